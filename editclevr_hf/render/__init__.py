@@ -1,0 +1,1 @@
+"""Renderers: each turns a scene and a seed into a frame."""

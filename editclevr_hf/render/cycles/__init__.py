@@ -1,0 +1,1 @@
+"""The reference engine: Blender's Cycles, through bpy."""

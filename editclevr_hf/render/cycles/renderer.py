@@ -1,0 +1,80 @@
+"""Render with Cycles. The label map is a pass of the same render, read at pixel centres."""
+
+import tempfile
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+import OpenEXR
+
+from editclevr_hf.render.cycles.stage import Stage
+from editclevr_hf.render.frame import (
+    FILTER_WIDTH,
+    GLOSSY_BLUR,
+    MAX_BOUNCES,
+    MAX_INDIRECT,
+    Frame,
+    develop,
+)
+from editclevr_hf.scenes.scene import Scene
+from editclevr_hf.scenes.studio import HEIGHT, WIDTH
+
+_GPU_BACKENDS = ("OPTIX", "CUDA", "HIP", "METAL", "ONEAPI")
+
+
+class CyclesRenderer:
+    """Takes over the process's one Blender scene; instances share it."""
+
+    def __init__(self, samples: int) -> None:
+        self._samples = samples
+        self._stage, device = _start_blender()
+        self.description = f"Cycles {bpy.app.version_string} on {device}"
+
+    def render(self, scene: Scene, seed: int) -> Frame:
+        self._stage.show(scene)
+        blender = bpy.context.scene
+        blender.cycles.samples, blender.cycles.seed = self._samples, seed
+        with tempfile.TemporaryDirectory() as folder:
+            path = str(Path(folder, "frame.exr"))
+            bpy.ops.render.render()
+            bpy.data.images["Render Result"].save_render(path, quality=0)
+            with OpenEXR.File(path, separate_channels=True) as file:
+                passes = {
+                    name.removeprefix("ViewLayer."): channel.pixels
+                    for part in file.parts
+                    for name, channel in part.channels.items()
+                }
+        radiance = np.stack([passes[f"Combined.{channel}"] for channel in "RGB"], axis=-1)
+        return Frame(develop(radiance), passes["Object Index.X"].astype(np.uint8))
+
+
+@cache
+def _start_blender() -> tuple[Stage, str]:
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    scene = bpy.context.scene
+    render, cycles = scene.render, scene.cycles
+    render.engine = "CYCLES"
+    render.resolution_x, render.resolution_y, render.resolution_percentage = WIDTH, HEIGHT, 100
+    render.image_settings.media_type = "MULTI_LAYER_IMAGE"
+    render.image_settings.color_depth, render.image_settings.exr_codec = "32", "NONE"
+    scene.view_layers[0].use_pass_object_index = True
+    # The light tree is newer than the benchmark, and would give shadows a different grain.
+    cycles.use_denoising = cycles.use_adaptive_sampling = cycles.use_light_tree = False
+    cycles.filter_width, cycles.max_bounces = FILTER_WIDTH, MAX_BOUNCES
+    cycles.blur_glossy, cycles.sample_clamp_indirect = GLOSSY_BLUR, MAX_INDIRECT
+    return Stage(), _choose_device(cycles)
+
+
+def _choose_device(cycles: Any) -> str:
+    preferences = bpy.context.preferences.addons["cycles"].preferences
+    compiled = {kind for kind, *_ in preferences.get_device_types(bpy.context)}
+    for backend in (backend for backend in _GPU_BACKENDS if backend in compiled):
+        devices = preferences.get_devices_for_type(backend)
+        if gpus := [device for device in devices if device.type == backend]:
+            preferences.compute_device_type, cycles.device = backend, "GPU"
+            for device in devices:
+                device.use = device.type == backend
+            return f"{', '.join(gpu.name for gpu in gpus)} ({backend})"
+    return "the CPU"

@@ -1,0 +1,67 @@
+"""The engines by name. Opening one imports its library; naming one does not."""
+
+import importlib.util
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from editclevr_hf.errors import InputError, MissingExtraError
+from editclevr_hf.render.frame import Renderer
+
+_BLENDER_LIBRARIES = "libx11-6 libxrender1 libxfixes3 libxi6 libxkbcommon0 libsm6 libgl1"
+
+
+@dataclass(frozen=True)
+class Engine:
+    open: Callable[[int], Renderer]
+    default_samples: int
+    # At the default samples, a task of this many rows takes well under a minute.
+    rows_per_task: int
+    cores_per_worker: int
+    # Blender leaks memory and GPU handles, so its workers are replaced after this many tasks.
+    tasks_per_worker: int
+
+
+def _open_cycles(samples: int) -> Renderer:
+    if importlib.util.find_spec("bpy") is None:
+        raise MissingExtraError(
+            "The Cycles engine needs Blender's bpy module. In a clone of editclevr-hf, run: "
+            'pip install ".[blender]"\n'
+            f"bpy exists for Python 3.11 and 3.13; this is {sys.version.split()[0]}. "
+            "--engine fast needs no Blender."
+        )
+    try:
+        from editclevr_hf.render.cycles.renderer import CyclesRenderer
+    except ImportError as error:
+        raise MissingExtraError(
+            f"bpy is installed but does not load: {error}\n"
+            f"On Debian or Ubuntu, run: apt-get install {_BLENDER_LIBRARIES}\n"
+            "--engine fast needs no Blender."
+        ) from None
+    return CyclesRenderer(samples)
+
+
+def _open_fast(samples: int) -> Renderer:
+    from editclevr_hf.render.fast.renderer import FastRenderer
+
+    return FastRenderer(samples)
+
+
+ENGINES = {
+    "cycles": Engine(_open_cycles, 8, rows_per_task=8, cores_per_worker=4, tasks_per_worker=16),
+    "fast": Engine(_open_fast, 4, rows_per_task=25, cores_per_worker=1, tasks_per_worker=4000),
+}
+
+
+def engine_named(name: str) -> Engine:
+    if name not in ENGINES:
+        raise InputError(f"unknown engine {name!r}; choose from {', '.join(ENGINES)}")
+    return ENGINES[name]
+
+
+def open_renderer(engine: str = "cycles", samples: int | None = None) -> Renderer:
+    """A renderer for `engine` ("cycles" or "fast"), at its default samples unless given."""
+    chosen = engine_named(engine)
+    if samples is not None and samples < 1:
+        raise InputError(f"samples must be at least 1, not {samples}")
+    return chosen.open(samples or chosen.default_samples)

@@ -1,0 +1,60 @@
+"""The fast engine behind the Renderer protocol."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+
+from editclevr_hf.render.fast.records import PATHS
+from editclevr_hf.render.fast.stage import Stage, pack
+from editclevr_hf.render.fast.tracer import trace_labels, trace_radiance
+from editclevr_hf.render.fast.vectors import OPTIONS
+from editclevr_hf.render.frame import Frame, develop
+from editclevr_hf.scenes.scene import Scene
+from editclevr_hf.scenes.studio import HEIGHT, WIDTH
+
+# The bare floor is smooth and matt, so it needs fewer samples than the objects.
+_FLOOR_SHARE = 0.25
+
+
+class FastRenderer:
+    description = f"the fast engine (numba {numba.__version__}) on the CPU"
+
+    def __init__(self, samples: int) -> None:
+        self._samples = samples, max(1, round(samples * _FLOOR_SHARE))
+
+    def render(self, scene: Scene, seed: int) -> Frame:
+        find_labels, add_light = _compiled()
+        memory, stage = np.zeros(1, PATHS), pack(scene)
+        labels, busy = np.empty((HEIGHT, WIDTH), np.uint8), np.zeros((HEIGHT, WIDTH), bool)
+        radiance = np.zeros((HEIGHT * WIDTH, 3), np.float32)
+        find_labels(memory, stage, labels, busy)
+        for pixels, samples in zip((busy, ~busy), self._samples, strict=True):
+            add_light(memory, stage, np.flatnonzero(pixels), samples, int(seed), radiance)
+        return Frame(develop(radiance.reshape(HEIGHT, WIDTH, 3)), labels)
+
+
+@cache
+def _compiled() -> tuple[Callable[..., int], Callable[..., int]]:
+    # numba's cache watches this file only, but its key includes closed-over values. So closing
+    # over a digest of the other sources keeps a stale tracer from outliving an upgrade.
+    package = Path(__file__).parents[2]
+    paths = [*package.glob("render/fast/*.py"), package / "render/frame.py"]
+    paths.append(package / "scenes/studio.py")
+    sources = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(paths))).digest()
+    version = int.from_bytes(sources[:7])
+
+    def find_labels(memory: Any, stage: Stage, labels: Any, busy: Any) -> int:
+        trace_labels(memory[0], stage, labels, busy)
+        return version
+
+    def add_light(memory: Any, stage: Stage, pixels: Any, samples: int, seed: int, out: Any) -> int:
+        trace_radiance(memory[0], stage, pixels, samples, seed, out)
+        return version
+
+    compile_once = numba.njit(cache=True, nogil=True, **OPTIONS)
+    return compile_once(find_labels), compile_once(add_light)

@@ -1,0 +1,86 @@
+"""Pack a Scene into the records that the tracer reads."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from editclevr_hf.errors import InputError
+from editclevr_hf.render.fast import records
+from editclevr_hf.scenes.materials import Material
+from editclevr_hf.scenes.scene import Scene, SceneObject
+from editclevr_hf.scenes.studio import BACKDROP_DIRECTION, FOCAL_PIXELS, HEIGHT, WIDTH, AreaLight, Camera, Sun
+
+_SUN_DISTANCE = 1000.0
+
+
+class Stage(NamedTuple):
+    camera: Any
+    lights: Any
+    solids: Any
+    materials: Any  # the floor's, then each object's
+    glow: Any  # a guess at the backdrop's radiance; only the noise depends on it
+
+
+def pack(scene: Scene) -> Stage:
+    if len(scene.objects) > records.MAX_OBJECTS:
+        raise InputError(f"the fast engine draws at most {records.MAX_OBJECTS} objects")
+    studio = scene.studio
+    lights = [*studio.lights, _as_area_light(studio.sun)]
+    materials = [studio.floor, *(thing.body.material for thing in scene.objects)]
+    return Stage(
+        np.array([_camera(studio.camera)], records.CAMERA),
+        np.array([_light(light) for light in lights], records.LIGHT),
+        np.array([_solid(thing) for thing in scene.objects], records.SOLID),
+        np.array([_material(material) for material in materials], records.MATERIAL),
+        _glow(lights, studio.floor),
+    )
+
+
+def _camera(camera: Camera) -> tuple[Any, ...]:
+    right, up, back = camera.axes
+    corner = -FOCAL_PIXELS * back - WIDTH / 2 * right + HEIGHT / 2 * up
+    return camera.position, corner, right, -up
+
+
+def _as_area_light(sun: Sun) -> AreaLight:
+    """A distant square with the sun's solid angle and irradiance."""
+    x, y, z = sun.axes[2] * _SUN_DISTANCE
+    side = math.sqrt(math.pi) * sun.angle / 2 * _SUN_DISTANCE
+    return AreaLight((x, y, z), side, watts=sun.strength * math.pi * _SUN_DISTANCE**2)
+
+
+def _light(light: AreaLight) -> tuple[Any, ...]:
+    right, up, back = light.axes
+    intensity = np.multiply(light.color, light.watts / math.pi)
+    return light.position, right * light.side, up * light.side, -back, intensity
+
+
+def _glow(lights: list[AreaLight], floor: Material) -> Any:
+    spot = np.append(15 * BACKDROP_DIRECTION, 3)
+    lit = sum(np.multiply(a.color, a.watts) / ((a.position - spot) ** 2).sum() for a in lights)
+    return (0.8 * lit * np.array(floor.color) / math.pi**2).astype(np.float32)
+
+
+def _solid(thing: SceneObject) -> tuple[Any, ...]:
+    shape, size = thing.body.shape, thing.body.size
+    core = (shape.core_half_width, shape.core_radius, shape.core_half_height, shape.bevel)
+    return (
+        thing.position,
+        shape.mesh.radius * size * 1.01,
+        math.cos(thing.rotation),
+        math.sin(thing.rotation),
+        *(size * length for length in core),
+    )
+
+
+def _material(material: Material) -> tuple[Any, ...]:
+    return (
+        material.color,
+        material.gloss_color,
+        material.gloss,
+        material.grazing_gloss,
+        material.sharp_share,
+        material.sharp_roughness**2,
+        material.broad_roughness**2,
+    )

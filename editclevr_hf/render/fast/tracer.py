@@ -1,0 +1,137 @@
+"""The path tracer's main loop. Lanes whose paths have ended are refilled from the camera."""
+
+from typing import Any
+
+import numpy as np
+
+from editclevr_hf.render.fast.backdrop import hit_backdrop
+from editclevr_hf.render.fast.bounces import bounce
+from editclevr_hf.render.fast.lighting import gather_light
+from editclevr_hf.render.fast.records import FAR, FLOOR, LANES, MISS, Record
+from editclevr_hf.render.fast.sampling import mix, pixel_offset
+from editclevr_hf.render.fast.solids import hit_solids
+from editclevr_hf.render.fast.stage import Stage
+from editclevr_hf.render.fast.surfaces import land
+from editclevr_hf.render.fast.vectors import (
+    HALF,
+    ONE,
+    ZERO,
+    advance,
+    dot,
+    f32,
+    inline,
+    kernel,
+    load,
+    normalize,
+    store,
+    subtract,
+    vector,
+)
+from editclevr_hf.scenes.studio import WIDTH
+
+_EDGE = f32(0.04)  # about a pixel, in scene units
+_SURROUNDINGS = f32(2)  # in radii: the floor that an object shades and tints the most
+
+
+@kernel
+def trace_labels(paths: Record, stage: Stage, labels: Any, busy: Any) -> None:
+    """Find the object at each pixel's centre, and mark the pixels on or around one as `busy`."""
+    for y in range(len(labels)):
+        for x in range(WIDTH):
+            store(paths.direction, x, (f32(x) + HALF, f32(y) + HALF, ZERO))
+        _leave_camera(paths, 0, WIDTH, stage.camera[0])
+        _cast(paths, WIDTH, stage)
+        for x in range(WIDTH):
+            labels[y, x] = max(paths.hit[x], FLOOR)
+        for index in range(len(stage.solids)):
+            center, bound = vector(stage.solids[index].center), stage.solids[index].bound
+            for x in range(WIDTH):
+                to_center, ray = subtract(center, load(paths.origin, x)), load(paths.ray, x)
+                passing = advance(to_center, ray, -dot(to_center, ray))
+                landing = advance(to_center, ray, -paths.reach[x])
+                busy[y, x] |= (dot(passing, passing) < (bound + _EDGE) ** 2) | (
+                    dot(landing, landing) < (bound * _SURROUNDINGS) ** 2
+                )
+
+
+@kernel
+def trace_radiance(
+    paths: Record, stage: Stage, pixels: Any, samples: int, seed: int, radiance: Any
+) -> None:
+    """Add the mean of `samples` paths to the `radiance` [pixel, rgb] of each of `pixels`."""
+    frame_key, weight = mix(seed, 0), ONE / f32(samples)
+    count = started = sample = 0
+    while count or started < len(pixels):
+        first_new = count
+        while count < LANES and started < len(pixels):
+            _start(paths, count, pixels[started], frame_key, f32(sample), weight)
+            count, sample = count + 1, sample + 1
+            if sample == samples:
+                started, sample = started + 1, 0
+        _leave_camera(paths, first_new, count, stage.camera[0])
+        _cast(paths, count, stage)
+        count = _retire(paths, count, weight, radiance)
+        land(paths, count, stage)
+        gather_light(paths, count, stage)
+        bounce(paths, count, vector(stage.glow))
+
+
+@inline
+def _start(paths: Record, lane: int, pixel: int, frame_key: Any, sample: Any, weight: Any) -> None:
+    key = mix(frame_key, pixel)
+    paths.pixel[lane], paths.key[lane] = pixel, key
+    paths.sample[lane], paths.stratum[lane] = sample, sample * weight
+    y, x = np.uint32(pixel) // np.uint32(WIDTH), np.uint32(pixel) % np.uint32(WIDTH)
+    dx, dy = pixel_offset(key, sample)
+    paths.direction[0, lane], paths.direction[1, lane] = f32(x) + HALF + dx, f32(y) + HALF + dy
+
+
+@kernel
+def _leave_camera(paths: Record, first: int, count: int, camera: Record) -> None:
+    """Turn the pixel coordinates in `direction` into fresh paths."""
+    position, corner = vector(camera.position), vector(camera.corner)
+    across, down = vector(camera.across), vector(camera.down)
+    for lane in range(np.uint64(first), np.uint64(count)):
+        x, y, _ = load(paths.direction, lane)
+        store(paths.direction, lane, normalize(advance(advance(corner, across, x), down, y)))
+        store(paths.origin, lane, position)
+        store(paths.throughput, lane, (ONE, ONE, ONE))
+        store(paths.radiance, lane, (ZERO, ZERO, ZERO))
+        paths.bounce[lane], paths.surface[lane] = 0, MISS
+        paths.blur[lane], paths.reach[lane] = ZERO, FAR
+
+
+@kernel
+def _cast(paths: Record, count: int, stage: Stage) -> None:
+    for lane in range(count):
+        store(paths.ray, lane, load(paths.direction, lane))
+    hit_backdrop(paths, count)
+    hit_solids(paths, count, stage.solids)
+
+
+@kernel
+def _retire(paths: Record, count: int, weight: Any, radiance: Any) -> int:
+    """Bank the light of the paths that hit nothing, and close the gaps. Returns the lanes left."""
+    ended = np.uint64(0)
+    for lane in range(count):
+        paths.lanes[ended] = lane
+        ended += np.uint64(paths.hit[lane] == MISS)
+    for slot in range(np.int64(ended) - 1, -1, -1):
+        lane = np.uint32(paths.lanes[slot])
+        for channel in range(3):
+            radiance[np.uint32(paths.pixel[lane]), channel] += weight * paths.radiance[channel, lane]
+        count -= 1
+        _move(paths, np.uint32(count), lane)
+    return count
+
+
+@inline
+def _move(paths: Record, source: Any, target: Any) -> None:
+    store(paths.origin, target, load(paths.origin, source))
+    store(paths.direction, target, load(paths.direction, source))
+    store(paths.throughput, target, load(paths.throughput, source))
+    store(paths.radiance, target, load(paths.radiance, source))
+    paths.pixel[target], paths.key[target] = paths.pixel[source], paths.key[source]
+    paths.sample[target], paths.stratum[target] = paths.sample[source], paths.stratum[source]
+    paths.bounce[target], paths.blur[target] = paths.bounce[source], paths.blur[source]
+    paths.hit[target], paths.reach[target] = paths.hit[source], paths.reach[source]

@@ -1,0 +1,122 @@
+"""Vector arithmetic on tuples, for compiled loops.
+
+Numbers are float32 constants, since a Python literal would widen a whole loop to float64.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Real = Any
+Vector = tuple[Real, Real, Real]
+Columns = Any  # a [3, lanes] array
+
+f32 = np.float32
+ZERO, HALF, ONE, TWO, PI, TINY = map(f32, (0, 0.5, 1, 2, math.pi, 1e-12))
+
+OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
+
+
+def kernel(function: Function) -> Function:
+    # Kernels allocate nothing, and reference counting would keep their loops from vectorising.
+    return cast(Function, numba.njit(function, _nrt=False, no_cpython_wrapper=True, **OPTIONS))
+
+
+def inline(function: Function) -> Function:
+    options = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True, **OPTIONS}
+    return cast(Function, numba.njit(function, **options))
+
+
+@inline
+def load(columns: Columns, lane: int) -> Vector:
+    return columns[0, lane], columns[1, lane], columns[2, lane]
+
+
+@inline
+def store(columns: Columns, lane: int, value: Vector) -> None:
+    columns[0, lane], columns[1, lane], columns[2, lane] = value
+
+
+@inline
+def vector(array: Any) -> Vector:
+    return array[0], array[1], array[2]
+
+
+@inline
+def add(a: Vector, b: Vector) -> Vector:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@inline
+def subtract(a: Vector, b: Vector) -> Vector:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@inline
+def multiply(a: Vector, b: Vector) -> Vector:
+    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
+
+
+@inline
+def scale(a: Vector, factor: Real) -> Vector:
+    return a[0] * factor, a[1] * factor, a[2] * factor
+
+
+@inline
+def advance(start: Vector, direction: Vector, distance: Real) -> Vector:
+    return add(start, scale(direction, distance))
+
+
+@inline
+def dot(a: Vector, b: Vector) -> Real:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inline
+def normalize(a: Vector) -> Vector:
+    return scale(a, ONE / math.sqrt(dot(a, a) + TINY))
+
+
+@inline
+def choose(condition: bool, a: Vector, b: Vector) -> Vector:
+    return a[0] if condition else b[0], a[1] if condition else b[1], a[2] if condition else b[2]
+
+
+@inline
+def clamp(value: Real, low: Real, high: Real) -> Real:
+    value = value if value > low else low
+    return value if value < high else high
+
+
+@inline
+def positive(value: Real) -> Real:
+    return value if value > ZERO else ZERO
+
+
+@inline
+def turn(a: Vector, cos: Real, sin: Real) -> Vector:
+    """Rotate about the vertical."""
+    return cos * a[0] - sin * a[1], sin * a[0] + cos * a[1], a[2]
+
+
+@inline
+def tangents(normal: Vector) -> tuple[Vector, Vector]:
+    """Two axes that complete a unit normal, without a branch (Duff et al., 2017)."""
+    x, y, z = normal
+    sign = ONE if z >= ZERO else -ONE
+    a = -ONE / (sign + z)
+    return (ONE + sign * x * x * a, sign * x * y * a, -sign * x), (x * y * a, sign + y * y * a, -y)
+
+
+@inline
+def on_circle(fraction: Real) -> tuple[Real, Real]:
+    """A point of the unit circle, by Taylor series: library sines do not vectorise."""
+    x = (fraction - HALF) * PI
+    s = x * x
+    sin = x * (ONE + s * (f32(-1 / 6) + s * (f32(1 / 120) + s * f32(-1 / 5040))))
+    cos = ONE + s * (-HALF + s * (f32(1 / 24) + s * (f32(-1 / 720) + s * f32(1 / 40320))))
+    return cos * cos - sin * sin, TWO * sin * cos

@@ -1,0 +1,44 @@
+"""The Renderer protocol, and the camera settings that every engine shares."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from editclevr_hf.scenes.scene import Scene
+
+FILTER_WIDTH = 1.5
+MAX_BOUNCES = 4
+# Glossy surfaces seen by diffuse bounces are blurred, and bounced light is capped, as in CLEVR:
+# otherwise the reflections of lamps speckle the floor.
+GLOSSY_BLUR = 2.0
+MAX_INDIRECT = 10.0
+
+
+@dataclass(frozen=True)
+class Frame:
+    """`image` is [H, W, 3] sRGB. In `labels` [H, W], 0 is background and object i is i + 1."""
+
+    image: NDArray[np.uint8]
+    labels: NDArray[np.uint8]
+
+
+class Renderer(Protocol):
+    @property
+    def description(self) -> str:
+        """The engine, its version and the device that it runs on."""
+
+    def render(self, scene: Scene, seed: int) -> Frame: ...
+
+
+_STEPS = 2**16 - 1
+_LINEAR = np.linspace(0, 1, _STEPS + 1)
+_SRGB = np.where(_LINEAR < 0.0031308, 12.92 * _LINEAR, 1.055 * _LINEAR ** (1 / 2.4) - 0.055)
+_SRGB_BYTES = np.rint(255 * _SRGB).astype(np.uint8)
+
+
+def develop(radiance: NDArray[np.float32]) -> NDArray[np.uint8]:
+    """Blender's Standard view transform: clip, then encode as sRGB."""
+    steps = radiance * np.float32(_STEPS) + np.float32(0.5)
+    return _SRGB_BYTES.take(steps.astype(np.intp), mode="clip")

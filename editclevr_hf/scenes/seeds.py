@@ -1,0 +1,22 @@
+"""Random streams named by what they are for, so that none depends on order or process."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+
+def digest_of(*name: object) -> str:
+    return hashlib.sha256("/".join(map(str, name)).encode()).hexdigest()
+
+
+def stream(*name: object) -> np.random.RandomState:
+    # RandomState, unlike Generator, gives the same numbers in every numpy release.
+    return np.random.RandomState(np.frombuffer(bytes.fromhex(digest_of(*name)), "<u4"))
+
+
+def pick(rng: np.random.RandomState, options: Sequence[T]) -> T:
+    return options[int(rng.random_sample() * len(options))]

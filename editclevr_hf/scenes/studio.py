@@ -1,0 +1,117 @@
+"""What surrounds the objects: camera, lights, and a floor that curves up into a backdrop."""
+
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+
+from editclevr_hf.scenes.materials import WHITE, Color, Material
+from editclevr_hf.scenes.mesh import Floats, Mesh, stitch
+
+Point = tuple[float, float, float]
+
+WIDTH, HEIGHT = 320, 240
+LENS_MM, SENSOR_MM = 35.0, 32.0
+FOCAL_PIXELS = WIDTH * LENS_MM / SENSOR_MM
+
+BACKDROP_DIRECTION = np.array([-0.903, 0.429]) / np.hypot(-0.903, 0.429)
+BACKDROP_HALF_WIDTH = 150.0
+# Distance along BACKDROP_DIRECTION, and the floor's height there.
+BACKDROP_PROFILE = np.array(
+    [(-40, 0), (5, 0), (7, 0.1), (11.4, 0.5), (13, 1), (14.5, 2), (15.6, 4), (16.6, 8), (18, 23)]
+)
+
+
+@dataclass(frozen=True)
+class Aimed:
+    """Something that faces the origin and stands upright."""
+
+    position: Point
+
+    @cached_property
+    def axes(self) -> Floats:
+        """Rows: right, up, and backwards."""
+        back = np.array(self.position) / np.linalg.norm(self.position)
+        right = np.array([-back[1], back[0], 0.0]) / np.hypot(back[0], back[1])
+        return np.stack([right, np.cross(back, right), back])
+
+
+@dataclass(frozen=True)
+class Camera(Aimed):
+    @cached_property
+    def ground_axes(self) -> Floats:
+        """Rows: right and front (towards the camera), as directions on the floor."""
+        x, y, _ = self.axes[0]
+        return np.array([[x, y], [y, -x]])
+
+    def project(self, points: Floats) -> Floats:
+        """Pixel coordinates (x, y), with the top left pixel's centre at (0.5, 0.5)."""
+        seen = (points - self.position) @ self.axes.T
+        pixels: Floats = seen[:, :2] / seen[:, 2:] * (-FOCAL_PIXELS, FOCAL_PIXELS)
+        return pixels + np.array([WIDTH / 2, HEIGHT / 2])
+
+
+@dataclass(frozen=True)
+class AreaLight(Aimed):
+    side: float
+    watts: float
+    color: Color = WHITE
+
+
+@dataclass(frozen=True)
+class Sun(Aimed):
+    strength: float
+    angle: float
+
+
+@dataclass(frozen=True)
+class Studio:
+    camera: Camera
+    lights: tuple[AreaLight, ...]
+    sun: Sun
+    floor: Material
+
+    def moved(self, camera: Point, lights: list[Point]) -> "Studio":
+        placed = zip(self.lights, lights, strict=True)
+        return replace(
+            self,
+            camera=Camera(camera),
+            lights=tuple(replace(light, position=position) for light, position in placed),
+        )
+
+    def jittered(self, rng: np.random.RandomState, camera: float, lights: float) -> "Studio":
+        def shift(thing: Aimed, limit: float) -> Point:
+            x, y, z = (thing.position + rng.uniform(-limit, limit, 3)).tolist()
+            return x, y, z
+
+        return self.moved(shift(self.camera, camera), [shift(one, lights) for one in self.lights])
+
+
+CLEVR_STUDIO = Studio(
+    camera=Camera((7.481, -6.508, 5.344)),
+    lights=(
+        AreaLight((6.447, -2.905, 4.258), side=0.5, watts=78.5, color=(1.0, 0.932, 0.817)),
+        AreaLight((-4.671, -4.014, 3.011), side=0.5, watts=23.6, color=(0.762, 0.818, 1.0)),
+        AreaLight((-1.169, 2.646, 5.816), side=1.0, watts=39.3),
+    ),
+    sun=Sun((11.661, -6.628, 25.823), strength=0.45, angle=0.2),
+    floor=Material((0.8, 0.8, 0.8)),
+)
+
+
+def backdrop_normals() -> Floats:
+    """Shading normals (along, up) at the profile's points; upright wherever the floor is flat."""
+    along, height = BACKDROP_PROFILE.T
+    slopes = np.arctan2(np.diff(height), np.diff(along))
+    tilt = np.concatenate([[0.0, 0.0], (slopes[1:-1] + slopes[2:]) / 2, slopes[-1:]])
+    return np.stack([-np.sin(tilt), np.cos(tilt)], axis=-1)
+
+
+@cache
+def backdrop_mesh() -> Mesh:
+    x, y = BACKDROP_DIRECTION
+    to_world = np.array([[x, y, 0.0], [0.0, 0.0, 1.0]])
+    sides = BACKDROP_HALF_WIDTH * np.array([[-y, x, 0.0], [y, -x, 0.0]])
+    points = (BACKDROP_PROFILE @ to_world)[:, None] + sides
+    normals = np.broadcast_to((backdrop_normals() @ to_world)[:, None], points.shape)
+    return stitch(points, normals, closed=False)
