@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from editclevr_hf.errors import InputError, MissingExtraError
 from editclevr_hf.render.frame import Renderer
 
+MAX_SAMPLES = 4096
 _BLENDER_LIBRARIES = "libx11-6 libxrender1 libxfixes3 libxi6 libxkbcommon0 libsm6 libgl1"
 
 
@@ -20,10 +21,16 @@ class Engine:
     cores_per_worker: int
     # Blender leaks memory and GPU handles, so its workers are replaced after this many tasks.
     tasks_per_worker: int
+    uses_gpu: bool = False
+
+    def checked_samples(self, samples: int | None) -> int:
+        if samples is not None and not 1 <= samples <= MAX_SAMPLES:
+            raise InputError(f"samples must be 1 to {MAX_SAMPLES}, not {samples}")
+        return samples or self.default_samples
 
 
 def _open_cycles(samples: int) -> Renderer:
-    if importlib.util.find_spec("bpy") is None:
+    if not all(importlib.util.find_spec(name) for name in ("bpy", "OpenEXR")):
         raise MissingExtraError(
             "The Cycles engine needs Blender's bpy module. In a clone of editclevr-hf, run: "
             'pip install ".[blender]"\n'
@@ -48,7 +55,9 @@ def _open_fast(samples: int) -> Renderer:
 
 
 ENGINES = {
-    "cycles": Engine(_open_cycles, 8, rows_per_task=8, cores_per_worker=4, tasks_per_worker=16),
+    "cycles": Engine(
+        _open_cycles, 8, rows_per_task=8, cores_per_worker=4, tasks_per_worker=16, uses_gpu=True
+    ),
     "fast": Engine(_open_fast, 4, rows_per_task=25, cores_per_worker=1, tasks_per_worker=4000),
 }
 
@@ -62,6 +71,4 @@ def engine_named(name: str) -> Engine:
 def open_renderer(engine: str = "cycles", samples: int | None = None) -> Renderer:
     """A renderer for `engine` ("cycles" or "fast"), at its default samples unless given."""
     chosen = engine_named(engine)
-    if samples is not None and samples < 1:
-        raise InputError(f"samples must be at least 1, not {samples}")
-    return chosen.open(samples or chosen.default_samples)
+    return chosen.open(chosen.checked_samples(samples))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from editclevr_hf.scenes.clevr import CONDITIONS
+from editclevr_hf.scenes.clevr import CLEVR, CONDITIONS
 from editclevr_hf.scenes.layout import (
     CAMERA_JITTER,
     LIGHT_JITTER,
@@ -17,7 +17,9 @@ from editclevr_hf.scenes.seeds import digest_of, pick, stream
 from editclevr_hf.scenes.studio import CLEVR_STUDIO
 from editclevr_hf.scenes.world import World, shared_values
 
+FRAMES = ("before", "after")
 NO_EDIT = "none"
+EDIT_FACTORS = (*CLEVR.factors, NO_EDIT)
 VISIBILITY = VisibilityRule(min_pixels=50, min_share=0.25)
 NOOP_CAMERA_JITTER, NOOP_LIGHT_JITTER = 0.075, 0.15
 

@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from editclevr_hf.render.fast.backdrop import sky_surprise
-from editclevr_hf.render.fast.lighting import smith
+from editclevr_hf.render.fast.lighting import reflectance, smith
 from editclevr_hf.render.fast.records import FAR, FLOOR, Record
 from editclevr_hf.render.fast.sampling import bounce_point, lobe_choice, mix
 from editclevr_hf.render.fast.vectors import (
     ONE,
+    PI,
     TINY,
     TWO,
     ZERO,
@@ -42,8 +43,9 @@ def bounce(paths: Record, count: int, glow: Vector) -> None:
     for lane in range(count):
         key, sample = paths.key[lane], paths.sample[lane]
         normal, direction = load(paths.normal, lane), load(paths.direction, lane)
-        lobe, gloss = lobe_choice(key, sample), paths.gloss[lane]
-        glossy, sharp = lobe < gloss, lobe < gloss * paths.sharp_share[lane]
+        # A faint gloss is not sampled on its own: its rare white paths would show as specks.
+        glossy = paths.gloss[lane] >= ONE
+        sharp = lobe_choice(key, sample) < paths.sharp_share[lane]
         sharp_alpha, broad_alpha = paths.sharp_alpha[lane], paths.broad_alpha[lane]
         alpha = (sharp_alpha if sharp else broad_alpha) if glossy else ONE
 
@@ -57,13 +59,14 @@ def bounce(paths: Record, count: int, glow: Vector) -> None:
         masking = smith(alpha, cos_in) * cos_out + smith(alpha, cos_out) * cos_in
         unmasked = (smith(alpha, cos_in) + cos_in) * cos_out / (positive(masking) + TINY)
         tint = scale(load(paths.gloss_color, lane), positive(unmasked))
-        tint = choose(glossy, tint, load(paths.color, lane))
+        matt = scale(reflectance(paths, lane, onward), PI / (positive(cos_out) + TINY))
+        tint = choose(glossy, tint, matt)
 
         throughput = multiply(load(paths.throughput, lane), tint)
         # Most of the floor's noise is whether a bounce finds the lit backdrop or the black sky.
         # Adding the backdrop's typical `glow` times that luck cancels it, and adds no bias.
         luck = sky_surprise(load(paths.origin, lane), normal, onward)
-        luck = luck if (paths.surface[lane] == FLOOR) & (lobe >= gloss) else ZERO
+        luck = luck if (paths.surface[lane] == FLOOR) & (not glossy) else ZERO
         radiance = advance(load(paths.radiance, lane), multiply(throughput, glow), luck)
         store(paths.radiance, lane, radiance)
         store(paths.throughput, lane, throughput)

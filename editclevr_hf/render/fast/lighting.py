@@ -64,14 +64,14 @@ def _face_light(paths: Record, count: int, light: Record) -> None:
         inverse = ONE / math.sqrt(squared)
         ray = scale(offset, inverse)
         irradiance = scale(intensity, positive(-dot(ray, facing)) * inverse * inverse)
-        reflected = multiply(irradiance, _reflectance(paths, lane, ray))
+        reflected = multiply(irradiance, reflectance(paths, lane, ray))
         store(paths.arriving, lane, multiply(reflected, load(paths.throughput, lane)))
         store(paths.ray, lane, ray)
         paths.reach[lane], paths.hit[lane] = squared * inverse, MISS
 
 
 @inline
-def _reflectance(paths: Record, lane: int, to_light: Vector) -> Vector:
+def reflectance(paths: Record, lane: int, to_light: Vector) -> Vector:
     """The material's BRDF times the cosine at the light."""
     normal, direction = load(paths.normal, lane), load(paths.direction, lane)
     cos_light, cos_view = positive(dot(normal, to_light)), positive(-dot(normal, direction))

@@ -9,7 +9,15 @@ from editclevr_hf.errors import InputError
 from editclevr_hf.render.fast import records
 from editclevr_hf.scenes.materials import Material
 from editclevr_hf.scenes.scene import Scene, SceneObject
-from editclevr_hf.scenes.studio import BACKDROP_DIRECTION, FOCAL_PIXELS, HEIGHT, WIDTH, AreaLight, Camera, Sun
+from editclevr_hf.scenes.studio import (
+    BACKDROP_DIRECTION,
+    FOCAL_PIXELS,
+    HEIGHT,
+    WIDTH,
+    AreaLight,
+    Camera,
+    Sun,
+)
 
 _SUN_DISTANCE = 1000.0
 

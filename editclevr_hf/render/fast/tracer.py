@@ -119,7 +119,9 @@ def _retire(paths: Record, count: int, weight: Any, radiance: Any) -> int:
     for slot in range(np.int64(ended) - 1, -1, -1):
         lane = np.uint32(paths.lanes[slot])
         for channel in range(3):
-            radiance[np.uint32(paths.pixel[lane]), channel] += weight * paths.radiance[channel, lane]
+            radiance[np.uint32(paths.pixel[lane]), channel] += (
+                weight * paths.radiance[channel, lane]
+            )
         count -= 1
         _move(paths, np.uint32(count), lane)
     return count

@@ -1,0 +1,21 @@
+"""Load pretrained weights quietly, and fail with a message that names the checkpoint."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from transformers.utils import logging
+
+from editclevr_hf.errors import InputError
+
+
+@contextmanager
+def loading(checkpoint: str) -> Iterator[None]:
+    # transformers would list every weight of the text towers and heads that we leave out.
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot load {checkpoint}: {error}") from None
+    finally:
+        logging.set_verbosity(verbosity)

@@ -1,0 +1,58 @@
+"""Batch dataset rows for a torch DataLoader."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from editclevr_hf.errors import needs_extra
+from editclevr_hf.metrics.inputs import PADDING, as_array, as_records
+from editclevr_hf.scenes.layout import OBJECT_COUNTS
+
+
+def collate(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Stack rows, in any `datasets` format, into a dict of tensors and lists of strings.
+
+    Images are uint8 [B, 3, H, W] and masks uint8 [B, H, W]. Each list of objects becomes a dict
+    of [B, 6, ...] tensors, padded with -100, which `cross_entropy` ignores.
+    """
+    with needs_extra("baselines"):
+        import torch
+
+    def tensor(values: Any) -> Any:
+        array = np.ascontiguousarray(values)
+        return torch.from_numpy(array.astype(np.float32) if array.dtype == np.float64 else array)
+
+    batch: dict[str, Any] = {}
+    for column in rows[0]:
+        values = [row[column] for row in rows]
+        if column.startswith("objects"):
+            batch[column] = {name: tensor(array) for name, array in _pad(values).items()}
+        elif isinstance(values[0], str) or column in ("questions", "relationships"):
+            batch[column] = values
+        elif column.startswith(("image", "mask")) and np.ndim(values[0]) >= 2:
+            batch[column] = tensor([_channels_first(value) for value in values])
+        else:
+            batch[column] = tensor([as_array(value) for value in values])
+    return batch
+
+
+def _channels_first(picture: Image.Image | Any) -> np.ndarray:
+    pixels = np.asarray(picture) if isinstance(picture, Image.Image) else as_array(picture)
+    if pixels.ndim == 3 and pixels.shape[-1] == 3:
+        pixels = pixels.transpose(2, 0, 1)
+    return (pixels[0] if len(pixels) == 1 else pixels).astype(np.uint8, copy=False)
+
+
+def _pad(scenes: Sequence[Any]) -> dict[str, np.ndarray]:
+    records = [as_records(objects) for objects in scenes]
+    # A fixed width lets batches be concatenated and gathered across processes.
+    width = max(*OBJECT_COUNTS, *map(len, records))
+    padded = {}
+    for name, first in records[0][0].items():
+        sample = as_array(first)
+        padded[name] = np.full((len(records), width, *sample.shape), PADDING, sample.dtype)
+        for row, objects in enumerate(records):
+            padded[name][row, : len(objects)] = [as_array(thing[name]) for thing in objects]
+    return padded

@@ -1,0 +1,109 @@
+"""Rows straight from the renderer, for `datasets`: a builder, and an endless stream."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import datasets
+
+from editclevr_hf.builder.benchmarks import EDITCLEVR
+from editclevr_hf.builder.build import scaled_size
+from editclevr_hf.builder.columns import Row
+from editclevr_hf.builder.manifest import RECIPE, Settings
+from editclevr_hf.builder.pair_rows import FEATURES, make_row
+from editclevr_hf.errors import InputError
+from editclevr_hf.progress import say
+from editclevr_hf.render.engines import engine_named, open_renderer
+from editclevr_hf.scenes.clevr import is_core_edit
+from editclevr_hf.scenes.pairs import SPLITS, Split, plan_pair
+
+# Divisible by every world size up to 8, and by 16, 32 and 64: `datasets` then hands each rank
+# whole shards. Otherwise every rank renders every row, and keeps its share.
+_STREAM_SHARDS = 6720
+
+
+def _settings(engine: str, seed: int) -> Settings:
+    return Settings(engine, seed, engine_named(engine).default_samples)
+
+
+def fresh_pairs(
+    suite: str = "atomic_id", *, seed: int = 0, engine: str = "fast"
+) -> datasets.IterableDataset:
+    """Endless new rows of a suite, rendered as they are read. None is in the benchmark.
+
+    DataLoader workers, and ranks under `split_dataset_by_node`, each get rows of their own.
+    """
+    plans = {split.suite: split for split in SPLITS.values()}
+    if suite not in plans:
+        raise InputError(f"unknown suite {suite!r}; choose from {', '.join(plans)}")
+    arguments = {
+        "shards": list(range(_STREAM_SHARDS)),
+        "plan": plans[suite],
+        "settings": _settings(engine, seed),
+    }
+    return datasets.IterableDataset.from_generator(_fresh_rows, FEATURES, arguments)
+
+
+def _fresh_rows(shards: list[int], plan: Split, settings: Settings) -> Iterator[Row]:
+    renderer = open_renderer(settings.engine, settings.samples)
+    # A split's name seeds its rows, so these names keep the stream apart from the benchmark.
+    splits = [replace(plan, name=f"fresh_{plan.suite}_{shard}") for shard in shards]
+    for index in itertools.count():
+        for split in splits:
+            yield make_row(split, index, settings, renderer)
+
+
+@dataclass
+class EditCLEVRConfig(datasets.BuilderConfig):  # type: ignore[misc]
+    engine: str = "cycles"
+    scale: float = 1.0
+    seed: int = 0
+
+
+class EditCLEVRBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
+    """Renders one config into the `datasets` cache, in this process, with the rows of `build`."""
+
+    BUILDER_CONFIG_CLASS = EditCLEVRConfig
+    BUILDER_CONFIGS = tuple(
+        EditCLEVRConfig(name=name, version=f"{RECIPE}.0.0")  # type: ignore[call-arg]
+        for name in EDITCLEVR.configs
+    )
+    DEFAULT_CONFIG_NAME = "default"
+    DEFAULT_WRITER_BATCH_SIZE = 100
+
+    def download_and_prepare(self, output_dir: str | None = None, **options: Any) -> None:
+        if output_dir is not None and any(Path(output_dir).glob("*")):
+            raise InputError(f"{output_dir} is not empty, and `datasets` would delete its files")
+        super().download_and_prepare(output_dir, **options)
+
+    def _info(self) -> datasets.DatasetInfo:
+        return datasets.DatasetInfo(features=FEATURES, license="CC-BY-4.0")
+
+    def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
+        generators = []
+        for name, part in EDITCLEVR.configs[self.config.name].items():
+            split = SPLITS.get(part, SPLITS["test_cogent"])
+            indices = tuple(range(scaled_size(split.size, self.config.scale)))
+            if part != split.name:
+                indices = tuple(index for index in indices if self._is_core(split, index))
+            if not indices:
+                raise InputError(f"scale {self.config.scale} is too small to hold a row of {part}")
+            generators.append(datasets.SplitGenerator(name, {"split": split, "indices": indices}))
+        return generators
+
+    def _is_core(self, split: Split, index: int) -> bool:
+        pair = plan_pair(split, index, self.config.seed)
+        assert pair.edit is not None
+        before, after = (scene.objects[pair.edit.index] for scene in (pair.before, pair.after))
+        return is_core_edit(pair.edit.factor, before.attributes, after.attributes)
+
+    def _generate_examples(
+        self, split: Split, indices: tuple[int, ...]
+    ) -> Iterator[tuple[int, Row]]:
+        settings = _settings(self.config.engine, self.config.seed)
+        renderer = open_renderer(settings.engine, settings.samples)
+        say(f"Rendering with {renderer.description}.")
+        for index in indices:
+            yield index, make_row(split, index, settings, renderer)

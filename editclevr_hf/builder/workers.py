@@ -1,0 +1,125 @@
+"""Render rows in worker processes, on this machine or on a Ray cluster.
+
+Workers only return rows. The caller does all the writing, so a cluster needs no shared disk.
+"""
+
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import loky
+
+from editclevr_hf.builder.benchmarks import BENCHMARKS
+from editclevr_hf.builder.columns import Row
+from editclevr_hf.builder.manifest import Settings
+from editclevr_hf.errors import EditCLEVRError, needs_extra
+from editclevr_hf.progress import say
+from editclevr_hf.render.engines import Engine, open_renderer
+
+_MAX_CRASHES = 3
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+@dataclass(frozen=True)
+class Task:
+    benchmark: str
+    split: str
+    rows: range
+    settings: Settings
+
+
+Done = tuple[Task, list[Row], str]  # the last is the renderer's description
+
+
+def perform(task: Task) -> Done:
+    renderer = open_renderer(task.settings.engine, task.settings.samples)
+    make_row = BENCHMARKS[task.benchmark].make_row
+    rows = [make_row(task.split, index, task.settings, renderer) for index in task.rows]
+    return task, rows, renderer.description
+
+
+def core_count() -> int:
+    return int(loky.cpu_count())
+
+
+@contextmanager
+def process_pool(workers: int) -> Iterator[Any]:
+    # loky, unlike multiprocessing, does not import the caller's script again in each worker.
+    pool = loky.ProcessPoolExecutor(
+        workers, initializer=_die_with, initargs=(os.getpid(),), env=_ONE_THREAD
+    )
+    try:
+        yield pool
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _die_with(parent: int) -> None:
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def run_locally(tasks: Sequence[Task], engine: Engine, workers: int | None) -> Iterator[Done]:
+    """Yield tasks as they finish. The pool is replaced when it is old, or if a worker crashes."""
+    workers = workers or max(1, core_count() // engine.cores_per_worker)
+    waiting, crashes = deque(tasks), 0
+    while waiting:
+        running: dict[Future[Done], Task] = {}
+        allowance = engine.tasks_per_worker * workers
+        try:
+            with process_pool(min(workers, len(waiting))) as pool:
+                while running or (waiting and allowance):
+                    while waiting and allowance and len(running) < 4 * workers:
+                        running[pool.submit(perform, waiting[0])] = waiting[0]
+                        waiting.popleft()
+                        allowance -= 1
+                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                        yield future.result()
+                        del running[future]
+                        crashes = 0
+        except loky.BrokenProcessPool as error:
+            if (crashes := crashes + 1) == _MAX_CRASHES:
+                raise EditCLEVRError(f"render workers keep crashing: {error}") from None
+            say("A render worker crashed; starting new ones.")
+            waiting.extendleft(reversed(running.values()))
+
+
+def run_on_ray(tasks: Sequence[Task], engine: Engine, address: str) -> Iterator[Done]:
+    with needs_extra("ray"):
+        import ray
+
+    ours = not ray.is_initialized()
+    try:
+        ray.init(address, ignore_reinit_error=True, logging_level="warning")
+    except (ConnectionError, ValueError) as error:
+        raise EditCLEVRError(f"cannot reach a Ray cluster at {address}: {error}") from None
+    try:
+        largest_node = max(node["Resources"].get("CPU", 0) for node in ray.nodes())
+        remote = ray.remote(
+            num_cpus=max(1, min(engine.cores_per_worker, largest_node)),
+            num_gpus=int(engine.uses_gpu and "GPU" in ray.cluster_resources()),
+            max_calls=engine.tasks_per_worker,
+            max_retries=_MAX_CRASHES,
+        )(perform)
+        waiting, running = deque(tasks), list[Any]()
+        while waiting or running:
+            # Results are large: keep only as many on their way as keeps the cluster busy.
+            while waiting and len(running) < 2 * ray.cluster_resources().get("CPU", 1):
+                running.append(remote.remote(waiting.popleft()))
+            [finished], running = ray.wait(running)
+            yield ray.get(finished)
+    except ray.exceptions.RayError as error:
+        raise EditCLEVRError(f"a Ray task failed: {error}") from None
+    finally:
+        if ours:
+            ray.shutdown()

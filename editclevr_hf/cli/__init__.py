@@ -1,0 +1,1 @@
+"""The `editclevr` command: argument parsing and printing only."""

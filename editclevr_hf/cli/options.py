@@ -1,0 +1,53 @@
+"""Arguments that several commands share. Those left out keep the Python function's default."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+
+def command(commands: Any, name: str, handler: Callable[..., Any], summary: str) -> Any:
+    parser = commands.add_parser(
+        name, help=summary, description=summary, argument_default=argparse.SUPPRESS
+    )
+    parser.set_defaults(handler=handler)
+    return parser.add_argument
+
+
+def add_dataset(add: Any, flag: str = "data") -> None:
+    required = {"required": True} if flag.startswith("-") else {}
+    add(flag, metavar="DIR", help="a built folder, or a Hub id", **required)
+    add("--revision", help="a branch, tag or commit of a Hub dataset")
+
+
+def add_splits(add: Any, summary: str) -> None:
+    add("--split", dest="splits", action="append", metavar="NAME", help=f"{summary}; may repeat")
+
+
+def add_protocol(add: Any) -> None:
+    add("--protocol", choices=("paper", "authors"), help="default: paper")
+    add("--matching", choices=("strict", "soft"), help="default: strict")
+    add("--probe", choices=("linear", "mlp"), help="default: linear")
+    add("--probe-c", type=probe_c, metavar="C|auto", help="default: 1; auto suits reduced runs")
+    add(
+        "--limit",
+        dest="limits",
+        type=limit,
+        action="append",
+        metavar="SPLIT=N",
+        help="use N pairs of a split or core suite, or `all`; may repeat",
+    )
+    add("--json", dest="as_json", action="store_true", help="print the result file, not a table")
+
+
+def probe_c(text: str) -> float | str:
+    return "auto" if text.lower() == "auto" else float(text)
+
+
+def limit(text: str) -> tuple[str, int | None]:
+    name, count = text.split("=")
+    return name.strip(), None if count.strip() == "all" else int(count)
+
+
+def shard(text: str) -> tuple[int, int]:
+    index, count = text.split("/")
+    return int(index), int(count)

@@ -1,0 +1,1 @@
+"""Matching, probes, row metrics, discovery metrics and intervals, on plain arrays."""

@@ -1,0 +1,156 @@
+"""Match a model's masks to the true objects of one frame."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+
+MIN_OVERLAP = 0.5
+UNASSIGNED = -1
+# Small enough never to outweigh one pixel of overlap, and large enough to survive float64 sums.
+_TIE_BREAK = 1e-10
+
+
+@dataclass(frozen=True)
+class Match:
+    """Per true object: its raw vector (zero if unassigned), its mask, and that mask's overlaps.
+
+    `overlap` is the paper's BO: the intersection over the true object's area.
+    """
+
+    vectors: NDArray[np.float32]
+    mask: NDArray[np.int64]
+    overlap: NDArray[np.float64]
+    iou: NDArray[np.float64]
+    fg_ari: float | None = None  # None where the model was given the true masks
+
+    @property
+    def assigned(self) -> NDArray[np.bool_]:
+        return np.asarray(self.mask != UNASSIGNED)
+
+    @property
+    def confident(self) -> NDArray[np.bool_]:
+        return self.overlap >= MIN_OVERLAP
+
+    def with_width(self, width: int) -> "Match":
+        """For a frame without proposals, whose zero vectors have no width of their own."""
+        return replace(self, vectors=np.zeros((len(self.mask), width), np.float32))
+
+
+def match_true_masks(vectors: NDArray[np.float32]) -> Match:
+    whole = np.ones(len(vectors))
+    return Match(vectors, np.arange(len(vectors)), whole, whole)
+
+
+def match_frame(
+    vectors: NDArray[np.float32],
+    masks: NDArray[Any],
+    labels: NDArray[np.uint8],
+    count: int,
+    *,
+    soft: bool = False,
+    authors: bool = False,
+) -> Match:
+    """Match `masks` [K, h, w] to the `count` objects of the label map `labels`."""
+    matched = np.zeros((count, vectors.shape[1]), np.float32)
+    if not len(masks):
+        return Match(matched, np.full(count, UNASSIGNED), np.zeros(count), np.zeros(count), 0.0)
+    foreground = np.flatnonzero(labels)
+    owners = labels.ravel()[foreground] - 1
+    membership = (owners[:, None] == np.arange(count)).astype(np.float32)
+    true_areas = membership.sum(axis=0, dtype=np.float64)[:, None]
+
+    def overlaps(planes: NDArray[Any], areas: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        shared = (planes.take(foreground, axis=1) @ membership).T.astype(np.float64)
+        return shared / np.maximum(true_areas, 1), shared / np.maximum(
+            true_areas + areas - shared, 1
+        )
+
+    stretched, regions = pixel_masks(masks, labels.shape, authors=authors)
+    areas = np.array([np.count_nonzero(region) for region in regions])
+    overlap, iou = overlaps(regions, areas)
+
+    objects = np.arange(count)
+    chosen = np.full(count, UNASSIGNED)
+    if authors:
+        chosen[:] = overlap.argmax(axis=1)
+    elif soft:
+        chosen[:] = (overlap + _TIE_BREAK * iou).argmax(axis=1)
+    else:
+        rows, columns = linear_sum_assignment(overlap + _TIE_BREAK * iou, maximize=True)
+        chosen[rows] = columns
+    found = (chosen != UNASSIGNED) & (overlap[objects, chosen] > 0)
+    if soft:
+        weights = overlaps(stretched, stretched.sum(axis=1))[1][found]
+        matched[found] = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-30) @ vectors
+    else:
+        matched[found] = vectors[chosen[found]]
+    return Match(
+        matched,
+        np.where(found, chosen, UNASSIGNED),
+        overlap[objects, chosen] * found,
+        iou[objects, chosen] * found,
+        adjusted_rand_index(owners, _clusters(regions.take(foreground, axis=1), areas)),
+    )
+
+
+def pixel_masks(
+    masks: NDArray[Any], shape: tuple[int, ...], *, authors: bool = False
+) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """Masks as [K, pixels] at the image's size: stretched as they are, and as hard regions."""
+    height, width = shape
+    if masks.dtype == bool and not authors:
+        if masks.shape[1:] != shape:
+            masks = masks[:, _nearest(masks.shape[1], height)][
+                :, :, _nearest(masks.shape[2], width)
+            ]
+        regions = masks.reshape(len(masks), -1)
+        return regions, regions
+    soft = masks.astype(np.float32)
+    if masks.shape[1:] != shape:
+        soft = _bilinear(masks.shape[1], height) @ soft @ _bilinear(masks.shape[2], width).T
+    soft = soft.reshape(len(masks), -1)
+    largest = soft.max(axis=0)
+    # One pass per mask is several times faster than argmax along this axis.
+    regions, free = soft == largest, np.ones_like(largest, bool) if authors else largest > 0
+    for region in regions:
+        region &= free
+        free ^= region
+    return soft, regions
+
+
+@cache
+def _nearest(source: int, target: int) -> NDArray[np.int64]:
+    return ((np.arange(target) + 0.5) * source / target).astype(np.int64)
+
+
+@cache
+def _bilinear(source: int, target: int) -> NDArray[np.float32]:
+    """The [target, source] matrix of bilinear resizing, with pixel centres at half-integers."""
+    position = ((np.arange(target) + 0.5) * source / target - 0.5).clip(0, source - 1)
+    return np.asarray((1 - np.abs(position[:, None] - np.arange(source))).clip(0), np.float32)
+
+
+def _clusters(regions: NDArray[np.bool_], areas: NDArray[Any]) -> NDArray[np.int64]:
+    """A partition for the ARI: a shared pixel goes to the smallest proposal, a bare one to 0."""
+    clusters = np.zeros(regions.shape[1], np.int64)
+    for index in np.argsort(-areas, kind="stable"):
+        clusters[regions[index]] = index + 1
+    return clusters
+
+
+def adjusted_rand_index(first: NDArray[Any], second: NDArray[Any]) -> float:
+    """As scikit-learn's, whose input checks cost more than matching a whole frame."""
+    if len(first) < 2:
+        return 1.0
+    width = int(second.max()) + 1
+    joint, left, right = (
+        float((counts * (counts - 1)).sum())
+        for counts in map(np.bincount, (first.astype(np.int64) * width + second, first, second))
+    )
+    chance = left * right / (len(first) * (len(first) - 1))
+    best = (left + right) / 2
+    return (joint - chance) / (best - chance) if best != chance else 1.0

@@ -1,0 +1,1 @@
+"""Encoders, submissions, results and reports."""

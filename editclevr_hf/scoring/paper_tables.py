@@ -1,0 +1,75 @@
+"""Markdown tables in the shape of the paper's Tables 1 to 6."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from editclevr_hf.metrics.outcomes import DISCOVERY
+from editclevr_hf.scoring.results import Result
+from editclevr_hf.scoring.tables import (
+    TITLES,
+    markdown_table,
+    markdown_text,
+    mean_of,
+    with_interval,
+)
+
+Column = tuple[str, Callable[[Result], str]]
+
+ID, OOD = "atomic_id", "cogent_ood_core"
+PAPER_GAP = f"{ID} to {OOD}"
+_LABELS = {ID: "ID", OOD: "OOD", "no_edit": ""}
+_BOTH = ("sgia", "delta_sgia")
+_HONEST = ("coverage", "sgia_all")
+
+
+def figure(result: Result, suite: str, metric: str) -> Any:
+    return result.suites.get(suite, {}).get(metric)
+
+
+def _columns(suite: str, *metrics: str, show: Callable[[Any], str] = mean_of) -> list[Column]:
+    def column(metric: str) -> Column:
+        title = f"{_LABELS.get(suite, f'`{suite}`')} {TITLES[metric]}".strip()
+        return title, lambda result: show(figure(result, suite, metric))
+
+    return [column(metric) for metric in metrics]
+
+
+def _gap(name: str, title: str) -> Column:
+    return title, lambda result: mean_of(result["gaps"].get(name, {}).get("delta_sgia"), "+")
+
+
+def _layouts(result: Result) -> Iterator[tuple[str, list[Column]]]:
+    drift = _columns("no_edit", "ned")
+    if result["probe"] == "mlp":
+        headline = [c for suite in (ID, OOD) for c in _columns(suite, *_BOTH, "tfa", *_HONEST)]
+        yield "Table 4. MLP probes", headline
+    if result["matching"] == "soft":
+        headline = [c for suite in (ID, OOD) for c in _columns(suite, *_BOTH, *_HONEST)]
+        yield "Table 5. Soft matching", [*headline, *_columns(ID, "eoa"), *drift]
+    if (result["probe"], result["matching"]) == ("linear", "strict"):
+        gaps = [_gap(PAPER_GAP, "ΔSGIA gap"), _gap(f"atomic_id_core to {OOD}", "ΔSGIA gap, core")]
+        known = _columns(ID, *_BOTH, "eoa", "cls", *_HONEST)
+        shifted = _columns(OOD, *_BOTH, "eoa", "tfa", *_HONEST)
+        yield "Table 1. In and out of distribution", [*known, *shifted, *drift, *gaps]
+    suites = (ID, "hard_distractor", "cogent_ood", OOD)
+    yield "Table 2. Every suite", [c for s in suites for c in _columns(s, *_BOTH, *_HONEST)] + drift
+    intervals = [c for s in (ID, OOD) for c in _columns(s, *_BOTH, *_HONEST, show=with_interval)]
+    yield "Table 3. 95% intervals", intervals
+
+
+def markdown(groups: Sequence[Sequence[Result]]) -> str:
+    blocks = [
+        "# EditCLEVR results",
+        "ID is `atomic_id` and OOD is `cogent_ood_core`. Models are ranked by SGIA (all), and only "
+        "against those that share their data and protocol.",
+    ]
+    for group in groups:
+        first = group[0]
+        blocks += [f"## {markdown_text(first.setting)}", markdown_text(first.data)]
+        tables = [(title, columns, group) for title, columns in _layouts(first)]
+        if native := [result for result in group if result["masks"] == "predicted"]:
+            tables.append(("Table 6. Object discovery", _columns(ID, *DISCOVERY), native))
+        for title, columns, results in tables:
+            rows = [[result["model"], *(cell(result) for _, cell in columns)] for result in results]
+            blocks += [f"### {title}", markdown_table([["Model", *(c[0] for c in columns)], *rows])]
+    return "\n\n".join(blocks) + "\n"
