@@ -11,6 +11,7 @@ from editclevr_hf.version import __version__
 
 if TYPE_CHECKING:
     from editclevr_hf.baselines.catalog import baseline
+    from editclevr_hf.baselines.train import train
     from editclevr_hf.builder.authors import import_release
     from editclevr_hf.builder.build import build
     from editclevr_hf.builder.collate import collate
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "baselines.catalog": ("baseline",),
+    "baselines.train": ("train",),
     "builder.authors": ("import_release",),
     "builder.build": ("build",),
     "builder.collate": ("collate",),
@@ -81,6 +83,7 @@ __all__ = [
     "run",
     "score",
     "show",
+    "train",
     "unregister",
     "validate",
     "write_submission",

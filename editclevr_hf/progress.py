@@ -10,7 +10,7 @@ def say(message: str) -> None:
     tqdm.write(message, file=sys.stderr)
 
 
-def progress_bar(title: str, total: int, unit: str, done: int = 0) -> "tqdm[Any]":
+def progress_bar(title: str, total: int, unit: str, done: int = 0, *, shown: bool = True) -> "tqdm[Any]":
     interval = 0.2 if sys.stderr.isatty() else 15  # a log file needs few updates
     return tqdm(
         desc=title,
@@ -20,5 +20,6 @@ def progress_bar(title: str, total: int, unit: str, done: int = 0) -> "tqdm[Any]
         mininterval=interval,
         maxinterval=interval * 4,
         smoothing=0,
+        disable=not shown,
         file=sys.stderr,
     )

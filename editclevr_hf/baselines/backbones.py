@@ -12,7 +12,7 @@ from PIL.Image import Image
 from torch import Tensor
 from torch.nn import functional
 
-from editclevr_hf.baselines.devices import default_device, reduced_precision
+from editclevr_hf.baselines.devices import Hardware
 from editclevr_hf.baselines.loading import loading
 from editclevr_hf.errors import InputError
 
@@ -32,8 +32,9 @@ class Backbone:
     patches against the masks.
     """
 
-    def __init__(self, checkpoint: str, device: torch.device | None = None) -> None:
-        self.checkpoint, self.device = checkpoint, device or default_device()
+    def __init__(self, checkpoint: str, precision: str | None = None) -> None:
+        self.checkpoint, self.hardware = checkpoint, Hardware.best(precision)
+        self.device = self.hardware.device
         with loading(checkpoint):
             config = transformers.AutoConfig.from_pretrained(checkpoint)
             config = getattr(config, "vision_config", config)
@@ -59,7 +60,7 @@ class Backbone:
 
     @property
     def details(self) -> dict[str, Any]:
-        return {"backbone": self.checkpoint, "side": self.side, "device": self.device.type}
+        return {"backbone": self.checkpoint, "side": self.side, **self.hardware.details}
 
     def prepare(self, images: Sequence[Image | np.ndarray]) -> Tensor:
         pixels = as_pixels(images, self.device)
@@ -71,7 +72,7 @@ class Backbone:
         pixels = self.prepare(images)
         # On a CPU, large batches only overflow the cache.
         step = len(pixels) if self.device.type != "cpu" else max(1, 2 * 224**2 // self.side**2)
-        with reduced_precision(self.device):
+        with self.hardware.autocast():
             hidden = [
                 self.model(pixel_values=part).last_hidden_state for part in pixels.split(step)
             ]

@@ -13,7 +13,7 @@ from huggingface_hub import cached_assets_path
 from PIL.Image import Image
 
 from editclevr_hf.baselines.backbones import Backbone, pool
-from editclevr_hf.baselines.devices import default_device, reduced_precision
+from editclevr_hf.baselines.devices import Hardware
 from editclevr_hf.baselines.loading import loading
 from editclevr_hf.files import StrPath, replacing
 from editclevr_hf.scoring.objects import Objects
@@ -26,15 +26,16 @@ Proposer = Callable[[Image], np.ndarray]  # boolean masks [K, H, W]; `details` n
 class Sam2Masks:
     """Meta's weights, prompted with a grid of points, at the thresholds of Meta's generator."""
 
-    def __init__(self, checkpoint: str = SAM2_TINY, points_per_side: int = 32) -> None:
-        self._checkpoint, self._device = checkpoint, default_device()
+    def __init__(self, checkpoint: str = SAM2_TINY, points_per_side: int = 32, precision: str | None = None) -> None:
+        self._checkpoint, self._hardware = checkpoint, Hardware.best(precision)
+        self._device = self._hardware.device
         self._options = {
             "points_per_crop": points_per_side,
             "pred_iou_thresh": 0.8,
             "stability_score_thresh": 0.95,
             "crops_nms_thresh": 0.7,
         }
-        self.details = {"masks": checkpoint, **self._options}
+        self.details = {"masks": checkpoint, "mask_precision": self._hardware.precision, **self._options}
 
     @cached_property
     def _pipeline(self) -> Any:  # not loaded at all when every frame is in the cache
@@ -43,7 +44,7 @@ class Sam2Masks:
 
     def __call__(self, image: Image) -> np.ndarray:
         batch = 8 if self._device.type == "cpu" else 128
-        with reduced_precision(self._device):
+        with self._hardware.autocast():
             masks = self._pipeline(image, points_per_batch=batch, **self._options)["masks"]
         return _stacked([mask.cpu() for mask in masks], image)
 

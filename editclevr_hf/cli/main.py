@@ -2,7 +2,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from editclevr_hf.cli import data_commands, model_commands
+from editclevr_hf.cli import data_commands, model_commands, training_commands
 from editclevr_hf.errors import EditCLEVRError
 from editclevr_hf.version import __version__
 
@@ -15,6 +15,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     data_commands.add_to(commands)
     model_commands.add_to(commands)
+    training_commands.add_to(commands)
     options = vars(parser.parse_args(arguments))
     try:
         return int(options.pop("handler")(**options) or 0)

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import editclevr_hf as ec
-from editclevr_hf.cli.options import add_dataset, add_protocol, command
+from editclevr_hf.cli.options import add_dataset, add_precision, add_protocol, command
 from editclevr_hf.progress import say
 
 _IMPORT_PATH = re.compile(r"(?!sam2:)([\w.]+):([\w.]+)")
-_BASELINE_OPTIONS = ("checkpoint", "points_per_side", "mask_cache")
+_BASELINE_OPTIONS = ("checkpoint", "precision", "points_per_side", "mask_cache")
 
 
 def add_to(commands: Any) -> None:
@@ -27,6 +27,7 @@ def add_to(commands: Any) -> None:
     add("--name", dest="model", help="the model's name in the result")
     add("--batch-size", type=int, metavar="N", help="default: 16")
     add("--checkpoint", metavar="DIR", help="for slot models: what `train` wrote")
+    add_precision(add)
     add("--points-per-side", type=int, metavar="N", help="SAM 2's prompt grid (default: 32)")
     add("--mask-cache", metavar="DIR", help="for SAM 2's masks (default: in the Hub cache)")
 

@@ -23,6 +23,11 @@ def add_splits(add: Any, summary: str) -> None:
     add("--split", dest="splits", action="append", metavar="NAME", help=f"{summary}; may repeat")
 
 
+def add_precision(add: Any) -> None:
+    choices = ("float32", "bfloat16", "float16")
+    add("--precision", choices=choices, help="default: half on CUDA, float32 elsewhere")
+
+
 def add_protocol(add: Any) -> None:
     add("--protocol", choices=("paper", "authors"), help="default: paper")
     add("--matching", choices=("strict", "soft"), help="default: strict")

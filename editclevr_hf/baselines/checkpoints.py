@@ -1,0 +1,40 @@
+"""Models that `save_pretrained` and `from_pretrained` store as config.json and safetensors."""
+
+import json
+from pathlib import Path
+from typing import Any, Self
+
+from huggingface_hub import PyTorchModelHubMixin
+from safetensors import SafetensorError
+from torch import nn
+
+from editclevr_hf.errors import InputError
+from editclevr_hf.files import StrPath, require_format
+
+FORMAT_VERSION = 1
+
+
+class Checkpointed(nn.Module, PyTorchModelHubMixin):
+    """The config is the constructor's arguments, among which is `format_version`."""
+
+    def __init__(self, format_version: int) -> None:
+        super().__init__()
+        require_format(format_version, FORMAT_VERSION, "the checkpoint")
+
+    @classmethod
+    def from_pretrained(cls, checkpoint: StrPath, **options: Any) -> Self:  # type: ignore[override]
+        try:
+            # By default, weights that the file lacks would silently stay random.
+            return super().from_pretrained(str(checkpoint), **{"strict": True, **options})
+        except (OSError, RuntimeError, TypeError, ValueError, SafetensorError) as error:
+            reason = str(error).strip()[:300]
+            raise InputError(f"cannot load {checkpoint} as {cls.__name__}: {reason}") from None
+
+
+RECORD_FILE = "training.json"
+
+
+def training_record(checkpoint: StrPath) -> dict[str, Any]:
+    """How a local checkpoint was trained, and for how many steps so far."""
+    path = Path(checkpoint, RECORD_FILE)
+    return dict(json.loads(path.read_bytes())) if path.exists() else {}

@@ -1,0 +1,66 @@
+"""A split's images, as the features that a model is trained on."""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from PIL.Image import Image
+from torch import Tensor
+
+from editclevr_hf.baselines.backbones import Backbone
+from editclevr_hf.baselines.features import Features, cached_features
+from editclevr_hf.builder.source import Source
+from editclevr_hf.errors import InputError
+from editclevr_hf.files import StrPath, decode_image
+
+_BATCH_SIZE = 32
+
+
+@dataclass(frozen=True)
+class Frames:
+    """The first `limit` images of a split; of a pair, the before frame."""
+
+    source: Source
+    split: str
+    limit: int | None = None
+    cache: StrPath | None = None
+
+    def __post_init__(self) -> None:
+        self.source.splits_named([self.split])
+        if self.limit is not None and self.limit < 1:
+            raise InputError(f"at least one image is needed, not {self.limit}")
+
+    def __len__(self) -> int:
+        rows = self.source.manifest.splits[self.split].rows
+        return min(rows, self.limit or rows)
+
+    @property
+    def digest(self) -> str:
+        return self.source.manifest.splits[self.split].digest
+
+    def images(self, start: int = 0) -> Iterator[Image]:
+        paired = self.source.manifest.splits[self.split].benchmark == "editclevr"
+        column = "image_before" if paired else "image"
+        for row in itertools.islice(self.source.rows(self.split, [column]), start, len(self)):
+            yield decode_image(row[column]["bytes"])
+
+    def features(
+        self,
+        encode: Callable[[list[Image]], Sequence[Tensor]],
+        details: Mapping[str, Any],
+        dtype: torch.dtype = torch.float16,
+    ) -> Features:
+        """`details` must tell `encode` apart from every other, since they key the cache."""
+
+        def compute(start: int) -> Iterator[Sequence[Tensor]]:
+            images = self.images(start)
+            while batch := list(itertools.islice(images, _BATCH_SIZE)):
+                yield encode(batch)
+
+        key = {"of": self.split, "digest": self.digest, "encoder": dict(details)}
+        return cached_features(self.cache, key, len(self), compute, dtype)
+
+    def tokens(self, backbone: Backbone) -> Features:
+        return self.features(lambda images: backbone(images).flatten(1, 2).unbind(), backbone.details)

@@ -1,0 +1,1 @@
+"""Slot Attention and DINOSAUR: the models, their recipes, and their use as encoders."""

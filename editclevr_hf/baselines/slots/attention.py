@@ -1,0 +1,46 @@
+"""Slot Attention (Locatello et al., 2020): slots compete for the inputs, and update on their share."""
+
+import itertools
+
+import torch
+from torch import Tensor, nn
+
+
+def mlp(*widths: int) -> nn.Sequential:
+    pairs = itertools.pairwise(widths)
+    layers = [layer for pair in pairs for layer in (nn.Linear(*pair), nn.ReLU(inplace=True))]
+    return nn.Sequential(*layers[:-1])
+
+
+class SlotAttention(nn.Module):
+    def __init__(self, slots: int, width: int, hidden: int, iterations: int) -> None:
+        super().__init__()
+        self.iterations = iterations
+        self.mean = nn.Parameter(nn.init.xavier_uniform_(torch.empty(1, width)))
+        self.log_spread = nn.Parameter(nn.init.xavier_uniform_(torch.empty(1, width)))
+        # One stored draw starts every image at evaluation, so that no score depends on chance,
+        # on the batch, or on the device.
+        self.evaluation_noise = nn.Buffer(torch.randn(slots, width))
+        self.input_norm, self.slot_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.query, self.key, self.value = (nn.Linear(width, width, bias=False) for _ in range(3))
+        self.gru = nn.GRUCell(width, width)
+        self.refine = nn.Sequential(nn.LayerNorm(width), mlp(width, hidden, width))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """[B, N, width] to [B, slots, width]."""
+        noise = self.evaluation_noise.expand(len(inputs), -1, -1)
+        noise = torch.randn_like(noise) if self.training else noise
+        slots = self.mean + self.log_spread.exp() * noise
+        inputs = self.input_norm(inputs)
+        keys, values = self.key(inputs), self.value(inputs)
+        for _ in range(self.iterations):
+            slots = self.step(slots, keys, values)
+        return slots
+
+    def step(self, slots: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        logits = self.query(self.slot_norm(slots)) @ keys.mT * keys.shape[-1] ** -0.5
+        shares = logits.float().softmax(dim=1) + 1e-8  # over the slots: this is the competition
+        updates = shares / shares.sum(dim=2, keepdim=True) @ values
+        slots = self.gru(updates.flatten(0, 1).float(), slots.flatten(0, 1)).view_as(slots).float()
+        refined: Tensor = slots + self.refine(slots)
+        return refined

@@ -1,0 +1,71 @@
+"""Trained slot models behind the Encoder protocol."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from editclevr_hf.baselines.backbones import Backbone, pool
+from editclevr_hf.baselines.catalog import BACKBONES
+from editclevr_hf.baselines.checkpoints import training_record
+from editclevr_hf.baselines.devices import Hardware
+from editclevr_hf.baselines.slots.models import Dinosaur, SlotAutoencoder
+from editclevr_hf.files import StrPath
+from editclevr_hf.scoring.encoders import details_of
+from editclevr_hf.scoring.objects import Objects
+
+
+def pixel_tokens(images: Sequence[Image.Image], side: int) -> Tensor:
+    resized = [image.resize((side, side), Image.Resampling.BILINEAR) for image in images]
+    return torch.from_numpy(np.stack([np.asarray(image) for image in resized])).flatten(1, 2)
+
+
+class SlotEncoder:
+    """Slots and decoder masks. With `pooled`, the backbone's tokens under those masks instead."""
+
+    name: str
+    details: dict[str, Any]
+
+    def __init__(
+        self,
+        model: SlotAutoencoder | Dinosaur,
+        hardware: Hardware,
+        backbone: Backbone | None = None,
+        *,
+        pooled: bool = False,
+    ) -> None:
+        self.model, self._hardware = model.to(hardware.device), hardware
+        self._backbone, self._pooled = backbone, pooled
+
+    @torch.no_grad()
+    def __call__(self, images: Sequence[Image.Image]) -> Objects:
+        if self._backbone is None:
+            assert isinstance(self.model, SlotAutoencoder)
+            inputs = pixel_tokens(images, self.model.side).to(self._hardware.device)
+        else:
+            inputs = (grids := self._backbone(images)).flatten(1, 2)
+        with self._hardware.autocast():
+            found = self.model(inputs)
+        slots, masks = found["slots"], found["masks"]
+        if self._pooled:
+            slots = torch.stack([pool(*parts) for parts in zip(grids, masks, strict=True)])
+        return Objects(slots, masks.half())
+
+
+def load_encoder(name: str, checkpoint: StrPath, precision: str | None) -> SlotEncoder:
+    hardware = Hardware.best(precision)
+    if name == "slot-attention":
+        encoder = SlotEncoder(SlotAutoencoder.from_pretrained(checkpoint), hardware)
+    else:
+        model, pooled = Dinosaur.from_pretrained(checkpoint), name == "dinosaur-mask-dino"
+        encoder = SlotEncoder(model, hardware, Backbone(model.backbone, precision), pooled=pooled)
+        if model.backbone != BACKBONES["dino"]:  # then it is not the paper's model
+            name = f"{name.removesuffix('-dino')}-{Path(model.backbone).name}"
+    encoder.name = name
+    encoder.details = details_of(encoder.model) | hardware.details
+    encoder.details["training"] = training_record(checkpoint)
+    return encoder

@@ -1,0 +1,120 @@
+"""Two autoencoders with a bottleneck of slots. Each returns `slots`, `masks` and its `loss`."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from editclevr_hf.baselines.checkpoints import FORMAT_VERSION, Checkpointed
+from editclevr_hf.baselines.slots.attention import SlotAttention, mlp
+
+_BROADCAST_SIDE = 8
+
+
+class _Positions(nn.Module):
+    """Adds to [B, C, side, side] a projection of each cell's distances from the four borders."""
+
+    def __init__(self, side: int, width: int) -> None:
+        super().__init__()
+        ramp = torch.linspace(0, 1, side)
+        grid = torch.stack(torch.meshgrid(ramp, ramp, indexing="ij"), dim=-1)
+        self.grid = nn.Buffer(torch.cat([grid, 1 - grid], dim=-1), persistent=False)
+        self.project = nn.Linear(4, width)
+
+    def forward(self, features: Tensor) -> Tensor:
+        placed: Tensor = features + self.project(self.grid).permute(2, 0, 1)
+        return placed.contiguous(memory_format=torch.channels_last)
+
+
+class SlotAutoencoder(Checkpointed):
+    """Slot Attention on pixels: a CNN encoder, and a spatial broadcast decoder."""
+
+    def __init__(
+        self,
+        side: int = 128,
+        channels: int = 64,
+        slots: int = 7,
+        width: int = 64,
+        iterations: int = 3,
+        format_version: int = FORMAT_VERSION,
+    ) -> None:
+        super().__init__(format_version)
+        self.side = side
+        self.encoder = nn.Sequential()
+        for inputs in (3, channels, channels, channels):
+            self.encoder.extend([nn.Conv2d(inputs, channels, 5, padding=2), nn.ReLU()])
+        self.encoder.append(_Positions(side, channels))
+        self.project = nn.Sequential(nn.LayerNorm(channels), mlp(channels, width, width))
+        self.attention = SlotAttention(slots, width, 2 * width, iterations)
+        self.decoder = nn.Sequential(_Positions(_BROADCAST_SIDE, width))
+        for level in range(int(math.log2(side // _BROADCAST_SIDE))):
+            doubling = nn.ConvTranspose2d(channels if level else width, channels, 5, 2, 2, 1)
+            self.decoder.extend([doubling, nn.ReLU()])
+        self.decoder.extend([nn.Conv2d(channels, channels, 5, padding=2), nn.ReLU()])
+        self.decoder.append(nn.Conv2d(channels, 4, 3, padding=1))
+
+    def forward(self, inputs: Tensor) -> dict[str, Tensor]:
+        """`inputs` are RGB values from 0 to 255, [B, side * side, 3]."""
+        images = (inputs / 127.5 - 1).unflatten(1, (self.side, self.side)).permute(0, 3, 1, 2)
+        slots = self.attention(self.project(self.encoder(images).flatten(2).mT))
+        decoded = self.decoder(slots.flatten(0, 1)[..., None, None]).float()
+        colors, logits = decoded.unflatten(0, slots.shape[:2]).split([3, 1], dim=2)
+        masks = logits.softmax(dim=1)
+        loss = functional.mse_loss((masks * colors).sum(dim=1), images)
+        return {"slots": slots, "masks": masks.squeeze(2), "loss": loss}
+
+
+class Dinosaur(Checkpointed):
+    """Slot Attention on a frozen backbone's z-scored tokens (Seitzer et al., 2023).
+
+    With `decoded_tokens`, a training step reconstructs only that many, drawn at random. The
+    decoder treats each position alone, so the loss keeps its expected value.
+    """
+
+    def __init__(
+        self,
+        backbone: str,
+        tokens: int,
+        token_width: int,
+        slots: int = 7,
+        width: int = 128,
+        iterations: int = 3,
+        decoder_width: int = 1024,
+        decoded_tokens: int | None = None,
+        format_version: int = FORMAT_VERSION,
+    ) -> None:
+        super().__init__(format_version)
+        self.backbone, self._decoded_tokens = backbone, decoded_tokens
+        self.mean = nn.Buffer(torch.zeros(token_width))
+        self.spread = nn.Buffer(torch.ones(token_width))
+        self.project = nn.Sequential(nn.LayerNorm(token_width), mlp(token_width, 2 * width, width))
+        self.attention = SlotAttention(slots, width, 4 * width, iterations)
+        self.positions = nn.Parameter(torch.randn(tokens, width) * width**-0.5)
+        self.decoder = mlp(width, *[decoder_width] * 3).append(nn.ReLU(inplace=True))
+        self.to_logit = nn.Linear(decoder_width, 1)
+        self.to_token = nn.Linear(decoder_width, token_width)
+
+    def standardize_on(self, tokens: Tensor) -> None:
+        spread, mean = torch.std_mean(tokens.flatten(0, 1).float(), dim=0)
+        self.mean.copy_(mean)
+        self.spread.copy_(spread.clamp(min=1e-6))
+
+    def find_slots(self, inputs: Tensor) -> Tensor:
+        slots: Tensor = self.attention(self.project((inputs - self.mean) / self.spread))
+        return slots
+
+    def forward(self, inputs: Tensor) -> dict[str, Tensor]:
+        """`inputs` are the backbone's tokens [B, N, token_width], row by row."""
+        slots, positions = self.find_slots(inputs), self.positions
+        if self.training and self._decoded_tokens:
+            chosen = torch.randperm(len(positions), device=inputs.device)[: self._decoded_tokens]
+            inputs, positions = inputs[:, chosen], positions[chosen]
+        hidden = self.decoder(slots[:, :, None] + positions)
+        masks = self.to_logit(hidden).float().softmax(dim=1)
+        # The last layer is affine and the masks sum to 1, so it can follow the mixing.
+        decoded = self.to_token((masks.to(hidden.dtype) * hidden).sum(dim=1))
+        loss = functional.mse_loss(decoded.float(), (inputs - self.mean) / self.spread)
+        side = math.isqrt(len(self.positions))
+        grid = masks.squeeze(3) if self.training else masks.view(*slots.shape[:2], side, side)
+        return {"slots": slots, "masks": grid, "loss": loss}

@@ -1,0 +1,54 @@
+"""The papers' settings for each slot model, and small ones that a CPU gets through in minutes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from editclevr_hf.baselines.catalog import BACKBONES, DINOV2_SMALL
+from editclevr_hf.baselines.schedule import Schedule
+
+
+@dataclass(frozen=True)
+class Recipe:
+    schedule: Schedule
+    backbone: str | None = None  # without one, the model works on pixels
+    architecture: Mapping[str, Any] = field(default_factory=dict)  # beyond the model's defaults
+    frames: int | None = None
+
+
+_SMALL_DECODER = {"decoder_width": 256, "decoded_tokens": 48}
+
+RECIPES = {
+    "slot-attention": {
+        "paper": Recipe(Schedule(100_000, 64, 4e-4, warmup=10_000, cosine=True)),
+        "small": Recipe(
+            Schedule(6_000, 16, 1e-3, warmup=300, cosine=True, clip_norm=0.1),
+            architecture={"side": 32, "channels": 32},
+        ),
+    },
+    "dinosaur": {
+        "paper": Recipe(
+            Schedule(150_000, 64, 4e-4, warmup=10_000, half_life=100_000, clip_norm=1.0),
+            BACKBONES["dino"],
+        ),
+        "small": Recipe(
+            Schedule(4_000, 32, 1.5e-3, warmup=200, cosine=True, clip_norm=0.1),
+            BACKBONES["dino"],
+            _SMALL_DECODER,
+            frames=2_000,
+        ),
+    },
+    "dinosaurv2": {
+        "paper": Recipe(
+            Schedule(300_000, 128, 2e-4, warmup=10_000, half_life=100_000, clip_norm=0.1),
+            DINOV2_SMALL,
+            {"width": 256, "decoder_width": 2048},
+        ),
+        "small": Recipe(
+            Schedule(2_000, 32, 1.5e-3, warmup=150, cosine=True, clip_norm=0.1),
+            DINOV2_SMALL,
+            {"width": 128, **_SMALL_DECODER},
+            frames=2_000,
+        ),
+    },
+}

@@ -1,0 +1,72 @@
+"""Train a slot model on a split's images."""
+
+import itertools
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import PartialState
+from PIL.Image import Image
+
+from editclevr_hf.baselines.backbones import Backbone
+from editclevr_hf.baselines.devices import Hardware
+from editclevr_hf.baselines.frames import Frames
+from editclevr_hf.baselines.runs import Run
+from editclevr_hf.baselines.slots.encoders import SlotEncoder, pixel_tokens
+from editclevr_hf.baselines.slots.models import Dinosaur, SlotAutoencoder
+from editclevr_hf.baselines.slots.recipes import Recipe
+from editclevr_hf.baselines.training import Examples, fit, seeded
+from editclevr_hf.builder.sheets import contact_sheet, paint_labels
+from editclevr_hf.files import StrPath
+from editclevr_hf.metrics.inputs import as_array
+from editclevr_hf.metrics.matching import pixel_masks
+from editclevr_hf.scenes.studio import HEIGHT, WIDTH
+
+_FRAMES_FOR_STATISTICS = 256
+_FRAMES_IN_PICTURES = 4
+
+
+def train_slots(
+    name: str, recipe: Recipe, frames: Frames, output: StrPath, seed: int, precision: str | None
+) -> Path:
+    PartialState()  # gives each process its own GPU, before anything is put on one
+    hardware = Hardware.best(precision)
+    data = {"split": frames.split, "digest": frames.digest, "frames": len(frames)}
+    settings = {"model": name, **asdict(recipe), **data, "seed": seed}
+    run = Run(output, settings | {"precision": hardware.precision})
+    backbone = Backbone(recipe.backbone, precision) if recipe.backbone else None
+    model: SlotAutoencoder | Dinosaur
+    if backbone:
+        features = frames.tokens(backbone)
+        shape = int(features.lengths[0]), features.width
+        with seeded("weights", seed):
+            model = Dinosaur(backbone.checkpoint, *shape, **recipe.architecture)
+        model.standardize_on(features.batch(np.arange(len(frames))[:_FRAMES_FOR_STATISTICS])[0])
+    else:
+        with seeded("weights", seed):
+            model = SlotAutoencoder(**recipe.architecture)
+        side = model.side
+        features = frames.features(
+            lambda images: pixel_tokens(images, side).unbind(), {"side": side}, torch.uint8
+        )
+    encoder = SlotEncoder(model, hardware, backbone)
+    shown = list(itertools.islice(frames.images(), _FRAMES_IN_PICTURES))
+
+    def draw(step: int) -> dict[str, Any]:
+        (run.folder / "masks").mkdir(exist_ok=True)
+        _draw_masks(encoder, shown, f"{name}, step {step}").save(run.folder / f"masks/{step:06}.jpg")
+        return {}
+
+    examples = Examples(len(frames), lambda indices: {"inputs": features.batch(indices)[0]})
+    fit(model, examples, recipe.schedule, run, seed=seed, hardware=hardware, inspect=draw)
+    return run.folder
+
+
+def _draw_masks(encoder: SlotEncoder, images: list[Image], title: str) -> Image:
+    frames, overlays = [np.asarray(image) for image in images], []
+    for frame, masks in zip(frames, as_array(encoder(images).masks), strict=True):
+        slots = pixel_masks(masks, (HEIGHT, WIDTH))[1].argmax(axis=0).reshape(HEIGHT, WIDTH)
+        overlays.append(frame // 2 + paint_labels(slots + 1) // 2)
+    return contact_sheet([(title, frames), ("each pixel's largest slot", overlays)])
