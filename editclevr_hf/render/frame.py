@@ -1,6 +1,7 @@
 """The Renderer protocol, and the camera settings that every engine shares."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Protocol
 
 import numpy as np
@@ -33,12 +34,20 @@ class Renderer(Protocol):
 
 
 _STEPS = 2**16 - 1
-_LINEAR = np.linspace(0, 1, _STEPS + 1)
-_SRGB = np.where(_LINEAR < 0.0031308, 12.92 * _LINEAR, 1.055 * _LINEAR ** (1 / 2.4) - 0.055)
-_SRGB_BYTES = np.rint(255 * _SRGB).astype(np.uint8)
+_MIDDLE_GRAY, _CONTRAST, _FILM_RANGE = 0.18, 1.2, 16
 
 
-def develop(radiance: NDArray[np.float32]) -> NDArray[np.uint8]:
-    """Blender's Standard view transform: clip, then encode as sRGB."""
-    steps = radiance * np.float32(_STEPS) + np.float32(0.5)
-    return _SRGB_BYTES.take(steps.astype(np.intp), mode="clip")
+@cache
+def _levels(filmic: bool) -> NDArray[np.uint8]:
+    light = np.linspace(0, _FILM_RANGE if filmic else 1, _STEPS + 1)
+    if filmic:
+        shown = light**_CONTRAST / (light**_CONTRAST + _MIDDLE_GRAY**_CONTRAST)
+    else:
+        shown = np.where(light < 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+    return np.asarray(np.rint(255 * shown), np.uint8)
+
+
+def develop(radiance: NDArray[np.float32], filmic: bool) -> NDArray[np.uint8]:
+    """Blender's Standard view transform (clip, then sRGB), or an S-curve like its Filmic."""
+    steps = radiance * np.float32(_STEPS / (_FILM_RANGE if filmic else 1)) + np.float32(0.5)
+    return _levels(filmic).take(steps.astype(np.intp), mode="clip")

@@ -70,6 +70,7 @@ class Studio:
     lights: tuple[AreaLight, ...]
     sun: Sun
     floor: Material
+    filmic: bool = False  # whether bright light is compressed, as on film, instead of clipped
 
     def moved(self, camera: Point, lights: list[Point]) -> "Studio":
         placed = zip(self.lights, lights, strict=True)

@@ -47,7 +47,8 @@ class CyclesRenderer:
                     for name, channel in part.channels.items()
                 }
         radiance = np.stack([passes[f"Combined.{channel}"] for channel in "RGB"], axis=-1)
-        return Frame(develop(radiance), passes["Object Index.X"].astype(np.uint8))
+        labels = passes["Object Index.X"].astype(np.uint8)
+        return Frame(develop(radiance, scene.studio.filmic), labels)
 
 
 @cache

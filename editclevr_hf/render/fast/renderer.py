@@ -15,10 +15,15 @@ from editclevr_hf.render.fast.tracer import trace_labels, trace_radiance
 from editclevr_hf.render.fast.vectors import OPTIONS
 from editclevr_hf.render.frame import Frame, develop
 from editclevr_hf.scenes.scene import Scene
+from editclevr_hf.scenes.seeds import stream
 from editclevr_hf.scenes.studio import HEIGHT, WIDTH
 
 # The bare floor is smooth and matt, so it needs fewer samples than the objects.
-_FLOOR_SHARE = 0.25
+_FLOOR_SHARE = 0.5
+# Cycles samples one light per bounce, which grains its objects; this tracer samples all. Probes
+# fitted on the cleaner frames lost 6 points on Cycles frames, so the grain is put back. This is
+# its largest relative size at one sample; like all noise, it has mean zero and fades with more.
+_GRAIN = 0.42
 
 
 class FastRenderer:
@@ -35,7 +40,10 @@ class FastRenderer:
         find_labels(memory, stage, labels, busy)
         for pixels, samples in zip((busy, ~busy), self._samples, strict=True):
             add_light(memory, stage, np.flatnonzero(pixels), samples, int(seed), radiance)
-        return Frame(develop(radiance.reshape(HEIGHT, WIDTH, 3)), labels)
+        if not scene.studio.filmic:
+            objects, size = np.flatnonzero(labels), _GRAIN / self._samples[0] ** 0.5
+            radiance[objects] *= 1 + stream("grain", seed).uniform(-size, size, (len(objects), 1))
+        return Frame(develop(radiance.reshape(HEIGHT, WIDTH, 3), scene.studio.filmic), labels)
 
 
 @cache

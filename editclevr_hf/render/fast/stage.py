@@ -20,6 +20,7 @@ from editclevr_hf.scenes.studio import (
 )
 
 _SUN_DISTANCE = 1000.0
+_CLEVR_GLOW = np.float32(0.3)  # EditCLEVR's floor keeps about as much noise as Cycles gives it
 
 
 class Stage(NamedTuple):
@@ -41,7 +42,7 @@ def pack(scene: Scene) -> Stage:
         np.array([_light(light) for light in lights], records.LIGHT),
         np.array([_solid(thing) for thing in scene.objects], records.SOLID),
         np.array([_material(material) for material in materials], records.MATERIAL),
-        _glow(lights, studio.floor),
+        _glow(lights, studio.floor) * (1 if studio.filmic else _CLEVR_GLOW),
     )
 
 
