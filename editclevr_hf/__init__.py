@@ -12,11 +12,14 @@ from editclevr_hf.version import __version__
 if TYPE_CHECKING:
     from editclevr_hf.baselines.catalog import baseline
     from editclevr_hf.baselines.train import train
+    from editclevr_hf.baselines.vqa.study import study
     from editclevr_hf.builder.authors import import_release
     from editclevr_hf.builder.build import build
+    from editclevr_hf.builder.clevr_export import export_clevr
     from editclevr_hf.builder.collate import collate
     from editclevr_hf.builder.pair_rows import pair_from_row
     from editclevr_hf.builder.push import push
+    from editclevr_hf.builder.question_view import per_question
     from editclevr_hf.builder.register import load_metric, register, unregister
     from editclevr_hf.builder.show import show
     from editclevr_hf.builder.streams import EditCLEVRBuilder, fresh_pairs
@@ -29,17 +32,21 @@ if TYPE_CHECKING:
     from editclevr_hf.scoring.objects import Objects
     from editclevr_hf.scoring.report import report
     from editclevr_hf.scoring.results import Result
-    from editclevr_hf.scoring.scorer import Scorer, run, score
+    from editclevr_hf.scoring.scorer import Scorer
     from editclevr_hf.scoring.submissions import write_submission
+    from editclevr_hf.scoring.verbs import run, score
 
 _HOMES = {
     "baselines.catalog": ("baseline",),
     "baselines.train": ("train",),
+    "baselines.vqa.study": ("study",),
     "builder.authors": ("import_release",),
     "builder.build": ("build",),
+    "builder.clevr_export": ("export_clevr",),
     "builder.collate": ("collate",),
     "builder.pair_rows": ("pair_from_row",),
     "builder.push": ("push",),
+    "builder.question_view": ("per_question",),
     "builder.register": ("load_metric", "register", "unregister"),
     "builder.show": ("show",),
     "builder.streams": ("EditCLEVRBuilder", "fresh_pairs"),
@@ -52,8 +59,9 @@ _HOMES = {
     "scoring.objects": ("Objects",),
     "scoring.report": ("report",),
     "scoring.results": ("Result",),
-    "scoring.scorer": ("Scorer", "run", "score"),
+    "scoring.scorer": ("Scorer",),
     "scoring.submissions": ("write_submission",),
+    "scoring.verbs": ("run", "score"),
 }
 
 __all__ = [
@@ -72,17 +80,20 @@ __all__ = [
     "compare",
     "convert_features",
     "encode",
+    "export_clevr",
     "fresh_pairs",
     "import_release",
     "load_metric",
     "open_renderer",
     "pair_from_row",
+    "per_question",
     "push",
     "register",
     "report",
     "run",
     "score",
     "show",
+    "study",
     "train",
     "unregister",
     "validate",

@@ -10,7 +10,9 @@ def say(message: str) -> None:
     tqdm.write(message, file=sys.stderr)
 
 
-def progress_bar(title: str, total: int, unit: str, done: int = 0, *, shown: bool = True) -> "tqdm[Any]":
+def progress_bar(
+    title: str, total: int, unit: str, done: int = 0, *, shown: bool = True
+) -> "tqdm[Any]":
     interval = 0.2 if sys.stderr.isatty() else 15  # a log file needs few updates
     return tqdm(
         desc=title,

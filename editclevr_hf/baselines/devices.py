@@ -21,7 +21,9 @@ class Hardware:
         if precision is None and device.type == "cuda":
             precision = "bfloat16" if torch.cuda.is_bf16_supported(False) else "float16"
         if precision not in (None, *PRECISIONS):
-            raise InputError(f"unknown precision {precision!r}; choose from {', '.join(PRECISIONS)}")
+            raise InputError(
+                f"unknown precision {precision!r}; choose from {', '.join(PRECISIONS)}"
+            )
         return cls(device, precision or "float32")
 
     @property

@@ -63,4 +63,6 @@ class Frames:
         return cached_features(self.cache, key, len(self), compute, dtype)
 
     def tokens(self, backbone: Backbone) -> Features:
-        return self.features(lambda images: backbone(images).flatten(1, 2).unbind(), backbone.details)
+        return self.features(
+            lambda images: backbone(images).flatten(1, 2).unbind(), backbone.details
+        )

@@ -67,7 +67,9 @@ class Run:
             tensors |= {f"{index}/{kind}": tensor for kind, tensor in moments.items()}
         notes = json.dumps({"scaler": scaler.state_dict(), "log": log})
         with replacing(self._state) as draft_state:
-            save_file({k: v.contiguous() for k, v in tensors.items()}, draft_state, {"notes": notes})
+            save_file(
+                {k: v.contiguous() for k, v in tensors.items()}, draft_state, {"notes": notes}
+            )
 
     def _record(self, steps_done: int) -> None:
         record = {"format_version": FORMAT_VERSION, **self.recipe, "steps_done": steps_done}

@@ -26,7 +26,9 @@ Proposer = Callable[[Image], np.ndarray]  # boolean masks [K, H, W]; `details` n
 class Sam2Masks:
     """Meta's weights, prompted with a grid of points, at the thresholds of Meta's generator."""
 
-    def __init__(self, checkpoint: str = SAM2_TINY, points_per_side: int = 32, precision: str | None = None) -> None:
+    def __init__(
+        self, checkpoint: str = SAM2_TINY, points_per_side: int = 32, precision: str | None = None
+    ) -> None:
         self._checkpoint, self._hardware = checkpoint, Hardware.best(precision)
         self._device = self._hardware.device
         self._options = {
@@ -35,7 +37,11 @@ class Sam2Masks:
             "stability_score_thresh": 0.95,
             "crops_nms_thresh": 0.7,
         }
-        self.details = {"masks": checkpoint, "mask_precision": self._hardware.precision, **self._options}
+        self.details = {
+            "masks": checkpoint,
+            "mask_precision": self._hardware.precision,
+            **self._options,
+        }
 
     @cached_property
     def _pipeline(self) -> Any:  # not loaded at all when every frame is in the cache

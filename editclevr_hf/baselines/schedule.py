@@ -46,7 +46,9 @@ class Schedule:
         if self.cosine:
             turn = math.pi * since / (self.steps - self.warmup)
             return self.learning_rate * (1 + math.cos(turn)) / 2
-        return float(self.learning_rate * (0.5 ** (since / self.half_life) if self.half_life else 1))
+        return float(
+            self.learning_rate * (0.5 ** (since / self.half_life) if self.half_life else 1)
+        )
 
     def is_checkpoint(self, step: int) -> bool:
         return step * self.checkpoints // self.steps > (step - 1) * self.checkpoints // self.steps

@@ -57,9 +57,9 @@ def fit(
     *,
     seed: int,
     hardware: Hardware,
-    inspect: Callable[[int], Mapping[str, Any]],
+    inspect: Callable[[int, Log], Mapping[str, Any]],
 ) -> Log:
-    """Minimise `model(**batch)["loss"]`. What `inspect(step)` says of each checkpoint is logged."""
+    """Minimise the model's `loss`. What `inspect(step, log)` says of a checkpoint is logged."""
     accelerator = Accelerator()
     rank, processes = accelerator.process_index, accelerator.num_processes
     if schedule.batch_size % processes:
@@ -106,7 +106,7 @@ def fit(
                 if schedule.is_checkpoint(step):
                     model.eval()
                     with torch.no_grad(), hardware.autocast():
-                        log[-1] |= inspect(step)
+                        log[-1] |= inspect(step, log)
                     model.train()
                 if schedule.is_checkpoint(step) or time.monotonic() > saved_at + _SECONDS_PER_SAVE:
                     run.save(model, optimizer, scaler, log)

@@ -149,7 +149,7 @@ def _frame(root: Path, record: Row, frame: str) -> Row:
 
 
 def _rotations(root: Path, scene_file: str | None, count: int) -> list[float]:
-    """They draw degrees and apply them as radians, so the turn in the image is this. -1: unknown."""
+    """They draw degrees and apply them as radians, so this is the true turn. -1: unknown."""
     path = locate(root, scene_file, required=False) if scene_file else None
     if path is None or not path.is_file():
         return [-1.0] * count

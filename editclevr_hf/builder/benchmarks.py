@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 from datasets import Features
 from PIL.Image import Image
 
-from editclevr_hf.builder import pair_rows, pair_rules
+from editclevr_hf.builder import image_rows, image_rules, pair_rows, pair_rules
 from editclevr_hf.builder.columns import Row
 from editclevr_hf.builder.frame_rules import Broken
 from editclevr_hf.builder.manifest import Settings
-from editclevr_hf.builder.sheets import draw_pairs
+from editclevr_hf.builder.sheets import draw_images, draw_pairs
 from editclevr_hf.errors import InputError
 from editclevr_hf.render.frame import Renderer
 from editclevr_hf.scenes.pairs import SPLITS
+from editclevr_hf.scenes.variants import IMAGE_SPLITS
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,11 @@ class Benchmark:
     configs: Mapping[str, Mapping[str, str]]
     make_row: Callable[[str, int, Settings, Renderer], Row]
     check_row: Callable[[str, Row, Settings], Broken]
-    # Sees every row of a split, with `split_columns` only.
-    check_split: Callable[[str, Sequence[Row], Settings], Broken]
-    split_columns: tuple[str, ...]
     draw: Callable[[Sequence[Row]], Image]
+    metric: str
+    # Sees every row of a split, with `split_columns` only.
+    check_split: Callable[[str, Sequence[Row], Settings], Broken] = lambda *_: iter(())
+    split_columns: tuple[str, ...] = ()
     # For a split: the name of its subset, and the boolean column that selects it.
     subsets: Mapping[str, tuple[str, str]] = field(default_factory=dict)
 
@@ -42,7 +44,9 @@ class Benchmark:
         for name in [names] if isinstance(names, str) else names or ():
             parts = set(parts_named(name))
             if not parts or parts - set(self.sizes):
-                raise InputError(f"unknown split {name!r}; choose from {', '.join(self.sizes)}")
+                raise InputError(
+                    f"unknown split {name!r}; {self.title} has {', '.join(self.sizes)}"
+                )
             chosen |= parts
         return [name for name in self.sizes if name in chosen]
 
@@ -68,10 +72,29 @@ EDITCLEVR = Benchmark(
     check_split=pair_rules.check_split,
     split_columns=("edit_factor", "num_objects"),
     draw=draw_pairs,
+    metric="editclevr_sgia",
     subsets={"test_cogent": ("cogent_ood_core", "ood_core")},
 )
 
-BENCHMARKS = {benchmark.name: benchmark for benchmark in (EDITCLEVR,)}
+CLEVRTEX_VQA = Benchmark(
+    name="clevrtex",
+    title="CLEVRTex compositional VQA",
+    tasks=("visual-question-answering",),
+    unit="images",
+    id_column="image_id",
+    features=image_rows.FEATURES,
+    sizes={name: split.size for name, split in IMAGE_SPLITS.items()},
+    configs={
+        split.config: {s.role: s.name for s in IMAGE_SPLITS.values() if s.config == split.config}
+        for split in IMAGE_SPLITS.values()
+    },
+    make_row=lambda split, *rest: image_rows.make_row(IMAGE_SPLITS[split], *rest),
+    check_row=image_rules.check_row,
+    draw=draw_images,
+    metric="clevrtex_vqa",
+)
+
+BENCHMARKS = {benchmark.name: benchmark for benchmark in (EDITCLEVR, CLEVRTEX_VQA)}
 
 
 def parts_named(name: str) -> list[str]:

@@ -88,8 +88,6 @@ class Repo:
                     status = error.response.status_code if isinstance(error, HfHubHTTPError) else 0
                     if status and status != 429 and status < 500:
                         raise
-                    say(
-                        f"The Hub did not answer ({status or 'no connection'}); trying in {pause} s."
-                    )
+                    say(f"The Hub failed ({status or 'no connection'}); trying in {pause} s.")
                     time.sleep(pause)
             return method(self.name, repo_type=self._kind, **options)

@@ -12,6 +12,7 @@ from typing import Any
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, DatasetCard
 
+from editclevr_hf.builder.benchmarks import BENCHMARKS
 from editclevr_hf.builder.card import CARD_FILE, foreign_entries, is_generated, write_card
 from editclevr_hf.builder.hub_repo import Repo
 from editclevr_hf.builder.manifest import AUTHORS, MANIFEST_FILE, Manifest
@@ -32,7 +33,6 @@ configs:
 ---
 The first upload is in progress.
 """
-_METRICS = {"editclevr": "editclevr_sgia", "clevrtex": "clevrtex_vqa"}
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def push(
         raise InputError(f"{directory} breaks {len(problems)} rules; nothing was pushed:\n{listed}")
     changes = [_push_dataset(source, chosen, repo, private, tag)]
     benchmarks = sorted({source.manifest.splits[name].benchmark for name in chosen})
-    for name in [_METRICS[benchmark] for benchmark in benchmarks] if metrics else ():
+    for name in [BENCHMARKS[benchmark].metric for benchmark in benchmarks] if metrics else ():
         space = Repo(f"{repo_id.split('/')[0]}/{name}", "space", dry_run=dry_run)
         changes.append(_push_metric(metric_scripts()[name], space, private))
     return changes

@@ -1,5 +1,6 @@
 """Contact sheets: rows of pictures, each under a caption."""
 
+import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from editclevr_hf.builder.columns import Row, attributes_of
+from editclevr_hf.questions.programs import ANSWERS
 from editclevr_hf.scenes.clevr import CLEVR
 from editclevr_hf.scenes.pairs import EDIT_FACTORS, FRAMES
 
@@ -17,6 +19,7 @@ _PALETTE = np.frombuffer(
     bytes.fromhex("141414 E69F00 56B4E9 009E73 F0E442 0072B2 D55E00 CC79A7"), np.uint8
 ).reshape(-1, 3)
 _GAP, _LINE = 4, 19
+_PANEL_WIDTH, _ANSWER_WIDTH, _PANEL_CHARACTERS = 900, 120, 118
 
 
 def paint_labels(labels: NDArray[np.integer]) -> Pixels:
@@ -64,4 +67,23 @@ def draw_pairs(rows: Sequence[Row]) -> Image.Image:
                 ImageDraw.Draw(mask).rectangle(box.tolist(), outline="white")
         tiles = [row["image_before"], row["image_after"], *map(np.asarray, masks)]
         strips.append((f"{row['pair_id']}  |  {row['suite']}  |  {describe_pair(row)}", tiles))
+    return contact_sheet(strips)
+
+
+def draw_images(rows: Sequence[Row]) -> Image.Image:
+    """Each image and its mask, beside its first questions and their answers."""
+    strips, font = [], ImageFont.load_default(14)
+    for row in rows:
+        panel = Image.new("RGB", (_PANEL_WIDTH, len(row["image"])), "white")
+        draw, top = ImageDraw.Draw(panel), 0
+        for one in row["questions"]:
+            lines = textwrap.wrap(one["question"], _PANEL_CHARACTERS, subsequent_indent="  ")
+            if top + _LINE * len(lines) > panel.height:
+                break
+            draw.text((_GAP, top), ANSWERS[one["answer"]], "#0072B2", font)
+            for line in lines:
+                draw.text((_ANSWER_WIDTH, top), line, "black", font)
+                top += _LINE
+        tiles = [row["image"], paint_labels(row["mask"]), np.asarray(panel)]
+        strips.append((f"{row['image_id']}  |  {len(row['questions'])} questions", tiles))
     return contact_sheet(strips)

@@ -38,6 +38,11 @@ def add_to(commands: Any) -> None:
     add("--rows", type=int, metavar="N", help="default: 6")
     add("-o", "--output", type=Path, metavar="FILE", help="default: a new sheet.png")
 
+    add = command(commands, "export", export, "write a CLEVRTex split as CLEVR's JSON and images")
+    add_dataset(add)
+    add("output", metavar="OUTPUT_DIR")
+    add("--split", required=True, metavar="NAME", help="such as clevrtex_cood_test")
+
     add = command(commands, "push", push, "publish a folder, and the metrics, on the Hub")
     add("directory", metavar="DIR")
     add("repo_id", metavar="REPO", help="such as owner/editclevr")
@@ -82,6 +87,10 @@ def show(data: str, output: Path | None = None, **options: Any) -> None:
         raise ec.InputError(f"{output} must end in .png, .jpg, .webp or .pdf")
     ec.show(data, **options).save(output)
     print(output)
+
+
+def export(**options: Any) -> None:
+    print(*ec.export_clevr(**options), sep="\n")
 
 
 def push(**options: Any) -> None:

@@ -1,19 +1,17 @@
 """Commands that run, score and compare models."""
 
-import importlib
 import json
 import re
 import sys
 from contextlib import redirect_stdout
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import editclevr_hf as ec
+from editclevr_hf.cli.imports import IMPORT_PATH, imported
 from editclevr_hf.cli.options import add_dataset, add_precision, add_protocol, command
 from editclevr_hf.progress import say
 
-_IMPORT_PATH = re.compile(r"(?!sam2:)([\w.]+):([\w.]+)")
 _BASELINE_OPTIONS = ("checkpoint", "precision", "points_per_side", "mask_cache")
 
 
@@ -31,7 +29,7 @@ def add_to(commands: Any) -> None:
     add("--points-per-side", type=int, metavar="N", help="SAM 2's prompt grid (default: 32)")
     add("--mask-cache", metavar="DIR", help="for SAM 2's masks (default: in the Hub cache)")
 
-    add = command(commands, "score", score, "score a submission")
+    add = command(commands, "score", score, "score a submission, or a file of VQA answers")
     add("submission", metavar="SUBMISSION")
     add_dataset(add, "--data")
     add_protocol(add)
@@ -64,24 +62,13 @@ def run(name: str, output: Path | None = None, as_json: bool = False, **options:
     options.setdefault("submission", output.with_suffix(".submission"))
     given = {key: options.pop(key) for key in _BASELINE_OPTIONS if key in options}
     with redirect_stdout(sys.stderr):  # the user's model may print
-        if path := _IMPORT_PATH.fullmatch(name):
-            encoder = _imported(*path.groups())
+        if IMPORT_PATH.fullmatch(name):
+            encoder = imported(name)
             options.setdefault("model", name)
         else:
             encoder = ec.baseline(name, **given)
         result = ec.run(encoder, **_with_limits(options))
     _deliver(result, output, as_json)
-
-
-def _imported(module: str, attribute: str) -> Any:
-    sys.path.insert(0, str(Path.cwd()))
-    try:
-        found: Any = reduce(getattr, attribute.split("."), importlib.import_module(module))
-    except (ModuleNotFoundError, AttributeError) as error:
-        raise ec.InputError(f"cannot load {module}:{attribute}: {error}") from None
-    if not callable(found):
-        raise ec.InputError(f"{module}:{attribute} is not a function, a torch module or a class")
-    return found() if isinstance(found, type) else found
 
 
 def score(output: Path | None = None, as_json: bool = False, **options: Any) -> None:

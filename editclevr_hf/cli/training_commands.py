@@ -3,6 +3,7 @@
 from typing import Any
 
 import editclevr_hf as ec
+from editclevr_hf.cli.imports import imported
 from editclevr_hf.cli.options import add_dataset, add_precision, command
 
 
@@ -14,6 +15,16 @@ def add_to(commands: Any) -> None:
     add("--variant", help="train on this CLEVRTex variant, such as super_easy")
     add("--backbone", metavar="CHECKPOINT", help="in place of the recipe's")
     add("--frames", type=int, metavar="N", help="use the first N training images")
+
+    add = command(commands, "study", study, "train and score the VQA study's models, resumably")
+    _add_shared(add)
+    add("-o", "--output", metavar="DIR", help="default: runs/study")
+    repeats = {"action": "append", "metavar": "NAME"}
+    add("--variant", dest="variants", help="default: all five; may repeat", **repeats)
+    add("--representation", dest="representations", help="default: all; may repeat", **repeats)
+    add("--depth", dest="depths", type=int, action="append", metavar="N", help="default: 2 and 5")
+    add("--encoder", metavar="MODULE:NAME", help="your own, in DINOv2's place")
+    add("--slot-steps", type=int, metavar="N", help="as --steps, for DINOSAURv2")
 
 
 def _add_shared(add: Any) -> None:
@@ -28,3 +39,7 @@ def _add_shared(add: Any) -> None:
 
 def train(**options: Any) -> None:
     print(ec.train(**options))
+
+
+def study(encoder: str | None = None, **options: Any) -> None:
+    print(*ec.study(encoder=imported(encoder) if encoder else None, **options), sep="\n")

@@ -70,7 +70,7 @@ def arrange(
         if len(spots) < len(largest):
             continue
         objects = tuple(
-            replace(thing, x=spot.x, y=spot.y, rotation=rng.uniform(0, math.tau))
+            replace(thing, x=spot.x, y=spot.y, rotation=rng.uniform(*thing.body.shape.yaws))
             for thing, spot in zip(unplaced.objects, spots, strict=True)
         )
         scene = replace(unplaced, objects=objects)

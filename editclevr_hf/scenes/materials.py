@@ -1,9 +1,40 @@
 """Surface materials, as numbers from which every renderer builds the same reflectance."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from editclevr_hf.scenes.mesh import Floats
+from editclevr_hf.scenes.seeds import stream
 
 Color = tuple[float, float, float]
 WHITE: Color = (1.0, 1.0, 1.0)
+TEXELS = 256
+
+Painting = tuple[Floats, Floats]  # colour [TEXELS, TEXELS, 3], and height in texels
+Painter = Callable[[np.random.RandomState], Painting]
+
+
+@dataclass(frozen=True)
+class Texture:
+    """A square tile, `span` scene units wide whatever the object's size.
+
+    It is projected along the axis of the object that is nearest to the normal: columns run along
+    x (y, seen along x) and rows along z (y, seen along z). The nearest texel is taken.
+    """
+
+    paint: Painter
+    span: float
+
+    @cached_property
+    def texels(self) -> NDArray[np.float32]:
+        """[row, column, 5]: red, green, blue, and the relief's slopes along columns and rows."""
+        color, height = self.paint(stream("texture", self.paint.__name__))
+        slopes = [(np.roll(height, -1, axis) - np.roll(height, 1, axis)) / 2 for axis in (1, 0)]
+        return np.dstack([color.clip(0, 0.95), *slopes]).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -21,6 +52,7 @@ class Material:
     sharp_share: float = 0.0
     sharp_roughness: float = 0.1
     broad_roughness: float = 0.447
+    texture: Texture | None = None  # takes the place of `color`, and tilts the normal
 
 
 def rubber(color: Color) -> Material:

@@ -1,12 +1,15 @@
 """Shapes at size 1: centred on the origin, with a footprint of radius at most 1."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from editclevr_hf.scenes.mesh import Mesh, stitch
+
+ANY_YAW = (0.0, math.tau)
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,7 @@ class RoundedSolid:
     core_radius: float
     core_half_height: float
     bevel: float
+    yaws: tuple[float, float] = ANY_YAW
 
     @property
     def half_height(self) -> float:
@@ -48,7 +52,24 @@ class RoundedSolid:
         )
 
 
-Shape = RoundedSolid
+@dataclass(frozen=True)
+class MeshShape:
+    """A shape whose mesh is made when it is first needed."""
+
+    make: Callable[[], Mesh]
+    yaws: tuple[float, float] = ANY_YAW
+
+    @cached_property
+    def mesh(self) -> Mesh:
+        return self.make()
+
+    @cached_property
+    def half_height(self) -> float:
+        # Rounded, so that the last bits of a sine cannot change a stored position.
+        return round(float(self.mesh.vertices[:, 2].max()), 6)
+
+
+Shape = RoundedSolid | MeshShape
 
 # A cube's corners, not its faces, touch the footprint, so a shape edit never needs more room.
 _CUBE_HALF_WIDTH = 1 / math.sqrt(2)

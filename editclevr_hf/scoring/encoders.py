@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL.Image import Image
 
 from editclevr_hf.errors import InputError
-from editclevr_hf.metrics.inputs import as_array
+from editclevr_hf.metrics.inputs import as_array, as_vectors
 from editclevr_hf.scoring.objects import Objects
 
 
@@ -67,9 +67,23 @@ def encode_images(
         found = [Objects(vectors) for vectors in _call(encoder.encoder, images, true_masks())]
     else:
         found = _split(_call(encoder, images))
+    return _one_each(found, images)
+
+
+def encode_vectors(encoder: Any, images: list[Image]) -> list[NDArray[Any]]:
+    """Each image's vectors. Where nothing is matched, an encoder may leave out its masks."""
+    output = _call(encoder, images)
+    bare = hasattr(output, "ndim") or (
+        isinstance(output, list) and all(getattr(item, "ndim", 0) == 2 for item in output)
+    )
+    found = output if bare else [one.vectors for one in _split(output, need_masks=False)]
+    return [as_vectors(vectors) for vectors in _one_each(found, images)]
+
+
+def _one_each(found: Any, images: list[Image]) -> list[Any]:
     if len(found) != len(images):
         raise InputError(f"the encoder returned {len(found)} results for {len(images)} images")
-    return found
+    return list(found)
 
 
 def _call(encoder: Any, images: list[Image], *masks: list[NDArray[Any]]) -> Any:
@@ -90,10 +104,11 @@ def _call(encoder: Any, images: list[Image], *masks: list[NDArray[Any]]) -> Any:
             module.training = training
 
 
-def _split(output: Any) -> list[Objects]:
+def _split(output: Any, *, need_masks: bool = True) -> list[Objects]:
     if isinstance(output, Sequence) and all(_holds_objects(item) for item in output):
-        return [Objects(*_parts(item)) for item in output]
-    vectors, masks = _parts(output)
+        return [Objects(*_parts(item, need_masks)) for item in output]
+    vectors, masks = _parts(output, need_masks)
+    masks = [None] * len(vectors) if masks is None else masks
     if len(vectors) != len(masks):
         raise InputError(
             f"the encoder returned vectors for {len(vectors)} images, masks for {len(masks)}"
@@ -114,14 +129,14 @@ def _depth(value: Any) -> int:
     return int(getattr(value, "ndim", 0))
 
 
-def _parts(output: Any) -> tuple[Any, Any]:
+def _parts(output: Any, need_masks: bool) -> tuple[Any, Any]:
     if isinstance(output, Mapping):
         parts = output.get("vectors"), output.get("masks")
     elif isinstance(output, tuple | list) and len(output) == 2:
         parts = output[0], output[1]
     else:
         parts = getattr(output, "vectors", None), getattr(output, "masks", None)
-    if parts[0] is None or parts[1] is None:
+    if parts[0] is None or (need_masks and parts[1] is None):
         raise InputError(
             "an encoder must return vectors and masks. To be given the true masks instead, "
             "wrap it in editclevr_hf.Oracle"

@@ -21,15 +21,13 @@ from editclevr_hf.metrics.inputs import as_array
 from editclevr_hf.progress import progress_bar, say
 from editclevr_hf.scoring.controls import GroundTruth
 from editclevr_hf.scoring.encoders import Encoder, Oracle, details_of, encode_images, name_of
+from editclevr_hf.scoring.headers import Header, read_header, require_replaceable
 from editclevr_hf.scoring.objects import Prediction
 from editclevr_hf.scoring.selection import Case, Limits, checked_limits, load_cases, select
 from editclevr_hf.scoring.submissions import (
-    Header,
     checked,
-    read_header,
     read_pair_ids,
     read_submission,
-    require_replaceable,
     write_predictions,
 )
 

@@ -28,7 +28,7 @@ def convert_features(
     model: str | None = None,
     allow_pickle: bool = False,
 ) -> Path:
-    """Caches with ragged entries are pickled, and opening one can run code: hence `allow_pickle`."""
+    """Ragged caches are pickled, and opening one can run code: hence `allow_pickle`."""
     rows = (row for cache in caches for row in _rows(Path(cache), allow_pickle))
     return write_submission(path, rows, data=data, model=model)
 

@@ -7,41 +7,36 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from editclevr_hf.builder.source import Source
 from editclevr_hf.errors import InputError, about
 from editclevr_hf.metrics.matching import Match, match_frame, match_true_masks
 from editclevr_hf.scoring.objects import Objects
 from editclevr_hf.scoring.selection import Case
-from editclevr_hf.scoring.submissions import Header, checked
+from editclevr_hf.scoring.submissions import checked
+from editclevr_hf.scoring.tables import printable
 
 Matches = dict[str, list[Match]]  # by pair id, one for each frame that is needed
 
 
-def require_tie(header: Header, source: Source, splits: Collection[str]) -> None:
-    """`splits` are those that the submission's ids fall in: none, if it is for other data."""
-    stored = source.manifest.splits
-    for split in (splits or stored) if header.digests else ():
-        if header.digests.get(split) != stored[split].digest:
-            raise InputError(
-                f"the submission is for another dataset: its {split} has digest "
-                f"{header.digests.get(split)}, and that of {source.name} {stored[split].digest}"
-            )
-
-
-def require_ids(ids: list[str], cases: Mapping[str, Case], known: Collection[str]) -> None:
-    """Ids must be unique and known, and cover whole each split that they touch."""
+def require_ids(
+    ids: list[str], splits: Mapping[str, str], known: Collection[str], unit: str = "pair"
+) -> None:
+    """Ids must be unique and known, and cover whole each of the `splits` (by id) they touch."""
     counts = Counter(ids)
     if duplicates := [name for name, count in counts.items() if count > 1]:
-        raise InputError(f"duplicate pair ids: {_some(duplicates)}")
+        raise InputError(f"duplicate {unit} ids: {_some(duplicates)}")
     if unknown := [name for name in counts if name not in known]:
-        raise InputError(f"unknown pair ids, perhaps of another dataset: {_some(unknown)}")
-    touched = {cases[name].split for name in counts if name in cases}
-    if missing := [n for n, case in cases.items() if case.split in touched and n not in counts]:
-        raise InputError(f"missing pairs: {_some(missing)}. To score part of a split, set a limit")
+        raise InputError(f"unknown {unit} ids, perhaps of another dataset: {_some(unknown)}")
+    touched = {splits[name] for name in counts if name in splits}
+    if missing := [n for n, split in splits.items() if split in touched and n not in counts]:
+        raise InputError(
+            f"missing {unit}s: {_some(missing)}. To score part of a split, set a limit"
+        )
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(map(str, names[:3])) + (f" and {len(names) - 3} more" if names[3:] else "")
+    return ", ".join(printable(name[:80]) for name in names[:3]) + (
+        f" and {len(names) - 3} more" if names[3:] else ""
+    )
 
 
 def match_rows(
@@ -62,7 +57,7 @@ def match_rows(
                     _match(case, frame, prediction.frames.get(frame), soft, authors)
                     for frame in case.frames
                 ]
-    require_ids(ids, cases, known)
+    require_ids(ids, {name: case.split for name, case in cases.items()}, known)
     return matches
 
 

@@ -8,16 +8,12 @@ from editclevr_hf.builder.source import Source
 from editclevr_hf.errors import InputError, about
 from editclevr_hf.files import StrPath, replacing, require_format
 from editclevr_hf.metrics.intervals import Estimate
-from editclevr_hf.scoring.tables import TITLES, plain_table, printable, with_interval
+from editclevr_hf.scoring.printing import answer_blocks, pair_blocks
+from editclevr_hf.scoring.tables import printable
 from editclevr_hf.version import __version__
 
 FORMAT_VERSION = 1
 _REQUIRED = ("benchmark", "model", "dataset_digest", "split_sizes", "suites", "columns")
-_PRINTED = (
-    ("sgia", "delta_sgia", "sgia_all", "coverage"),
-    ("tfa", "eoa", "cls", "ned"),
-    ("fg_ari", "match_bo", "match_iou", "low_confidence"),
-)
 
 
 class Result(dict[str, Any]):
@@ -41,7 +37,7 @@ class Result(dict[str, Any]):
 
     @property
     def rows(self) -> list[dict[str, Any]]:
-        """Each test pair's scores, its suites, and its `cause` of failure or None."""
+        """Each test pair's scores, suites and `cause` of failure; in VQA, each image's tally."""
         names, values = self["columns"].keys(), self["columns"].values()
         return [dict(zip(names, row, strict=True)) for row in zip(*values, strict=True)]
 
@@ -77,6 +73,8 @@ class Result(dict[str, Any]):
     @property
     def setting(self) -> str:
         """The protocol, in words."""
+        if self["benchmark"] == "clevrtex":
+            return "CLEVRTex compositional VQA"
         probe = f"{self['probe']} probes"
         if self["probe"] == "linear":
             probe += f" (C = {self['probe_c_used']:g})"
@@ -89,29 +87,9 @@ class Result(dict[str, Any]):
         return f"dataset {self['dataset_digest']} (engine {self['engine']}): {sizes}"
 
     def __str__(self) -> str:
-        blocks = [printable(f"{self['model']}: {self.setting}") + "\n" + printable(self.data)]
-        for metrics in _PRINTED:
-            rows = [
-                [suite, str(max(one["n"] for one in figures.values()))]
-                + [with_interval(figures.get(metric)) for metric in metrics]
-                for suite, figures in self.suites.items()
-                if any(metric in figures for metric in metrics)
-            ]
-            if rows:
-                blocks.append(
-                    plain_table([["suite", "pairs", *map(TITLES.__getitem__, metrics)], *rows])
-                )
-        gaps = [
-            [name, *(with_interval(gap.get(metric), "+") for metric in _PRINTED[0][:3])]
-            for name, gap in self["gaps"].items()
-        ]
-        if gaps:
-            blocks.append(plain_table([["gap", *map(TITLES.__getitem__, _PRINTED[0][:3])], *gaps]))
-        if accuracy := self["probe_accuracy"].items():
-            blocks.append("Probes on val: " + ", ".join(f"{f} {a:.3f}" for f, a in accuracy))
-        if self["left_out"]:
-            blocks.append(f"Pairs left out for suspect masks: {len(self['left_out'])}")
-        return "\n\n".join(blocks)
+        heading = printable(f"{self['model']}: {self.setting}") + "\n" + printable(self.data)
+        blocks = pair_blocks(self) if self["benchmark"] == "editclevr" else answer_blocks(self)
+        return "\n\n".join([heading, *blocks])
 
     __repr__ = __str__
 

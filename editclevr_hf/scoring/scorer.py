@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
@@ -22,13 +21,13 @@ from editclevr_hf.metrics.matching import Match
 from editclevr_hf.metrics.outcomes import Reading, judge
 from editclevr_hf.metrics.probes import PROBES, Probe, fit_probe
 from editclevr_hf.metrics.rows import unit_vectors
-from editclevr_hf.progress import say
 from editclevr_hf.scenes.clevr import CLEVR
 from editclevr_hf.scenes.pairs import SPLITS
 from editclevr_hf.scoring import gallery, summary
 from editclevr_hf.scoring.encoders import Encoder, Oracle, details_of, name_of
-from editclevr_hf.scoring.encoding import encode, encode_cases
-from editclevr_hf.scoring.joining import Matches, match_rows, require_ids, require_tie
+from editclevr_hf.scoring.encoding import encode_cases
+from editclevr_hf.scoring.headers import Header, read_header
+from editclevr_hf.scoring.joining import Matches, match_rows, require_ids
 from editclevr_hf.scoring.results import Result
 from editclevr_hf.scoring.selection import (
     PROBE_SPLITS,
@@ -39,8 +38,6 @@ from editclevr_hf.scoring.selection import (
     select,
 )
 from editclevr_hf.scoring.submissions import (
-    Header,
-    read_header,
     read_pair_ids,
     read_submission,
 )
@@ -212,9 +209,9 @@ class Scorer:
             path = Path(predictions)
             ids = read_pair_ids(path)
             present = {self._cases[name].split for name in ids if name in self._cases}
-            require_tie(read_header(path), self._source, present)
+            read_header(path).require_tie(self._source, "editclevr", present)
             # Over all splits, so that a bad file is refused before any work is done.
-            expected = {k: v for k, v in self._cases.items() if k not in self._left_out}
+            expected = {k: v.split for k, v in self._cases.items() if k not in self._left_out}
             require_ids(ids, expected, self._known)
             rows: Iterable[Mapping[str, Any]] = read_submission(path, only=set(cases))
         elif callable(predictions):
@@ -225,7 +222,7 @@ class Scorer:
         return match_rows(rows, cases, self._known, soft=soft, authors=authors)
 
     def _found_objects(self, matches: Matches, split: str) -> tuple[np.ndarray, np.ndarray]:
-        """The unit vectors and labels of a split's confidently matched objects, in a fixed order."""
+        """The unit vectors and labels of a split's confident matches, in a fixed order."""
         vectors, labels = [], []
         for name, case in self._cases.items():
             if (
@@ -249,60 +246,3 @@ class Scorer:
         if not match.assigned.any():
             match = match.with_width(self._fitted["width"])
         return Reading(match, self._decode(unit_vectors(match.vectors)))
-
-
-def score(
-    submission: StrPath,
-    data: StrPath,
-    *,
-    protocol: str = "paper",
-    matching: str = "strict",
-    probe: str = "linear",
-    probe_c: ProbeC = 1.0,
-    limits: Limits | None = None,
-    revision: str | None = None,
-) -> Result:
-    """Fit probes on a submission's training rows and score its test rows.
-
-    `limits` add to, or replace, those that the submission was encoded with.
-    """
-    header = read_header(Path(submission))
-    options = asdict(Options(protocol, matching, probe, probe_c))
-    scorer = Scorer(data, limits={**header.limits, **(limits or {})}, revision=revision, **options)
-    result = scorer.fit(submission).score(submission)
-    if not header.digests:
-        say("The submission names no dataset, so only its pair ids tie it to this one.")
-    for split, size in result["split_sizes"].items():
-        if not size and split not in result["limits"]:
-            say(f"No pairs of {split} were scored: the submission or the dataset has none.")
-    return result
-
-
-def run(
-    encoder: Encoder | Oracle,
-    data: StrPath,
-    *,
-    model: str | None = None,
-    submission: StrPath | None = None,
-    protocol: str = "paper",
-    matching: str = "strict",
-    probe: str = "linear",
-    probe_c: ProbeC = 1.0,
-    limits: Limits | None = None,
-    batch_size: int = 16,
-    revision: str | None = None,
-) -> Result:
-    """Encode, fit the probes, and score. Name a `submission` to keep it and to allow resuming."""
-    options = asdict(Options(protocol, matching, probe, probe_c))
-    with tempfile.TemporaryDirectory() as scratch:
-        path = submission or Path(scratch, "run.submission")
-        encode(
-            encoder,
-            data,
-            path,
-            model=model,
-            limits=limits,
-            batch_size=batch_size,
-            revision=revision,
-        )
-        return score(path, data, revision=revision, **options)

@@ -1,6 +1,6 @@
 """Which pairs of a dataset a run uses, and their ground truth."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -45,13 +45,14 @@ class Case:
         return np.asarray(decode_image(self.mask_files[frame]))
 
 
-def checked_limits(limits: Limits | None) -> dict[str, int | None]:
-    names = [*SPLITS, *CORES.values()]
+def checked_limits(
+    limits: Limits | None, names: Collection[str] = (*SPLITS, *CORES.values())
+) -> dict[str, int | None]:
     for name, limit in (limits or {}).items():
         if name not in names:
             raise InputError(f"cannot limit {name!r}; choose from {', '.join(names)}")
         if limit is not None and (not isinstance(limit, int) or limit < 0):
-            raise InputError(f"the limit for {name} must be a count of pairs, not {limit!r}")
+            raise InputError(f"the limit for {name} must be a count of rows, not {limit!r}")
     return dict(limits or {})
 
 

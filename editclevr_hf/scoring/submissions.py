@@ -1,8 +1,6 @@
 """Submission files: parquet, one row per pair, with a header that says what they belong to."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,26 +11,17 @@ import pyarrow.parquet as pq
 from editclevr_hf.builder.parquet import opened
 from editclevr_hf.builder.source import open_source
 from editclevr_hf.errors import InputError, about
-from editclevr_hf.files import StrPath, replacing, require_format
+from editclevr_hf.files import StrPath, replacing
 from editclevr_hf.scenes.pairs import FRAMES
+from editclevr_hf.scoring.headers import Header, require_replaceable
 from editclevr_hf.scoring.objects import MAX_WIDTH, Prediction, read_prediction, require_limits
 from editclevr_hf.scoring.selection import Limits, checked_limits
 
-FORMAT_VERSION = 1
-_HEADER_KEY = b"editclevr_submission"
 _BYTES_PER_GROUP = 16 * 2**20
 _DTYPES = {"bool": "u1", "float16": "<f2", "float32": "<f4"}
 _ARRAY = pa.struct([("dtype", pa.string()), ("shape", pa.list_(pa.int32())), ("data", pa.binary())])
 _FIELDS = [f"{kind}_{frame}" for frame in FRAMES for kind in ("vectors", "masks")]
 _SCHEMA = pa.schema([("pair_id", pa.string()), *((name, _ARRAY) for name in _FIELDS)])
-
-
-@dataclass(frozen=True)
-class Header:
-    model: str
-    digests: dict[str, str] = field(default_factory=dict)  # by split; empty if tied by ids alone
-    limits: dict[str, int | None] = field(default_factory=dict)
-    details: dict[str, Any] = field(default_factory=dict)  # the model's recipe, for the record
 
 
 def write_submission(
@@ -82,8 +71,7 @@ def checked(rows: Iterable[Mapping[str, Any]]) -> Iterator[Prediction]:
 
 def write_predictions(path: Path, header: Header, predictions: Iterable[Prediction]) -> Path:
     require_replaceable(path)
-    stamp = json.dumps({"format_version": FORMAT_VERSION, **asdict(header)})
-    schema = _SCHEMA.with_metadata({_HEADER_KEY: stamp})
+    schema = _SCHEMA.with_metadata(header.to_metadata())
     options = {"use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
     with (
         replacing(path) as draft,
@@ -103,24 +91,6 @@ def write_predictions(path: Path, header: Header, predictions: Iterable[Predicti
                 group, size = [], 0
         writer.write_table(pa.Table.from_pylist(group, schema))
     return path
-
-
-def require_replaceable(path: Path) -> None:
-    if path.exists():
-        with about(f"{path} exists, and is left alone"):
-            read_header(path)
-
-
-def read_header(path: Path) -> Header:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder, not a submission")
-    with opened(path) as file:
-        stamp = (file.schema_arrow.metadata or {}).get(_HEADER_KEY)
-    if stamp is None:
-        raise InputError(f"{path} is not a submission; make one with write_submission or encode")
-    stored = json.loads(stamp)
-    require_format(stored.pop("format_version", None), FORMAT_VERSION, str(path))
-    return Header(**stored)
 
 
 def read_pair_ids(path: Path) -> list[str]:

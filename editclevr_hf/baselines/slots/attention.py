@@ -1,4 +1,4 @@
-"""Slot Attention (Locatello et al., 2020): slots compete for the inputs, and update on their share."""
+"""Slot Attention (Locatello et al., 2020): slots compete for shares of the inputs."""
 
 import itertools
 

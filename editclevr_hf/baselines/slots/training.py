@@ -13,7 +13,7 @@ from PIL.Image import Image
 from editclevr_hf.baselines.backbones import Backbone
 from editclevr_hf.baselines.devices import Hardware
 from editclevr_hf.baselines.frames import Frames
-from editclevr_hf.baselines.runs import Run
+from editclevr_hf.baselines.runs import Log, Run
 from editclevr_hf.baselines.slots.encoders import SlotEncoder, pixel_tokens
 from editclevr_hf.baselines.slots.models import Dinosaur, SlotAutoencoder
 from editclevr_hf.baselines.slots.recipes import Recipe
@@ -54,9 +54,11 @@ def train_slots(
     encoder = SlotEncoder(model, hardware, backbone)
     shown = list(itertools.islice(frames.images(), _FRAMES_IN_PICTURES))
 
-    def draw(step: int) -> dict[str, Any]:
+    def draw(step: int, log: Log) -> dict[str, Any]:
         (run.folder / "masks").mkdir(exist_ok=True)
-        _draw_masks(encoder, shown, f"{name}, step {step}").save(run.folder / f"masks/{step:06}.jpg")
+        _draw_masks(encoder, shown, f"{name}, step {step}").save(
+            run.folder / f"masks/{step:06}.jpg"
+        )
         return {}
 
     examples = Examples(len(frames), lambda indices: {"inputs": features.batch(indices)[0]})

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from editclevr_hf.render.fast.records import MISS, Record
 from editclevr_hf.render.fast.sampling import light_point
 from editclevr_hf.render.fast.solids import hit_solids
@@ -42,7 +44,7 @@ def gather_light(paths: Record, count: int, stage: Stage) -> None:
         paths.light_u[lane], paths.light_v[lane] = u - HALF, v - HALF
     for index in range(len(stage.lights)):
         _face_light(paths, count, stage.lights[index])
-        hit_solids(paths, count, stage.solids)
+        hit_solids(paths, count, stage, np.True_)
         for lane in range(count):
             arriving = load(paths.arriving, lane)
             brightness = (arriving[0] + arriving[1] + arriving[2]) * f32(1 / 3)

@@ -14,6 +14,7 @@ Record = Any
 LANES = 336
 MAX_OBJECTS = 31
 MISS, FLOOR = -1, 0  # what a ray hit; object i is i + 1
+NONE = -1  # the mesh of a rounded solid, and the texture of a plain material
 FAR = np.float32(1e4)
 
 
@@ -38,7 +39,7 @@ PATHS = _record(
     # The ray being cast, for light or onwards, and what it met.
     *_vectors("ray", "normal", "arriving"),
     *_numbers("f4", "reach"),
-    *_numbers("i4", "hit", "nearby", "lanes"),
+    *_numbers("i4", "hit", "triangle", "nearby", "lanes"),
     # The material under each path.
     *_vectors("color", "gloss_color"),
     *_numbers("f4", "gloss", "grazing_gloss", "sharp_share", "sharp_alpha", "broad_alpha"),
@@ -54,13 +55,25 @@ MATERIAL = _record(
     ("gloss_color", "f4", (3,)),
     *((name, "f4") for name in ("gloss", "grazing_gloss", "sharp_share")),
     *((name, "f4") for name in ("sharp_alpha", "broad_alpha")),
+    ("texture", "i4"),
+    ("texels_per_unit", "f4"),
 )
 
 SOLID = _record(
     ("center", "f4", (3,)),
     *((name, "f4") for name in ("bound", "cos", "sin")),
-    *((name, "f4") for name in ("half_width", "radius", "half_height", "bevel")),
+    *((name, "f4") for name in ("half_width", "radius", "half_height", "bevel", "size")),
+    *((name, "i4") for name in ("first_box", "first_triangle")),
 )
+
+# A ray that misses a box skips `span` boxes: itself and all within it. A leaf has triangles.
+BOX = _record(
+    *((name, "f4", (3,)) for name in ("low", "high")),
+    *((name, "i4") for name in ("span", "first", "count")),
+)
+
+# axes @ point + offsets gives a point's place along the two edges, and above the plane.
+TRIANGLE = _record(("axes", "f4", (3, 3)), ("offsets", "f4", (3,)), ("normals", "f4", (3, 3)))
 
 # A square that emits `intensity` along `facing`; `across` and `down` are its edges.
 LIGHT = _record(

@@ -52,7 +52,7 @@ def _compiled() -> tuple[Callable[..., int], Callable[..., int]]:
     # over a digest of the other sources keeps a stale tracer from outliving an upgrade.
     package = Path(__file__).parents[2]
     paths = [*package.glob("render/fast/*.py"), package / "render/frame.py"]
-    paths.append(package / "scenes/studio.py")
+    paths += [package / "scenes/studio.py", package / "scenes/materials.py"]
     sources = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(paths))).digest()
     version = int.from_bytes(sources[:7])
 

@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 
-from editclevr_hf.render.fast.records import FAR, Record
+from editclevr_hf.render.fast.meshes import hit_mesh
+from editclevr_hf.render.fast.records import FAR, MISS, NONE, Record
+from editclevr_hf.render.fast.stage import Stage
 from editclevr_hf.render.fast.vectors import (
     ONE,
     TINY,
@@ -31,8 +33,9 @@ _TOUCHING = f32(2e-3)
 
 
 @kernel
-def hit_solids(paths: Record, count: int, solids: Record) -> None:
+def hit_solids(paths: Record, count: int, stage: Stage, any_hit: np.bool_) -> None:
     """Shorten each lane's `reach` to the first object along its `ray`, and note it in `hit`."""
+    solids = stage.solids
     for lane in range(count):
         paths.nearby[lane] = 0
     for index in range(len(solids)):
@@ -45,6 +48,9 @@ def hit_solids(paths: Record, count: int, solids: Record) -> None:
     for index in range(len(solids)):
         if anywhere >> index & 1:
             near = _gather(paths, np.int64(marked), index)
+            if solids[index].first_box != NONE:
+                hit_mesh(paths, near, stage, index, any_hit)
+                continue
             _approach(paths, near, solids[index])
             for slot in range(near):
                 lane = paths.near_lane[slot]
@@ -56,13 +62,13 @@ def hit_solids(paths: Record, count: int, solids: Record) -> None:
 @kernel
 def _mark_nearby(paths: Record, count: int, solid: Record, index: int) -> None:
     center, bound = vector(solid.center), solid.bound
-    bit, label = np.int32(1 << index), np.int32(index + 1)
+    # A ray that leaves a rounded solid cannot meet it again, since those are convex.
+    bit, label = np.int32(1 << index), np.int32(index + 1 if solid.first_box == NONE else MISS - 1)
     for lane in range(count):
         to_center = subtract(center, load(paths.origin, lane))
         ray = load(paths.ray, lane)
         miss = advance(to_center, ray, -clamp(dot(to_center, ray), ZERO, paths.reach[lane]))
         passes = dot(miss, miss) < bound * bound
-        # A ray that leaves a convex object cannot meet it again.
         paths.nearby[lane] |= bit if passes & (paths.surface[lane] != label) else np.int32(0)
 
 

@@ -7,8 +7,11 @@ import numpy as np
 
 from editclevr_hf.errors import InputError
 from editclevr_hf.render.fast import records
-from editclevr_hf.scenes.materials import Material
+from editclevr_hf.render.fast.hierarchy import build_hierarchy
+from editclevr_hf.render.fast.shelves import Shelf
+from editclevr_hf.scenes.materials import TEXELS, Material
 from editclevr_hf.scenes.scene import Scene, SceneObject
+from editclevr_hf.scenes.shapes import RoundedSolid
 from editclevr_hf.scenes.studio import (
     BACKDROP_DIRECTION,
     FOCAL_PIXELS,
@@ -22,6 +25,9 @@ from editclevr_hf.scenes.studio import (
 _SUN_DISTANCE = 1000.0
 _CLEVR_GLOW = np.float32(0.3)  # EditCLEVR's floor keeps about as much noise as Cycles gives it
 
+_MESHES = Shelf(build_hierarchy, np.zeros(0, records.BOX), np.zeros(0, records.TRIANGLE))
+_TEXTURES = Shelf(lambda texture: [texture.texels[None]], np.zeros((0, TEXELS, TEXELS, 5), "f4"))
+
 
 class Stage(NamedTuple):
     camera: Any
@@ -29,6 +35,9 @@ class Stage(NamedTuple):
     solids: Any
     materials: Any  # the floor's, then each object's
     glow: Any  # a guess at the backdrop's radiance; only the noise depends on it
+    boxes: Any
+    triangles: Any
+    textures: Any
 
 
 def pack(scene: Scene) -> Stage:
@@ -43,6 +52,8 @@ def pack(scene: Scene) -> Stage:
         np.array([_solid(thing) for thing in scene.objects], records.SOLID),
         np.array([_material(material) for material in materials], records.MATERIAL),
         _glow(lights, studio.floor) * (1 if studio.filmic else _CLEVR_GLOW),
+        *_MESHES.arrays,
+        *_TEXTURES.arrays,
     )
 
 
@@ -68,22 +79,30 @@ def _light(light: AreaLight) -> tuple[Any, ...]:
 def _glow(lights: list[AreaLight], floor: Material) -> Any:
     spot = np.append(15 * BACKDROP_DIRECTION, 3)
     lit = sum(np.multiply(a.color, a.watts) / ((a.position - spot) ** 2).sum() for a in lights)
-    return (0.8 * lit * np.array(floor.color) / math.pi**2).astype(np.float32)
+    color = floor.texture.texels[::16, ::16, :3].mean(axis=(0, 1)) if floor.texture else floor.color
+    return (0.8 * lit * np.array(color) / math.pi**2).astype(np.float32)
 
 
 def _solid(thing: SceneObject) -> tuple[Any, ...]:
     shape, size = thing.body.shape, thing.body.size
-    core = (shape.core_half_width, shape.core_radius, shape.core_half_height, shape.bevel)
+    core, mesh = [0.0] * 4, [records.NONE] * 2
+    if isinstance(shape, RoundedSolid):
+        core = [shape.core_half_width, shape.core_radius, shape.core_half_height, shape.bevel]
+    else:
+        mesh = _MESHES.starts_of(shape.mesh)
     return (
         thing.position,
         shape.mesh.radius * size * 1.01,
         math.cos(thing.rotation),
         math.sin(thing.rotation),
         *(size * length for length in core),
+        size,
+        *mesh,
     )
 
 
 def _material(material: Material) -> tuple[Any, ...]:
+    texture = material.texture
     return (
         material.color,
         material.gloss_color,
@@ -92,4 +111,5 @@ def _material(material: Material) -> tuple[Any, ...]:
         material.sharp_share,
         material.sharp_roughness**2,
         material.broad_roughness**2,
+        *((*_TEXTURES.starts_of(texture), TEXELS / texture.span) if texture else (records.NONE, 0)),
     )

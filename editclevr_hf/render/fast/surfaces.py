@@ -1,20 +1,28 @@
 """Move paths onto the surfaces that they hit, and look up normal and material there."""
 
+import numpy as np
+
 from editclevr_hf.render.fast.backdrop import backdrop_normal
-from editclevr_hf.render.fast.records import FLOOR, Record
+from editclevr_hf.render.fast.meshes import mesh_normal
+from editclevr_hf.render.fast.records import FLOOR, NONE, Record
 from editclevr_hf.render.fast.solids import solid_normal
 from editclevr_hf.render.fast.stage import Stage
 from editclevr_hf.render.fast.vectors import (
     ONE,
+    ZERO,
     advance,
     clamp,
     dot,
     inline,
     kernel,
     load,
+    normalize,
     store,
+    subtract,
+    turn,
     vector,
 )
+from editclevr_hf.scenes.materials import TEXELS
 
 
 @kernel
@@ -31,9 +39,15 @@ def land(paths: Record, count: int, stage: Stage) -> None:
     for lane in range(count):
         label = paths.surface[lane]
         if label != FLOOR:
-            normal = solid_normal(stage.solids[label - 1], load(paths.origin, lane))
+            solid, point = stage.solids[label - 1], load(paths.origin, lane)
+            if solid.first_box == NONE:
+                normal = solid_normal(solid, point)
+            else:
+                normal = mesh_normal(solid, stage.triangles[paths.triangle[lane]], point)
             store(paths.normal, lane, normal)
             _coat(paths, lane, _unpack(stage.materials[label]))
+        if stage.materials[label].texture != NONE:
+            _paint(paths, lane, stage)
     for lane in range(count):
         grazing = ONE + dot(load(paths.normal, lane), load(paths.direction, lane))
         paths.gloss[lane] += paths.grazing_gloss[lane] * (grazing * grazing) ** 2 * grazing
@@ -55,3 +69,26 @@ def _coat(paths: Record, lane: int, material: Record) -> None:
     store(paths.gloss_color, lane, gloss_color)
     paths.gloss[lane], paths.grazing_gloss[lane], paths.sharp_share[lane] = shares
     paths.sharp_alpha[lane], paths.broad_alpha[lane] = alphas
+
+
+@inline
+def _paint(paths: Record, lane: int, stage: Stage) -> None:
+    """Take the colour from the surface's texture, and tilt the normal by its relief."""
+    label, point, cos, sin = paths.surface[lane], load(paths.origin, lane), ONE, ZERO
+    if label != FLOOR:
+        solid = stage.solids[label - 1]
+        point, cos, sin = subtract(point, vector(solid.center)), solid.cos, solid.sin
+    (x, y, z), (nx, ny, nz) = turn(point, cos, -sin), turn(load(paths.normal, lane), cos, -sin)
+    from_above = abs(nz) > max(abs(nx), abs(ny))
+    from_side = abs(nx) > max(abs(ny), abs(nz))
+    material = stage.materials[label]
+    column = np.int32(np.floor((y if from_side else x) * material.texels_per_unit))
+    row = np.int32(np.floor((y if from_above else z) * material.texels_per_unit))
+    texel = stage.textures[material.texture, row & (TEXELS - 1), column & (TEXELS - 1)]
+    store(paths.color, lane, vector(texel))
+    tilted = (
+        nx - (ZERO if from_side else texel[3]),
+        ny - (texel[3] if from_side else ZERO) - (texel[4] if from_above else ZERO),
+        nz - (ZERO if from_above else texel[4]),
+    )
+    store(paths.normal, lane, normalize(turn(tilted, cos, sin)))

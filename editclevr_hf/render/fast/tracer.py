@@ -106,7 +106,7 @@ def _cast(paths: Record, count: int, stage: Stage) -> None:
     for lane in range(count):
         store(paths.ray, lane, load(paths.direction, lane))
     hit_backdrop(paths, count)
-    hit_solids(paths, count, stage.solids)
+    hit_solids(paths, count, stage, np.False_)
 
 
 @kernel
@@ -137,3 +137,4 @@ def _move(paths: Record, source: Any, target: Any) -> None:
     paths.sample[target], paths.stratum[target] = paths.sample[source], paths.stratum[source]
     paths.bounce[target], paths.blur[target] = paths.bounce[source], paths.blur[source]
     paths.hit[target], paths.reach[target] = paths.hit[source], paths.reach[source]
+    paths.triangle[target] = paths.triangle[source]

@@ -1,0 +1,47 @@
+"""What the benchmarks share: timing a command with its memory, and reporting against a target."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+
+def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    """The best of `repeats`."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def command(*arguments: object) -> tuple[float, float]:
+    """Run `editclevr`; return its seconds, and the peak resident MB of it and its workers."""
+    start, peak = time.perf_counter(), 0
+    line = [sys.executable, "-m", "editclevr_hf", *map(str, arguments)]
+    process = psutil.Popen(line, stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        time.sleep(0.25)
+    if process.returncode:
+        sys.exit(f"editclevr {arguments[0]} failed")
+    return time.perf_counter() - start, peak / 1e6
+
+
+def megabytes(folder: Path) -> float:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
+
+
+def against(
+    name: str, value: float, *, least: float | None = None, most: float | None = None
+) -> None:
+    met = (least is None or value >= least) and (most is None or value <= most)
+    target = f"at least {least:g}" if least is not None else f"at most {most:g}"
+    print(f"{name}: {value:.4g} (target: {target}; {'met' if met else 'MISSED'})", flush=True)

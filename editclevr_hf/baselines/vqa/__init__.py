@@ -1,0 +1,1 @@
+"""The VQA study: downstream models on frozen image and text features."""

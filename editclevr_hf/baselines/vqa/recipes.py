@@ -1,0 +1,36 @@
+"""The study's matrix and settings: the paper's, and small ones for a CPU."""
+
+from dataclasses import dataclass
+
+from editclevr_hf.baselines.schedule import Schedule
+
+DEPTHS = (2, 5)
+# `encoder` is the user's own, and takes DINOv2's place. Resizing is to the other side's shape.
+REPRESENTATIONS = (
+    *("question-only", "oracle"),
+    *("dinov2", "dinov2-resized", "dinosaurv2", "dinosaurv2-resized"),
+    *("encoder", "encoder-resized"),
+)
+
+
+@dataclass(frozen=True)
+class StudyRecipe:
+    schedule: Schedule
+    text_model: str
+    heads: int = 64
+    dropout: float = 0.1
+    train_images: int | None = None
+    test_images: int | None = None
+
+
+RECIPES = {
+    "paper": StudyRecipe(Schedule(600_000, 128, 1e-4, checkpoints=30), "google-t5/t5-base"),
+    "small": StudyRecipe(
+        Schedule(8_000, 64, 1e-3, warmup=400, cosine=True, clip_norm=1.0, checkpoints=5),
+        "google-t5/t5-small",
+        heads=4,
+        dropout=0.0,
+        train_images=2_000,
+        test_images=150,
+    ),
+}

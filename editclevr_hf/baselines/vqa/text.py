@@ -1,0 +1,59 @@
+"""T5's embeddings of the questions, cached at one byte a value."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from torch import Tensor
+
+from editclevr_hf.baselines.devices import Hardware
+from editclevr_hf.baselines.features import Features, cached_features
+from editclevr_hf.baselines.frames import Frames
+from editclevr_hf.baselines.loading import loading
+from editclevr_hf.scoring.vqa.scores import Questions
+
+_SORTED_TOGETHER, _BATCH_SIZE = 2048, 64
+
+
+class TextEncoder:
+    def __init__(self, checkpoint: str, hardware: Hardware) -> None:
+        # T5 overflows in float16.
+        precision = "float32" if hardware.precision == "float16" else hardware.precision
+        self._checkpoint, self._hardware = checkpoint, Hardware(hardware.device, precision)
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        with loading(self._checkpoint):
+            tokenizer = transformers.AutoTokenizer.from_pretrained(self._checkpoint)
+            model = transformers.AutoModelForTextEncoding.from_pretrained(self._checkpoint)
+        return tokenizer, model.to(self._hardware.device).eval()
+
+    @torch.no_grad()
+    def __call__(self, texts: Sequence[str]) -> list[Tensor]:
+        """[tokens, width] for each text. Texts of like length share a batch, to save padding."""
+        tokenizer, model = self._loaded
+        ids, found = tokenizer(list(texts))["input_ids"], {}
+        order = np.argsort([len(one) for one in ids], kind="stable").tolist()
+        for start in range(0, len(order), _BATCH_SIZE):
+            chosen = order[start : start + _BATCH_SIZE]
+            inputs = tokenizer.pad({"input_ids": [ids[i] for i in chosen]}, return_tensors="pt")
+            with self._hardware.autocast():
+                hidden = model(**inputs.to(self._hardware.device)).last_hidden_state
+            found |= {i: tokens[: len(ids[i])] for i, tokens in zip(chosen, hidden, strict=True)}
+        return [found[index] for index in range(len(ids))]
+
+    def features(self, frames: Frames, questions: Questions) -> Features:
+        def compute(done: int) -> Iterator[list[Tensor]]:
+            for start in range(done, len(questions.table), _SORTED_TOGETHER):
+                yield self(
+                    questions.table["question"][start : start + _SORTED_TOGETHER].to_pylist()
+                )
+
+        key = {"of": f"questions of {frames.split}", "digest": frames.digest}
+        key |= {"model": self._checkpoint, **self._hardware.details}
+        return cached_features(
+            frames.cache, key, len(questions.table), compute, torch.float8_e4m3fn
+        )

@@ -1,0 +1,1 @@
+"""Questions about CLEVRTex scenes: programs, templates, wording and generation."""

@@ -1,0 +1,94 @@
+"""One try at filling in a template: its program is run as it grows, from the inside out."""
+
+from random import Random
+from typing import Any
+
+from editclevr_hf.questions.descriptions import Describer, Factors, details_without
+from editclevr_hf.questions.programs import FUNCTIONS, RELATIONS, Facts, Node
+from editclevr_hf.questions.templates import Call
+from editclevr_hf.questions.wording import Description, choose
+
+
+class DeadEnd(Exception):
+    """The choices so far lead to no sound question."""
+
+
+class Draft:
+    """`details` remembers how many attributes each set's description names, across drafts."""
+
+    def __init__(
+        self, facts: Facts, describer: Describer, rng: Random, details: dict[str, Factors]
+    ) -> None:
+        self._facts, self._describer, self._rng, self._details = facts, describer, rng, details
+        self.program: list[Node] = []
+        self.results: list[Any] = []
+        self.slots: dict[str, Description | str] = {}
+        self._named_objects = 0
+        self._whole_sets: list[set[tuple[str, str]]] = []
+
+    def build(self, call: Call, hidden: Factors = ()) -> int:
+        """Add the nodes of `call`, whose description must not name `hidden`. Returns the last."""
+        function = call.function
+        if function in ("the", "all", "some"):
+            return self._described(call, hidden)
+        if function == "relate":
+            return self._related(call)
+        kind, _, factor = function.partition("_")
+        hidden = (factor,) if kind in ("query", "same") else ()
+        inputs = tuple([self.build(argument, hidden) for argument in call.arguments])
+        if function in ("equal_integer", "less_than", "greater_than"):
+            first, second = (self.results[self.program[index].inputs[0]] for index in inputs)
+            if first == second:
+                raise DeadEnd
+        return self._add(function, inputs)
+
+    def _add(self, function: str, inputs: tuple[int, ...] = (), *values: str) -> int:
+        given = [self.results[index] for index in inputs]
+        self.results.append(FUNCTIONS[function](self._facts, *given, *values))
+        self.program.append(Node(function, inputs, values))
+        return len(self.program) - 1
+
+    def _related(self, call: Call) -> int:
+        anchor = self.build(call.arguments[0])
+        # An empty side would answer "none" whatever the description.
+        sides = [side for side in RELATIONS if self._facts.beside[side][self.results[anchor]]]
+        self.slots[call.slot] = side = choose(self._rng, sides)
+        return self._add("relate", (anchor,), side)
+
+    def _described(self, call: Call, hidden: Factors) -> int:
+        last = self.build(call.arguments[0]) if call.arguments else self._add("scene")
+        if (source := self.program[last].function).startswith("same_"):
+            hidden += (source.removeprefix("same_"),)
+        if call.function == "the":
+            description = self._one_of(self.results[last], hidden)
+        else:
+            description = self._any(call, hidden)
+        self.slots[call.slot] = description
+        for factor, value in description:
+            last = self._add(f"filter_{factor}", (last,), value)
+        return self._add("unique", (last,)) if call.function == "the" else last
+
+    def _one_of(self, among: int, hidden: Factors) -> Description:
+        # Naming an object twice could give the answer away, or compare it with itself.
+        options = self._describer.singling_out(among, hidden)
+        options = [option for option in options if not self._named_objects >> option[0] & 1]
+        if not options:
+            raise DeadEnd
+        index, descriptions = choose(self._rng, options)
+        self._named_objects |= 1 << index
+        return choose(self._rng, descriptions)
+
+    def _any(self, call: Call, hidden: Factors) -> Description:
+        if call.slot not in self._details:
+            options = details_without(hidden, call.function == "all")
+            # The shorter of two draws, since long descriptions seldom fit more than one object.
+            draws = choose(self._rng, options), choose(self._rng, options)
+            self._details[call.slot] = min(draws, key=len)
+        description = self._describer.some_description(self._rng, self._details[call.slot])
+        if not call.arguments:
+            # "More large cubes than cubes?" needs no picture.
+            own = set(description)
+            if any(own <= other or other <= own for other in self._whole_sets):
+                raise DeadEnd
+            self._whole_sets.append(own)
+        return description

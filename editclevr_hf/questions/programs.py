@@ -1,0 +1,123 @@
+"""Programs in CLEVR's form, and their interpreter. A set of objects is an int, one bit each."""
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from editclevr_hf.scenes.clevrtex import CLEVRTEX
+from editclevr_hf.scenes.layout import OBJECT_COUNTS
+from editclevr_hf.scenes.scene import Scene
+from editclevr_hf.scenes.world import Attributes
+
+# Counts come first, so that the number 2 means "2" whether it is read as a count or a class id.
+ANSWERS = (
+    *map(str, range(max(OBJECT_COUNTS) + 1)),
+    *("yes", "no"),
+    *(value for values in CLEVRTEX.factors.values() for value in values),
+)
+RELATIONS = ("left", "right", "front", "behind")
+_MIN_OFFSET = 0.2
+
+
+class Node(NamedTuple):
+    function: str
+    inputs: tuple[int, ...] = ()
+    value_inputs: tuple[str, ...] = ()
+
+
+Program = Sequence[Node]
+Relationships = Mapping[str, Sequence[Sequence[int]]]
+
+
+def relationships_in(scene: Scene) -> dict[str, list[list[int]]]:
+    """For each relation and each object, the objects on that side of it."""
+    places = np.array([(thing.x, thing.y) for thing in scene.objects])
+    right, front = scene.studio.camera.ground_axes @ places.T
+    return {
+        relation: [np.flatnonzero(along - anchor > _MIN_OFFSET).tolist() for anchor in along]
+        for relation, along in zip(RELATIONS, (-right, right, front, -front), strict=True)
+    }
+
+
+@dataclass(frozen=True)
+class Facts:
+    """All that a program can ask of a scene."""
+
+    objects: Sequence[Attributes]
+    relationships: Relationships
+
+    @cached_property
+    def everything(self) -> int:
+        return (1 << len(self.objects)) - 1
+
+    @cached_property
+    def having(self) -> dict[str, int]:
+        """The set of objects with each value. No two factors share a value's name."""
+        return {
+            value: sum(1 << i for i, kind in enumerate(self.objects) if kind[factor] == value)
+            for factor, values in CLEVRTEX.factors.items()
+            for value in values
+        }
+
+    @cached_property
+    def beside(self) -> dict[str, list[int]]:
+        sides = self.relationships.items()
+        return {name: [sum(1 << i for i in side) for side in lists] for name, lists in sides}
+
+
+def _factor_functions(factor: str) -> dict[str, Callable[..., Any]]:
+    return {
+        f"filter_{factor}": lambda facts, things, value: things & facts.having[value],
+        f"same_{factor}": lambda facts, one: facts.having[facts.objects[one][factor]] ^ 1 << one,
+        f"query_{factor}": lambda facts, one: facts.objects[one][factor],
+        f"equal_{factor}": _on_inputs(operator.eq),
+    }
+
+
+def _on_inputs(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda facts, *inputs: function(*inputs)
+
+
+# Each takes the facts, its inputs' results, and its values. None makes the question invalid.
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "scene": lambda facts: facts.everything,
+    "unique": lambda facts, things: things.bit_length() - 1 if things.bit_count() == 1 else None,
+    "relate": lambda facts, one, relation: facts.beside[relation][one],
+    "union": _on_inputs(operator.or_),
+    "intersect": _on_inputs(operator.and_),
+    "count": _on_inputs(int.bit_count),
+    "exist": _on_inputs(bool),
+    "equal_integer": _on_inputs(operator.eq),
+    "less_than": _on_inputs(operator.lt),
+    "greater_than": _on_inputs(operator.gt),
+    **{name: f for factor in CLEVRTEX.factors for name, f in _factor_functions(factor).items()},
+}
+
+
+def as_answer(result: Any) -> str:
+    return ("yes" if result else "no") if isinstance(result, bool) else str(result)
+
+
+def execute(program: Program, facts: Facts, start: Sequence[Any] = ()) -> list[Any] | None:
+    """Every node's result, or None if the question is invalid. `start` gives the first few."""
+    results = list(start)
+    for function, inputs, values in program[len(start) :]:
+        result = FUNCTIONS[function](facts, *[results[index] for index in inputs], *values)
+        if result is None:
+            return None
+        results.append(result)
+    return results
+
+
+def is_degenerate(program: Program, facts: Facts, results: Sequence[Any]) -> bool:
+    """Whether some relation is idle: the whole scene in its place gives the same answer."""
+    for index, node in enumerate(program):
+        if node.function == "relate":
+            without = execute(program, facts, [*results[:index], facts.everything])
+            if without and without[-1] == results[-1]:
+                return True
+    return False

@@ -1,0 +1,17 @@
+"""A script that saves Blender's monkey primitive as vertices and triangles, to the path given."""
+
+import sys
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+if __name__ == "__main__":
+    bpy.ops.mesh.primitive_monkey_add()
+    mesh = bpy.context.object.data
+    # Fans, since Blender's own way to split a quad may change between versions.
+    faces = [list(polygon.vertices) for polygon in mesh.polygons]
+    triangles = [(face[0], face[i], face[i + 1]) for face in faces for i in range(1, len(face) - 1)]
+    vertices = [tuple(vertex.co) for vertex in mesh.vertices]
+    with Path(sys.argv[1]).open("wb") as file:
+        np.savez(file, vertices=np.array(vertices), triangles=np.array(triangles))

@@ -1,0 +1,47 @@
+"""Seeded patterns that tile, from which textures are painted."""
+
+import numpy as np
+from scipy import ndimage, spatial
+
+from editclevr_hf.scenes.materials import TEXELS, Color
+from editclevr_hf.scenes.mesh import Floats, Integers
+
+ROW, COLUMN = np.mgrid[:TEXELS, :TEXELS] + 0.5
+
+
+def noise(rng: np.random.RandomState, size: float | tuple[float, float]) -> Floats:
+    """Blotches of about `size` texels, with mean 0 and spread 1."""
+    field = ndimage.gaussian_filter(rng.standard_normal(ROW.shape), np.divide(size, 3), mode="wrap")
+    return np.asarray((field - field.mean()) / field.std())
+
+
+def cells(rng: np.random.RandomState, size: int) -> tuple[Integers, Floats]:
+    """Irregular cells of about `size` texels: each texel's cell, and its distance to the edge."""
+    points = np.stack([COLUMN, ROW], axis=-1)
+    seeds = points[::size, ::size].reshape(-1, 2)
+    seeds = (seeds + rng.uniform(0, size, seeds.shape)) % TEXELS
+    distances, nearest = spatial.KDTree(seeds, boxsize=TEXELS).query(points, k=2)
+    return nearest[..., 0], (distances[..., 1] - distances[..., 0]) / 2
+
+
+def grid(height: int, width: int) -> tuple[Integers, Floats]:
+    """As `cells`, for rectangles."""
+    cell = (ROW // height * TEXELS + COLUMN // width).astype(int)
+    return cell, np.minimum(from_line(ROW, height), from_line(COLUMN, width))
+
+
+def from_line(coordinate: Floats, period: int) -> Floats:
+    return np.asarray(np.abs((coordinate + period / 2) % period - period / 2))
+
+
+def per_cell(rng: np.random.RandomState, cell: Integers, low: float, high: float) -> Floats:
+    return np.asarray(rng.uniform(low, high, cell.max() + 1)[cell])
+
+
+def wave(coordinate: Floats, period: float) -> Floats:
+    return np.asarray(np.sin(coordinate * 2 * np.pi / period))
+
+
+def blend(first: Color | Floats, second: Color | Floats, share: Floats) -> Floats:
+    weight = share.clip(0, 1)[..., None]
+    return np.asarray((1 - weight) * first + weight * second)

@@ -1,0 +1,1 @@
+"""Answer files, scores and reports for CLEVRTex compositional VQA."""

@@ -1,0 +1,31 @@
+"""Draw all 192 CLEVRTex types at the size that they have in the middle of a frame.
+
+python render/type_sheet.py SHEET.png [cycles|fast]
+"""
+
+import sys
+
+import numpy as np
+
+import editclevr_hf as ec
+from editclevr_hf.builder.sheets import contact_sheet
+from editclevr_hf.scenes.clevrtex import CLEVRTEX, textured_studio
+from editclevr_hf.scenes.scene import Scene, SceneObject
+from editclevr_hf.scenes.textures import FLOORS
+
+CROP_WIDTHS = {"small": 36, "medium": 50, "large": 72}
+
+renderer, rng, strips = ec.open_renderer(*sys.argv[2:]), np.random.default_rng(0), []
+for material in CLEVRTEX.factors["material"]:
+    tiles = []
+    for shape in CLEVRTEX.factors["shape"]:
+        studio = textured_studio(rng.choice(list(FLOORS)))
+        for size, width in CROP_WIDTHS.items():
+            kind = {"material": material, "shape": shape, "size": size}
+            thing = SceneObject(
+                CLEVRTEX, kind, rotation=rng.uniform(*CLEVRTEX.body(kind).shape.yaws)
+            )
+            image = renderer.render(Scene((thing,), studio), seed=0).image
+            tiles.append(image[56:142, 160 - width // 2 : 160 + width // 2])
+    strips.append((f"{material}:  {', '.join(CLEVRTEX.factors['shape'])}", tiles))
+contact_sheet(strips).save(sys.argv[1])
