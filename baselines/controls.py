@@ -1,0 +1,11 @@
+"""The controls, which show what a score is worth."""
+
+from functools import partial
+
+from settings import LINEAR, limits, measure, parse
+
+import editclevr_hf as ec
+
+options = parse(__doc__, ["ground-truth", "pixels", "random", "constant"])
+for name in options.models:
+    measure(name, partial(ec.baseline, name), options, limits(4000, 500, None, 300), [LINEAR])

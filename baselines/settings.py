@@ -1,0 +1,57 @@
+"""What the baseline scripts share: their options, and encoding once to score in several ways.
+
+Each script runs the paper's sizes and recipes, or with --reduced those of docs/baselines.md.
+All of them resume, and skip the submissions that they have already written.
+"""
+
+import argparse
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import editclevr_hf as ec
+
+LINEAR: dict[str, Any] = {}
+MLP, SOFT = {"probe": "mlp"}, {"matching": "soft"}
+
+
+def parse(description: str | None, models: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", help="a built folder, or a Hub id")
+    parser.add_argument("--model", dest="models", action="append", choices=models)
+    parser.add_argument("--reduced", action="store_true", help="sizes and recipes for a CPU")
+    parser.add_argument("--precision", help="bfloat16 is fast on recent CPUs too")
+    parser.add_argument("--work", type=Path, default=Path("runs"), help="submissions and weights")
+    parser.add_argument("--results", type=Path, default=Path("runs/results"))
+    options = parser.parse_args()
+    options.models = options.models or models
+    return options
+
+
+def limits(train: int, known: int, core: int | None, no_edit: int) -> dict[str, int | None]:
+    """Only the suites of the paper's Table 1. `None` takes all."""
+    probes = {"train": train, "val": train // 20}
+    tests = {"test_id": known, "cogent_ood_core": core, "test_noop": no_edit}
+    return {**probes, **tests, "test_hard": 0, "test_cogent": 0}
+
+
+def measure(
+    name: str,
+    make_encoder: Callable[[], Any],
+    options: argparse.Namespace,
+    reduced_limits: dict[str, int | None],
+    scorings: Sequence[dict[str, Any]],
+) -> None:
+    submission = options.work / f"{name}{'-reduced' * options.reduced}.submission"
+    if not submission.exists():
+        ec.encode(
+            make_encoder(),
+            options.data,
+            submission,
+            limits=reduced_limits if options.reduced else {},
+        )
+    for scoring in scorings:
+        # On all 10,000 training frames, "auto" is the paper's C = 1.
+        result = ec.score(submission, options.data, probe_c="auto", **scoring)
+        result.save(options.results / f"{'-'.join([name, *scoring.values()])}.json")
+        print(result, end="\n\n", flush=True)

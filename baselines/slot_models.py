@@ -1,0 +1,29 @@
+"""Train and score Slot Attention, DINOSAUR and the hybrid, and DINOSAUR before any training."""
+
+from functools import partial
+
+from settings import LINEAR, SOFT, limits, measure, parse
+
+import editclevr_hf as ec
+
+options = parse(__doc__, ["dinosaur", "dinosaur-mask-dino", "dinosaur-untrained", "slot-attention"])
+for name in options.models:
+    trained = "slot-attention" if name == "slot-attention" else "dinosaur"
+    untrained = name == "dinosaur-untrained"
+    on_dinov2 = options.reduced and trained == "dinosaur"  # a third of DINO's tokens
+    checkpoint = ec.train(
+        trained,
+        options.data,
+        options.work / f"{name if untrained else trained}{'-small' * options.reduced}",
+        recipe="small" if options.reduced else "paper",
+        backbone="facebook/dinov2-small" if on_dinov2 else None,
+        steps=0 if untrained else None,
+        precision=options.precision,
+    )
+    model = trained if untrained else name
+    encoder = partial(ec.baseline, model, checkpoint=checkpoint, precision=options.precision)
+    label = f"{name.removesuffix('-dino')}-dinov2-small" if on_dinov2 else name
+    if untrained:
+        measure(label, encoder, options, limits(100, 100, 0, 0), [LINEAR])
+    else:
+        measure(label, encoder, options, limits(1000, 300, 200, 100), [LINEAR, SOFT])
