@@ -29,7 +29,7 @@ def collate(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         values = [row[column] for row in rows]
         if column.startswith("objects"):
             batch[column] = {name: tensor(array) for name, array in _pad(values).items()}
-        elif isinstance(values[0], str) or column in ("questions", "relationships"):
+        elif isinstance(values[0], str) or column in ("questions", "relationships", "program"):
             batch[column] = values
         elif column.startswith(("image", "mask")) and np.ndim(values[0]) >= 2:
             batch[column] = tensor([_channels_first(value) for value in values])

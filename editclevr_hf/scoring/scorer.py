@@ -177,18 +177,15 @@ class Scorer:
             "options": asdict(self._options) | {"limits": self._limits},
             "fitted": self._fitted,
         }
+        if Path(path).exists():
+            with about(f"{path} exists, and is left alone"):
+                _read_saved(path)
         with replacing(Path(path)) as draft:
             save_file(arrays, draft, {"editclevr_scorer": json.dumps(stamp)})
 
     @classmethod
     def load(cls, path: StrPath, data: StrPath, *, revision: str | None = None) -> Self:
-        try:
-            with safetensors.safe_open(path, "numpy") as file:
-                stamp = json.loads((file.metadata() or {}).get("editclevr_scorer", "{}"))
-                arrays = {name: file.get_tensor(name) for name in list(file.keys())}
-        except (OSError, safetensors.SafetensorError) as error:
-            raise InputError(f"{path} is not a saved scorer: {error}") from None
-        require_format(stamp.get("format_version"), FORMAT_VERSION, str(path))
+        stamp, arrays = _read_saved(path)
         scorer = cls(data, revision=revision, **stamp["options"])
         train = scorer._source.manifest.splits.get("train")
         if train is None or train.digest != stamp["train_digest"]:
@@ -246,3 +243,14 @@ class Scorer:
         if not match.assigned.any():
             match = match.with_width(self._fitted["width"])
         return Reading(match, self._decode(unit_vectors(match.vectors)))
+
+
+def _read_saved(path: StrPath) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            stamp = json.loads((file.metadata() or {}).get("editclevr_scorer", "{}"))
+            arrays = {name: file.get_tensor(name) for name in list(file.keys())}
+    except (OSError, safetensors.SafetensorError) as error:
+        raise InputError(f"{path} is not a saved scorer: {error}") from None
+    require_format(stamp.get("format_version"), FORMAT_VERSION, str(path))
+    return stamp, arrays

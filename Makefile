@@ -1,0 +1,53 @@
+PYTHON ?= python3
+VENV ?= .venv
+ENGINE ?= fast
+DATA ?= editclevr
+BIN := $(VENV)/bin
+
+BLENDER_LIBRARIES := libx11-6 libxrender1 libxfixes3 libxi6 libxkbcommon0 libsm6 libgl1
+
+# The encoder sets the fast demo's size, and the renderer that of the Cycles demo.
+ifeq ($(ENGINE),cycles)
+DEMO_NEEDS := $(VENV)/.with-blender blender-libraries
+DEMO_SCALE := 0.01
+else
+DEMO_SCALE := 0.04
+endif
+
+.PHONY: demo test lint baselines blender-libraries
+
+demo: $(VENV)/.with-baselines $(DEMO_NEEDS)
+	$(BIN)/editclevr build $(DATA) --engine $(ENGINE) --scale $(DEMO_SCALE)
+	$(BIN)/editclevr register
+	$(BIN)/editclevr run facebook/dinov2-small --data $(DATA) --probe-c auto \
+		--limit train=400 --limit val=20 --limit test_id=80 --limit cogent_ood_core=20 \
+		--limit test_noop=16 --limit test_hard=32 --limit test_cogent=32
+
+test: $(VENV)/.with-dev blender-libraries
+	$(BIN)/pytest
+
+lint: $(VENV)/.with-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+baselines: $(VENV)/.with-baselines
+	for family in controls frozen_backbones sam2_masks slot_models; do \
+		$(BIN)/python baselines/$$family.py $(DATA) || exit; \
+	done
+	$(BIN)/editclevr report runs/results/*.json -o runs/report
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.with-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	touch $@
+
+# Only root can install them. Anyone else is told the command when bpy fails to load.
+blender-libraries:
+	@if [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null \
+		&& ! dpkg -s $(BLENDER_LIBRARIES) >/dev/null 2>&1; then \
+		apt-get update -qq && apt-get install -qq -y $(BLENDER_LIBRARIES); \
+	fi

@@ -1,0 +1,21 @@
+"""A whole release: build, validate, push and tag. Each step resumes if the script is run again.
+
+python builder/release.py DIR owner/editclevr v1.0 [--engine fast] [--scale F] [--dry-run]
+"""
+
+import argparse
+
+import editclevr_hf as ec
+
+parser = argparse.ArgumentParser(description=__doc__)
+for name in ("directory", "repo", "tag"):
+    parser.add_argument(name)
+parser.add_argument("--engine", default="cycles")
+parser.add_argument("--scale", type=float, default=1.0)
+parser.add_argument("--dry-run", action="store_true")
+options = parser.parse_args()
+
+ec.build(options.directory, engine=options.engine, scale=options.scale)
+# `push` validates first, and sends nothing if a rule is broken.
+changes = ec.push(options.directory, options.repo, tag=options.tag, dry_run=options.dry_run)
+print(*changes, sep="\n")

@@ -1,0 +1,195 @@
+"""The real clients against a stand-in on loopback. Nothing here reaches the Hub."""
+
+import json
+import threading
+
+import pytest
+from hub_stand_in import HANG_UP, TOKEN, Hub, Repository
+from huggingface_hub import DatasetCard, constants
+from support import ROOT, checksums, editclevr, python
+
+import editclevr_hf as ec
+from editclevr_hf.builder import hub_repo, push
+
+REPO, PLACE = "owner/editclevr", "datasets/owner/editclevr"
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    server = Hub()
+    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+    template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
+    for name, value in {"ENDPOINT": server.url, "HF_HUB_CACHE": str(tmp_path / "hub")}.items():
+        monkeypatch.setattr(constants, name, value)
+        monkeypatch.setenv(f"HF_{name.removeprefix('HF_')}", value)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "no token"))
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
+    monkeypatch.setattr(hub_repo, "RETRY_SECONDS", (0, 0))
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+def regenerate(folder, *splits):
+    ec.build(folder, engine="fast", scale=0.002, splits=splits, seed=3)
+
+
+def listed_files(files):
+    configs = DatasetCard(files["README.md"].decode()).data.configs
+    return {path for config in configs for split in config["data_files"] for path in split["path"]}
+
+
+READER = """
+import json, datasets, evaluate
+datasets.config.USE_PARQUET_EXPORT = False  # which would ask another host
+def load(config, **options):
+    return datasets.load_dataset("owner/editclevr", config, split="test", **options)
+rows = load("cogent_ood_core")
+print(json.dumps({
+    "core": list(rows["checksum"]),
+    "streamed": [row["checksum"] for row in load("cogent_ood", streaming=True)],
+    "tagged": list(load("cogent_ood", revision="v1")["checksum"]),
+    "sgia": evaluate.load("owner/editclevr_sgia").compute(predictions=rows, references=rows)["sgia"],
+}))
+"""
+
+
+def test_stock_clients_read_a_release_and_then_a_replaced_split(hub, tiny, tmp_path):
+    def expected():
+        core, rows = checksums(tiny, "cogent_ood_core"), checksums(tiny, "test_cogent")
+        return {"core": core, "streamed": rows, "tagged": first, "sgia": 1}
+
+    first = checksums(tiny, "test_cogent")
+    python(ROOT / "builder/release.py", tiny, REPO, "v1", "--engine", "fast", "--scale", 0.002)
+    assert json.loads(python("-c", READER, cwd=tmp_path)) == expected()
+
+    kept = checksums(tiny, "val")
+    regenerate(tiny, "test_cogent", "val")
+    assert editclevr("push", tiny, REPO, "--split", "test_cogent") == 0
+    assert json.loads(python("-c", READER, cwd=tmp_path)) == expected()
+    assert checksums(REPO, "val") == kept and checksums(REPO, "test_cogent") != first
+
+
+def test_commands_take_a_hub_id_and_revision(hub, tiny, tmp_path, capsys):
+    commit = ec.push(tiny, REPO, tag="v1", private=True)[0].commit
+    assert all(repo.private for repo in hub.repos.values())
+    submission = ec.encode(ec.baseline("pixels"), tiny, tmp_path / "mine")
+    regenerate(tiny, "test_id")
+    ec.push(tiny, REPO)
+    assert ec.score(submission, REPO, revision="v1")["dataset_revision"] == commit
+    assert editclevr("validate", REPO, "--revision", "v1") == 0
+    assert editclevr("show", REPO, "--revision", "v1", "-o", tmp_path / "sheet.png") == 0
+    assert editclevr("run", "constant", "--data", REPO, "-o", tmp_path / "result.json") == 0
+    assert editclevr("score", submission, "--data", REPO) == 1
+    assert editclevr("validate", REPO, "--revision", "v9") == 1
+    assert "no such revision" in capsys.readouterr().err
+
+
+def test_only_changes_are_sent_and_a_dry_run_sends_nothing(hub, tiny):
+    planned = ec.push(tiny, REPO, dry_run=True)
+    assert not hub.repos
+    assert [one.uploaded for one in ec.push(tiny, REPO)] == [one.uploaded for one in planned]
+    assert all("up to date" in str(one) for one in ec.push(tiny, REPO))
+    regenerate(tiny, "val")
+    changes = ec.push(tiny, REPO)[0]
+    touched = {path.split("/")[1] for path in changes.uploaded + changes.deleted if "/" in path}
+    assert touched == {"val"}
+
+
+def test_no_commit_shows_a_mixture_however_many_there_are(hub, tiny, monkeypatch):
+    monkeypatch.setattr(push, "FILES_PER_COMMIT", 3)
+    ec.push(tiny, REPO)
+    repo = hub.repos[PLACE]
+    assert all(b"in progress" in files["README.md"] for files in list(repo.commits.values())[1:-1])
+    start, old = len(repo.commits), listed_files(repo.files)
+    regenerate(tiny, "val", "test_id", "test_cogent")
+    ec.push(tiny, REPO)
+    history = list(repo.commits.values())[start:]
+    assert len(history) > 3 and listed_files(repo.files) != old
+    for files in history:
+        assert listed_files(files) in (old, listed_files(repo.files))
+        assert listed_files(files) <= set(files)
+
+
+def test_configs_that_exist_only_on_the_hub_stay(hub, tiny):
+    ec.push(tiny, REPO)
+    repo = hub.repos[PLACE]
+    card = DatasetCard(repo.files["README.md"].decode())
+    card.data.configs.append(
+        {"config_name": "mine", "data_files": [{"split": "a", "path": ["a.csv"]}]}
+    )
+    repo.commit(repo.files | {"README.md": str(card).encode(), "a.csv": b"a\n1\n"})
+    regenerate(tiny, "val")
+    ec.push(tiny, REPO, splits=["val"])
+    assert "a.csv" in listed_files(repo.files) and "a.csv" in repo.files
+
+
+def test_a_strangers_dataset_a_taken_tag_and_broken_data_are_refused(hub, tiny):
+    hub.repos["datasets/owner/other"] = Repository()
+    hub.repos["datasets/owner/other"].commit({"train.csv": b"a\n1\n"})
+    with pytest.raises(ec.InputError, match="did not publish"):
+        ec.push(tiny, "owner/other")
+    ec.push(tiny, REPO, tag="v1")
+    before = hub.repos[PLACE].files
+    regenerate(tiny, "val")
+    with pytest.raises(ec.InputError, match="already has a tag v1"):
+        ec.push(tiny, REPO, tag="v1")
+    next(tiny.glob("data/val/*.parquet")).write_bytes(b"cut short")
+    with pytest.raises(ec.InputError, match="nothing was pushed"):
+        ec.push(tiny, REPO)
+    assert hub.repos[PLACE].files is before
+
+
+def test_without_a_token_the_message_says_how_to_get_one(hub, tiny, monkeypatch, capsys):
+    monkeypatch.delenv("HF_TOKEN")
+    assert editclevr("push", tiny, REPO) == 1
+    assert "hf auth login" in capsys.readouterr().err and not hub.repos
+
+
+@pytest.mark.parametrize(
+    ("where", "fault", "message"),
+    [
+        ("/preupload/", 403, "no permission"),
+        ("/commit/", 400, "the Hub answered 400"),
+        ("/commit/", 429, "limiting requests"),
+        ("/commit/", 503, "had an error (503)"),
+        ("/commit/", HANG_UP, "connection failed"),
+        ("/commit/", "another's commit", "someone else committed"),
+        ("/lfs/", HANG_UP, "connection failed"),
+    ],
+)
+def test_a_fault_leaves_the_data_whole_and_a_rerun_completes(
+    hub, tiny, monkeypatch, capsys, caplog, where, fault, message
+):
+    monkeypatch.setattr("huggingface_hub.utils._http.time.sleep", lambda seconds: None)
+    ec.push(tiny, REPO, metrics=False)
+    repo, old = hub.repos[PLACE], checksums(tiny, "val")
+    regenerate(tiny, "val")
+
+    def strike(method, path):
+        if where not in path or path.endswith("batch"):
+            return None
+        return repo.commit(repo.files | {"NOTES": b""}) if fault == "another's commit" else fault
+
+    hub.fault = strike
+    assert editclevr("push", tiny, REPO) == 1
+    printed = "".join(capsys.readouterr()) + caplog.text
+    assert message in printed and TOKEN not in printed
+    assert checksums(REPO, "val") == old
+    hub.fault = lambda method, path: None
+    assert editclevr("push", tiny, REPO) == 0
+    assert checksums(REPO, "val") == checksums(tiny, "val")
+
+
+def test_passing_faults_are_ridden_out(hub, tiny):
+    faults = [429, 502]
+    hub.fault = lambda method, path: faults.pop() if "/commit/" in path and faults else None
+    ec.push(tiny, REPO)
+    assert not faults and checksums(REPO, "train") == checksums(tiny, "train")
+
+
+def test_clevrtex_goes_up_with_its_own_metric(hub, textured):
+    ec.push(textured, REPO, splits=["clevrtex_cood"])
+    assert "clevrtex_vqa.py" in hub.repos["spaces/owner/clevrtex_vqa"].files
+    assert checksums(REPO, "clevrtex_cood_test") == checksums(textured, "clevrtex_cood_test")

@@ -1,0 +1,62 @@
+"""The bare names, and the examples and documents that rely on them."""
+
+import json
+import re
+import shutil
+
+import pytest
+from support import OFFLINE, ROOT, checksums, editclevr, python
+
+import editclevr_hf as ec
+
+LOADER = """
+import json, datasets, evaluate
+found = {}
+for name, load in {
+    "rows": lambda: list(datasets.load_dataset("editclevr", "no_edit", split="test")["checksum"]),
+    "metrics": lambda: [evaluate.load(name).name for name in ("editclevr_sgia", "clevrtex_vqa")],
+}.items():
+    try:
+        found[name] = load()
+    except (ConnectionError, FileNotFoundError):
+        pass
+print(json.dumps(found))
+"""
+
+
+@pytest.fixture(autouse=True)
+def undone_afterwards():
+    yield
+    ec.unregister()
+
+
+def test_a_registered_build_loads_from_anywhere_until_undone(tiny, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    folder = tiny.rename(tmp_path / "another name")
+    assert editclevr("register", folder) == 0
+    assert str(folder) in capsys.readouterr().err
+    ec.build(folder, engine="fast", scale=0.002, splits=["test_noop"], seed=1)
+    found = json.loads(python("-c", LOADER, cwd=tmp_path, env=OFFLINE))
+    assert found["rows"] == checksums(folder, "test_noop") == checksums("editclevr", "test_noop")
+    assert len(found["metrics"]) == 2
+    assert editclevr("register", "--undo") == 0
+    assert json.loads(python("-c", LOADER, cwd=tmp_path, env=OFFLINE)) == {}
+
+
+@pytest.fixture
+def after_the_demo(built, tmp_path):
+    shutil.copytree(built, tmp_path / "editclevr")
+    ec.register()
+    return {"cwd": tmp_path, "env": OFFLINE}
+
+
+@pytest.mark.parametrize("name", ["training_loop", "with_trainer", "slots_in_a_loop"])
+def test_the_examples_run(after_the_demo, name):
+    assert re.search(r"SGIA.* [01]\.\d{3},", python(ROOT / f"examples/{name}.py", **after_the_demo))
+
+
+def test_the_python_in_the_readme_and_the_metric_cards_runs(after_the_demo):
+    pages = [ROOT / "README.md", *ROOT.glob("metrics/*/README.md")]
+    blocks = [re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL) for page in pages]
+    assert all(blocks)
+    python("-c", "\n".join(block for page in blocks for block in page), **after_the_demo)

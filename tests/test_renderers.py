@@ -1,0 +1,71 @@
+import sys
+
+import numpy as np
+import pytest
+from support import ROOT, python, require_blender, stored_rows
+
+import editclevr_hf as ec
+from editclevr_hf.scenes.pairs import SPLITS, plan_pair
+from editclevr_hf.scenes.silhouettes import look_at
+from editclevr_hf.scenes.variants import IMAGE_SPLITS, plan_image
+
+PLAIN = plan_pair(SPLITS["train"], 2).before
+
+
+def blurred(image):
+    return image.reshape(60, 4, 80, 4, 3).mean(axis=(1, 3))
+
+
+@pytest.mark.parametrize("engine", ["fast", "cycles"])
+def test_the_seed_decides_the_noise_and_never_the_masks(engine):
+    if engine == "cycles":
+        require_blender()
+    renderer = ec.open_renderer(engine, 2)
+    first, other, again = (renderer.render(PLAIN, seed) for seed in (1, 2, 1))
+    assert first.image.shape == (240, 320, 3) and first.image.dtype == np.uint8
+    assert np.array_equal(first.image, again.image)
+    assert (first.image != other.image).any(axis=2).mean() > 0.5
+    assert np.array_equal(first.labels, other.labels)
+    assert np.count_nonzero(first.labels != look_at(PLAIN).labels) < 40
+    assert " on " in renderer.description
+
+
+@pytest.mark.parametrize("world", ["plain", "textured"])
+def test_the_engines_draw_the_same_picture(world):
+    require_blender()
+    scene = PLAIN if world == "plain" else plan_image(IMAGE_SPLITS["clevrtex_easy_val"], 1).scene
+    cycles, fast = (ec.open_renderer(e, 16).render(scene, 0) for e in ("cycles", "fast"))
+    assert (cycles.labels == fast.labels)[cycles.labels > 0].mean() > 0.98
+    assert np.sqrt(np.mean((blurred(cycles.image) - blurred(fast.image)) ** 2)) < 4
+
+
+def test_a_row_holds_enough_to_render_it_again(tiny):
+    row = stored_rows(tiny, "test_hard")[1]
+    pair = ec.pair_from_row(row)
+    frame = ec.open_renderer(row["engine"], row["samples"]).render(pair.after, pair.seeds[1])
+    assert np.array_equal(frame.image, row["image_after"])
+
+
+def test_a_cycles_build_is_valid_and_says_its_device(tmp_path, capsys):
+    require_blender()
+    assert ec.build(tmp_path, scale=0.001, splits=["test_hard"]) == {"test_hard": 2}
+    assert "Rendering with Cycles" in capsys.readouterr().err
+    assert ec.validate(tmp_path) == []
+
+
+def test_without_bpy_the_message_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "bpy", None)
+    with pytest.raises(ec.EditCLEVRError, match=r"pip install \"\.\[blender\]\""):
+        ec.open_renderer("cycles")
+
+
+def test_without_its_system_libraries_the_message_names_them(monkeypatch):
+    require_blender()
+    monkeypatch.setitem(sys.modules, "editclevr_hf.render.cycles.renderer", None)
+    with pytest.raises(ec.EditCLEVRError, match="apt-get install libx11-6"):
+        ec.open_renderer("cycles")
+
+
+def test_the_scene_script_draws_its_example(tmp_path):
+    python("render/render_scene.py", "render/scene.json", tmp_path / "scene.png", "fast", cwd=ROOT)
+    assert (tmp_path / "scene.png").stat().st_size > 10_000

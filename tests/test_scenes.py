@@ -1,0 +1,134 @@
+"""The rules of the benchmark, stated here again without the planner's own helpers."""
+
+import itertools
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from editclevr_hf.scenes import layout
+from editclevr_hf.scenes.clevr import CLEVR, is_core_edit
+from editclevr_hf.scenes.pairs import SPLITS, pair_id, plan_pair
+from editclevr_hf.scenes.scene import Edit, Scene, SceneObject
+from editclevr_hf.scenes.silhouettes import look_at
+from editclevr_hf.scenes.studio import CLEVR_STUDIO
+
+FIRST, SECOND = {"gray", "blue", "brown", "yellow"}, {"red", "green", "purple", "cyan"}
+PALETTES = {"A": {"cube": FIRST, "cylinder": SECOND}, "B": {"cube": SECOND, "cylinder": FIRST}}
+splits, indices, seeds = st.sampled_from(list(SPLITS)), st.integers(0, 9999), st.integers(0, 2**40)
+
+
+def thing(shape, size="large", x=0.0, y=0.0):
+    return SceneObject(
+        CLEVR, {"color": "gray", "material": "rubber", "size": size, "shape": shape}, x, y
+    )
+
+
+@given(splits, indices, seeds)
+def test_both_frames_obey_palettes_spacing_and_visibility(split, index, seed):
+    pair = plan_pair(SPLITS[split], index, seed)
+    palettes = PALETTES["B" if split == "test_cogent" else "A"]
+    for scene in (pair.before, pair.after):
+        assert 3 <= len(scene.objects) <= 6
+        for one in scene.objects:
+            assert one.attributes["color"] in palettes.get(one.attributes["shape"], FIRST | SECOND)
+            assert max(abs(one.x), abs(one.y)) <= 3
+        x, y, _ = scene.studio.camera.position
+        axes = np.array([[x, y], [-y, x]]) / math.hypot(x, y)
+        for a, b in itertools.combinations(scene.objects, 2):
+            radii = sum({"small": 0.35, "large": 0.7}[o.attributes["size"]] for o in (a, b))
+            assert math.dist((a.x, a.y), (b.x, b.y)) - radii >= 0.25
+            assert np.abs(axes @ (a.x - b.x, a.y - b.y)).min() >= 0.4 - 1e-9
+        sight = look_at(scene)
+        assert sight.visible.min() >= 50 and sight.visibility.min() >= 0.25
+
+
+@given(splits, indices, seeds)
+def test_only_the_edited_attribute_and_the_render_seed_change(split, index, seed):
+    pair = plan_pair(SPLITS[split], index, seed)
+    both = list(zip(pair.before.objects, pair.after.objects, strict=True))
+    changed = [
+        (i, factor)
+        for i, (old, new) in enumerate(both)
+        for factor in CLEVR.factors
+        if old.attributes[factor] != new.attributes[factor]
+    ]
+    assert changed == ([] if split == "test_noop" else [(pair.edit.index, pair.edit.factor)])
+    assert all((a.x, a.y, a.rotation) == (b.x, b.y, b.rotation) for a, b in both)
+    assert pair.before.studio == pair.after.studio
+    assert pair.seeds[0] != pair.seeds[1]
+
+
+@given(indices, seeds)
+def test_a_hard_distractor_shares_three_attributes(index, seed):
+    pair = plan_pair(SPLITS["test_hard"], index, seed)
+    others = [set(one.attributes.items()) for one in pair.before.objects]
+    target = others.pop(pair.edit.index)
+    assert max(len(target & other) for other in others) >= 3
+
+
+@pytest.mark.parametrize("split", ["train", "test_hard", "test_cogent"])
+def test_every_prefix_is_balanced_so_no_run_can_fail_at_its_end(split):
+    cells = Counter(dict.fromkeys(itertools.product(CLEVR.factors, range(3, 7)), 0))
+    for index in range(50):
+        pair = plan_pair(SPLITS[split], index, 5)
+        cells[pair.edit.factor, len(pair.before.objects)] += 1
+        assert max(cells.values()) - min(cells.values()) <= 1
+
+
+def test_a_row_depends_on_seed_split_and_index_alone():
+    forwards = [plan_pair(SPLITS["val"], index) for index in range(5)]
+    assert forwards == [plan_pair(SPLITS["val"], index) for index in reversed(range(5))][::-1]
+    assert forwards[0] not in (plan_pair(SPLITS["val"], 0, 1), plan_pair(SPLITS["train"], 0))
+    assert (
+        len({pair_id(s, i, seed) for s in SPLITS.values() for i in (0, 1) for seed in (0, 1)}) == 24
+    )
+
+
+@given(indices)
+def test_no_edit_jitter_moves_the_studio_a_little(index):
+    pair = plan_pair(SPLITS["test_noop"], index, noop_jitter=True)
+    before, after = pair.before.studio, pair.after.studio
+    assert 0 < np.abs(np.subtract(before.camera.position, after.camera.position)).max() <= 0.075
+    for old, new in zip(before.lights, after.lights, strict=True):
+        assert 0 < np.abs(np.subtract(old.position, new.position)).max() <= 0.15
+
+
+def test_ood_core_is_about_a_sixth_and_all_colour_edits():
+    pairs = [plan_pair(SPLITS["test_cogent"], index) for index in range(240)]
+    core = [
+        pair.edit.factor
+        for pair in pairs
+        if is_core_edit(
+            pair.edit.factor,
+            *(s.objects[pair.edit.index].attributes for s in (pair.before, pair.after)),
+        )
+    ]
+    assert set(core) == {"color"} and 28 <= len(core) <= 52
+
+
+def test_a_cube_made_by_an_edit_is_as_large_as_any_other():
+    edited = Edit(0, "shape", "cube").apply(Scene((thing("sphere"),), CLEVR_STUDIO)).objects[0]
+    assert edited.body == thing("cube").body
+    assert edited.body.shape.mesh.vertices.max() * edited.body.size == pytest.approx(0.7 / 2**0.5)
+
+
+def test_a_hidden_object_keeps_its_label_to_itself():
+    objects = thing("cylinder"), thing("sphere", "small", -0.8, 0.7), thing("cube", x=2, y=2)
+    assert np.unique(look_at(Scene(objects, CLEVR_STUDIO)).labels).tolist() == [0, 1, 3]
+
+
+def test_yaw_is_uniform_in_radians():
+    yaws = [o.rotation for i in range(100) for o in plan_pair(SPLITS["train"], i).before.objects]
+    counts, _ = np.histogram(yaws, 4, (0, math.tau))
+    assert counts.sum() == len(yaws) and counts.min() > len(yaws) / 6
+
+
+def test_an_impossible_layout_gives_up(monkeypatch):
+    monkeypatch.setattr(layout, "MAX_LAYOUTS", 5)
+    crowd = Scene((thing("sphere"),) * 30, CLEVR_STUDIO)
+    with pytest.raises(layout.LayoutError, match="5 tries"):
+        layout.arrange(np.random.RandomState(0), crowd, layout.VisibilityRule(50, 0.25))

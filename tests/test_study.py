@@ -1,0 +1,81 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from support import editclevr
+
+import editclevr_hf as ec
+from editclevr_hf.baselines.slots.recipes import RECIPES as SLOT_RECIPES
+from editclevr_hf.baselines.vqa.models import VqaTransformer, flops_per_step
+from editclevr_hf.baselines.vqa.recipes import RECIPES
+
+SHORT = {"variants": ["super_hard"], "depths": [2], "recipe": "small", "steps": 2, "batch_size": 4}
+
+
+@pytest.fixture(autouse=True)
+def small_inputs(monkeypatch, tiny_vit):
+    slots = SLOT_RECIPES["dinosaurv2"]
+    monkeypatch.setitem(slots, "small", replace(slots["small"], backbone=tiny_vit))
+    monkeypatch.setitem(RECIPES, "small", replace(RECIPES["small"], train_images=4, test_images=2))
+
+
+def batch_of(image_tokens, width, words=20, rows=2):
+    return {
+        "text": torch.randn(rows, words, 768),
+        "text_real": torch.ones(rows, words, dtype=bool),
+        "image": torch.randn(rows, image_tokens, width),
+        "image_real": torch.ones(rows, image_tokens, dtype=bool),
+        "answers": torch.zeros(rows, dtype=int),
+    }
+
+
+def test_the_matrix_runs_resumes_and_is_drawn(textured, tmp_path):
+    paths = ec.study(textured, tmp_path, slot_steps=2, **SHORT)
+    results = [ec.Result.load(path) for path in paths]
+    assert len(results) == 6
+    for result in results:
+        curve = result["details"]["curve"]
+        assert [point["step"] for point in curve] == [1, 2] and curve[0]["cood_cross_entropy"] > 0
+        assert curve[-1]["cood_accuracy"] == pytest.approx(result.flat()["clevrtex_cood/accuracy"])
+    weights = tmp_path / "super_hard/oracle-2/model.safetensors"
+    written = weights.stat().st_mtime_ns
+    assert [
+        ec.Result.load(p) for p in ec.study(textured, tmp_path, slot_steps=2, **SHORT)
+    ] == results
+    assert weights.stat().st_mtime_ns == written
+    assert editclevr("report", *paths, "-o", tmp_path / "report") == 0
+    names = {path.name for path in (tmp_path / "report").iterdir()}
+    assert names == {"vqa.md", "id_against_cood.png", "accuracy_against_compute.png"}
+
+
+def test_a_users_encoder_takes_dinov2s_place(textured, tmp_path):
+    def strips(images):
+        return [np.asarray(image).reshape(5, -1, 3).mean(axis=1) / 255 for image in images]
+
+    [path] = ec.study(
+        textured, tmp_path, encoder=strips, representations=["encoder-resized"], **SHORT
+    )
+    assert ec.Result.load(path)["details"]["encoder"] == {"name": "strips"}
+
+
+def test_the_papers_recipe_trains_for_two_steps(textured, tmp_path, monkeypatch):
+    few = {"train_images": 1, "test_images": 1, "text_model": RECIPES["small"].text_model}
+    monkeypatch.setitem(RECIPES, "paper", replace(RECIPES["paper"], **few))
+    options = SHORT | {"recipe": "paper", "depths": [5], "representations": ["oracle"]}
+    assert ec.Result.load(ec.study(textured, tmp_path, **options)[0])["details"]["heads"] == 64
+
+
+def test_flops_include_attention():
+    model = VqaTransformer(768, 384)
+    a, b, c = (flops_per_step(model, batch_of(tokens, 384)) for tokens in (10, 20, 30))
+    # Only attention grows with the square: 2 products, 2 FLOPs each, 3 passes, 2 layers, 2 rows.
+    assert a - 2 * b + c == 2 * 10**2 * 128 * 2 * 2 * 3 * 2 * 2
+
+
+def test_neither_padding_nor_the_order_of_slots_changes_an_answer():
+    model, batch = VqaTransformer(768, 16, heads=4).eval(), batch_of(7, 16)
+    batch["text_real"][:, 15:] = False
+    other = batch | {"text": batch["text"][:, :15], "text_real": batch["text_real"][:, :15]}
+    other["image"] = batch["image"].flip(1)
+    assert torch.allclose(model(**batch)["logits"], model(**other)["logits"], atol=1e-5)

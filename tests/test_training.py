@@ -1,0 +1,126 @@
+import json
+import socket
+
+import pytest
+import torch
+from support import editclevr, python, start_editclevr, wait_until
+
+import editclevr_hf as ec
+from editclevr_hf.baselines.features import cached_features
+from editclevr_hf.baselines.schedule import Schedule
+from editclevr_hf.baselines.slots.models import SlotAutoencoder
+from editclevr_hf.baselines.slots.recipes import RECIPES
+
+FEW = {"train": 8, "val": 0, "test_id": 4, "test_noop": 0, "test_hard": 0, "test_cogent": 0}
+
+
+def log_of(folder):
+    return [json.loads(line) for line in (folder / "log.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.parametrize("recipe", ["paper", "small"])
+@pytest.mark.parametrize("model", RECIPES)
+def test_every_recipe_trains_for_two_steps(model, recipe, tiny_vit, tmp_path, request):
+    data = request.getfixturevalue("textured" if model == "dinosaurv2" else "tiny")
+    options = {"variant": "super_hard"} if model == "dinosaurv2" else {}
+    options |= {"backbone": tiny_vit} if model != "slot-attention" else {}
+    folder = ec.train(
+        model, data, tmp_path / "run", recipe=recipe, steps=2, batch_size=2, **options
+    )
+    assert [entry["step"] for entry in log_of(folder)] == [1, 2]
+    assert (folder / "masks/000002.jpg").exists() and (folder / "model.safetensors").exists()
+
+
+def test_a_killed_run_resumes_to_the_very_same_weights(tiny, tmp_path):
+    line = (
+        "train",
+        "slot-attention",
+        "--data",
+        tiny,
+        "--recipe",
+        "small",
+        "--steps",
+        40,
+        "--batch-size",
+        2,
+    )
+    process = start_editclevr(*line, "-o", tmp_path / "killed")
+    wait_until((tmp_path / "killed/masks/000008.jpg").exists)
+    process.kill()
+    process.wait()
+    assert 0 < log_of(tmp_path / "killed")[-1]["step"] < 40
+    assert (
+        editclevr(*line, "-o", tmp_path / "killed")
+        == editclevr(*line, "-o", tmp_path / "whole")
+        == 0
+    )
+    resumed, whole = (
+        SlotAutoencoder.from_pretrained(tmp_path / name) for name in ("killed", "whole")
+    )
+    assert all(map(torch.equal, resumed.parameters(), whole.parameters()))
+    log = log_of(tmp_path / "killed")
+    assert log == log_of(tmp_path / "whole") and log[-1]["loss"] < log[0]["loss"]
+    assert editclevr(*line, "-o", tmp_path / "whole", "--seed", 1) == 1
+
+
+def test_two_processes_train_one_model(tiny, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launcher = "-m", "torch.distributed.run", "--nproc-per-node", 2, "--master-addr", "127.0.0.1"
+    line = "train", "slot-attention", "--data", tiny, "--recipe", "small", "--steps", 2
+    on_loopback = {
+        "ACCELERATE_USE_CPU": "true",
+        "GLOO_SOCKET_IFNAME": "lo",
+        "CUDA_VISIBLE_DEVICES": "",
+    }
+    python(
+        *launcher, "--master-port", port, "-m", "editclevr_hf", *line, cwd=tmp_path, env=on_loopback
+    )
+    assert [entry["step"] for entry in log_of(tmp_path / "runs/slot-attention")] == [1, 2]
+
+
+@pytest.mark.parametrize("name", ["slot-attention", "dinosaur", "dinosaur-mask-dino"])
+def test_slot_models_score_the_same_every_time(name, tiny, tiny_vit, tmp_path):
+    model, backbone = (name, None) if name == "slot-attention" else ("dinosaur", tiny_vit)
+    options = {"recipe": "small", "steps": 2, "backbone": backbone, "precision": "bfloat16"}
+    checkpoint = ec.train(model, tiny, tmp_path / "run", **options)
+    first, second = (
+        ec.run(ec.baseline(name, checkpoint=checkpoint), tiny, limits=FEW) for _ in "12"
+    )
+    assert first["suites"] == second["suites"] and "fg_ari" in first.suites["atomic_id"]
+    assert first["model"].endswith("tiny-vit") == bool(backbone)  # never under DINO's name
+
+
+def test_a_checkpoint_of_another_kind_or_a_later_format_is_refused(tmp_path):
+    SlotAutoencoder(side=16, channels=4).save_pretrained(tmp_path)
+    with pytest.raises(ec.InputError, match="as Dinosaur"):
+        ec.baseline("dinosaur", checkpoint=tmp_path)
+    config = json.loads((tmp_path / "config.json").read_bytes())
+    (tmp_path / "config.json").write_text(
+        json.dumps(config | {"format_version": config["format_version"] + 1})
+    )
+    with pytest.raises(ec.InputError, match="upgrade"):
+        ec.baseline("slot-attention", checkpoint=tmp_path)
+
+
+def test_the_schedule_warms_up_decays_and_visits_every_example():
+    schedule = Schedule(12, 2, 1.0, warmup=2, half_life=5)
+    assert [schedule.rate(step) for step in (1, 2, 8)] == [0.5, 1, 0.5]
+    seen = [index for batch in schedule.batches(8, seed=0) for index in batch]
+    assert sorted(seen[:8]) == sorted(seen[8:16]) == list(range(8)) and seen[:8] != seen[8:16]
+
+
+def test_a_feature_cache_resumes_and_pads(tmp_path):
+    starts = []
+
+    def compute(start):
+        starts.append(start)
+        for index in range(start, 4):
+            if index == 2 and not start:
+                raise KeyboardInterrupt
+            yield [torch.full((index + 1, 3), float(index))]
+
+    with pytest.raises(KeyboardInterrupt):
+        cached_features(tmp_path, {"of": "numbers"}, 4, compute)
+    values, real = cached_features(tmp_path, {"of": "numbers"}, 4, compute).batch([3, 1])
+    assert starts == [0, 2] and values[real][:, 0].tolist() == [3, 3, 3, 3, 1, 1]
