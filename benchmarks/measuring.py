@@ -35,6 +35,14 @@ def command(*arguments: object) -> tuple[float, float]:
     return time.perf_counter() - start, peak / 1e6
 
 
+def new_folder() -> Path:
+    """The script's first argument."""
+    folder = Path(sys.argv[1])
+    if folder.exists():
+        sys.exit(f"{folder} exists, so a build there would not start from nothing")
+    return folder
+
+
 def megabytes(folder: Path) -> float:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
 

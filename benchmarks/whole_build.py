@@ -4,13 +4,10 @@ python benchmarks/whole_build.py NEW_DIR [further options of `editclevr build`]
 """
 
 import sys
-from pathlib import Path
 
-from measuring import command, megabytes
+from measuring import command, megabytes, new_folder
 
-folder = Path(sys.argv[1])
-if folder.exists():
-    sys.exit(f"{folder} exists, so its build would not start from nothing")
+folder = new_folder()
 took, peak = command("build", folder, "--engine", "fast", *sys.argv[2:])
 print(f"build: {took:.0f} s, peak {peak:.0f} MB, {megabytes(folder):.0f} MB on disk", flush=True)
 took, peak = command("validate", folder)

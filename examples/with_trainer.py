@@ -1,4 +1,4 @@
-"""The metric as a Trainer's `compute_metrics`. Run it after `make demo`, in the repository's root."""
+"""The metric in a Trainer. Run it after `make demo`, in the repository's root."""
 
 from typing import Any
 

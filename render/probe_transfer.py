@@ -1,7 +1,7 @@
 """Fit DINOv2 probes on fast frames, and read the same scenes from both engines with them.
 
 editclevr build FAST --engine fast --scale 0.1
-editclevr build CYCLES --scale 0.05 --split test_id --split test_noop
+editclevr build CYCLES --scale 0.03 --split test_id --split test_noop
 python render/probe_transfer.py FAST CYCLES
 """
 
@@ -52,6 +52,5 @@ for engine, rows in ("fast", same_scenes), ("cycles", [r for s in references.val
         metric.add(prediction=prediction, reference=row)
     scores = metric.compute()
     shares = ", ".join(f"{f} {x:.3f}" for f, x in zip(FACTORS, np.mean(right, axis=0), strict=True))
-    print(
-        f"{engine}: {shares}; SGIA {scores['sgia']:.3f}, NED {scores['ned']:.3f}; {len(right)} objects"
-    )
+    print(f"{engine}, {len(right)} objects: {shares}")
+    print(f"{engine}: SGIA {scores['sgia']:.3f}, NED {scores['ned']:.3f}")

@@ -45,12 +45,12 @@ import json, datasets, evaluate
 datasets.config.USE_PARQUET_EXPORT = False  # which would ask another host
 def load(config, **options):
     return datasets.load_dataset("owner/editclevr", config, split="test", **options)
-rows = load("cogent_ood_core")
+rows, metric = load("cogent_ood_core"), evaluate.load("owner/editclevr_sgia")
 print(json.dumps({
     "core": list(rows["checksum"]),
     "streamed": [row["checksum"] for row in load("cogent_ood", streaming=True)],
     "tagged": list(load("cogent_ood", revision="v1")["checksum"]),
-    "sgia": evaluate.load("owner/editclevr_sgia").compute(predictions=rows, references=rows)["sgia"],
+    "sgia": metric.compute(predictions=rows, references=rows)["sgia"],
 }))
 """
 

@@ -116,7 +116,7 @@ def test_questions_are_the_same_in_another_process(textured):
     code = (
         "from editclevr_hf.builder.benchmarks import CLEVRTEX_VQA as b;"
         "from editclevr_hf.builder.manifest import Settings; import editclevr_hf as ec;"
-        "print(b.make_row('clevrtex_cood_test', 3, Settings('fast', 0, 4), ec.open_renderer('fast'))"
-        "['checksum'])"
+        "made = 'clevrtex_cood_test', 3, Settings('fast', 0, 4), ec.open_renderer('fast');"
+        "print(b.make_row(*made)['checksum'])"
     )
     assert python("-c", code).strip() == stored_rows(textured, "clevrtex_cood_test")[3]["checksum"]

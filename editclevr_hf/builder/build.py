@@ -64,7 +64,7 @@ def build(
     if any(split.settings.engine == AUTHORS for split in folder.manifest.of(benchmark).values()):
         raise InputError(f"{directory} holds the authors' release; build into another folder")
 
-    step = max(1, renderer.rows_per_task * renderer.default_samples // samples)
+    step = max(1, int(renderer.rows_per_task * min(1, renderer.default_samples / samples)))
     tasks = [task for order in orders.values() for task in _tasks(folder, order, step, shard)]
     left = Counter(task.split for task in tasks)
     for name in [name for name in orders if not left[name]]:

@@ -1,0 +1,35 @@
+"""Encoding into a submission, against the backbone's bare forward passes.
+
+python benchmarks/encoding.py DIR [CHECKPOINT]    # a build with at least 200 training pairs
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import torch
+from measuring import against, seconds
+
+import editclevr_hf as ec
+from editclevr_hf.scenes.pairs import SPLITS
+
+FRAMES = 200
+data, checkpoint = [*sys.argv[1:], "facebook/dinov2-small"][:2]
+encoder = ec.baseline(checkpoint)
+backbone = encoder.encoder.backbone
+pixels = torch.randn(16, 3, backbone.side, backbone.side, device=backbone.device)
+
+
+def forward(size: int, frames: int) -> None:
+    with torch.no_grad(), backbone.hardware.autocast():
+        for _ in range(frames // size):
+            backbone.model(pixel_values=pixels[:size]).last_hidden_state.sum().item()
+
+
+best = min((2, 4, 8), key=lambda size: seconds(lambda: forward(size, 8), 2))
+bare = seconds(lambda: forward(best, FRAMES))
+with tempfile.TemporaryDirectory() as scratch:
+    limits = dict.fromkeys(SPLITS, 0) | {"train": FRAMES}
+    whole = seconds(lambda: ec.encode(encoder, data, Path(scratch, "submission"), limits=limits))
+print(f"{checkpoint} on {backbone.device}: {FRAMES / whole:.1f} frames a second")
+against("encoding over bare forward passes", whole / bare, most=1.1)

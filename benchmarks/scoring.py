@@ -1,0 +1,63 @@
+"""The metric, the intervals, and a whole score of a synthetic slot model.
+
+python benchmarks/scoring.py DIR    # a build of all 20,000 pairs
+"""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from measuring import against, command, seconds
+from PIL import Image
+
+import editclevr_hf as ec
+from editclevr_hf.builder.source import open_source
+from editclevr_hf.metrics.intervals import estimate_means
+from editclevr_hf.scenes.clevr import CLEVR
+from editclevr_hf.scenes.pairs import FRAMES, SPLITS
+from editclevr_hf.scoring.selection import load_cases
+from editclevr_hf.scoring.summary import METRICS
+
+data, rng = sys.argv[1], np.random.default_rng(0)
+source, metric = open_source(data), ec.load_metric()
+
+columns = ["pair_id", "objects_before", "objects_after", "edited_object", "edit_factor"]
+rows = list(source.rows("test_id", columns))
+predictions = [
+    row | {f"vectors_{f}": rng.random((len(row["objects_after"]), 768), "f4") for f in FRAMES}
+    for row in rows
+]
+took = seconds(lambda: metric.compute(predictions=predictions, references=rows), 3)
+against(f"seconds for the metric on {len(rows):,} pairs", took, most=2)
+table = rng.random((3000, len(METRICS)))
+against("seconds for intervals", seconds(lambda: estimate_means(table, METRICS), 3), most=1)
+
+
+def slot_model() -> Iterator[dict[str, Any]]:
+    """Seven noisy slots of width 384, with soft 28 x 28 masks."""
+    codes = [rng.normal(size=(len(names), 384)) for names in CLEVR.factors.values()]
+    for case in (case for cases in load_cases(source).values() for case in cases):
+        row: dict[str, Any] = {"pair_id": case.pair_id}
+        for frame in case.frames:
+            labels, slots = getattr(case.truth, frame), rng.normal(0, 7, (7, 384))
+            slots[1 : len(labels) + 1] += sum(code[labels[:, i]] for i, code in enumerate(codes))
+            coarse = Image.fromarray(case.labels(frame)).resize((28, 28), Image.Resampling.NEAREST)
+            masks = 0.1 * rng.random((7, 28, 28)) + (coarse == np.arange(7)[:, None, None])
+            row |= {f"vectors_{frame}": slots, f"masks_{frame}": masks / masks.sum(axis=0)}
+        yield row
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    path = ec.write_submission(Path(scratch, "slots.submission"), slot_model(), data=data)
+    took, peak = command("score", path, "--data", data)
+    against("seconds for the whole score", took, most=180)
+    against("its peak MB", peak, most=2000)
+    halves = [f"--limit={split.name}={split.size // 2}" for split in SPLITS.values()]
+    against(
+        "time over that for half the rows",
+        took / command("score", path, "--data", data, *halves)[0],
+        most=2.2,
+    )
