@@ -39,7 +39,8 @@ for step, batch in enumerate(itertools.islice(stream, STEPS), start=1):
     images = batch["image_before"] / 255
     slots, masks = model(images)
     painted = torch.einsum("bkc,bkhw->bchw", slots, masks)
-    torch.autograd.backward(functional.mse_loss(painted, functional.avg_pool2d(images, 4)))
+    loss = functional.mse_loss(painted, functional.avg_pool2d(images, 4))
+    loss.backward()  # type: ignore[no-untyped-call]
     optimizer.step()
     optimizer.zero_grad()
 

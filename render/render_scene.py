@@ -16,9 +16,10 @@ from editclevr_hf.scenes.clevr import CLEVR
 from editclevr_hf.scenes.scene import Scene, SceneObject
 from editclevr_hf.scenes.studio import CLEVR_STUDIO
 
+scene_file, picture, engine = [*sys.argv[1:], "cycles"][:3]
 objects = tuple(
     SceneObject(CLEVR, {f: one[f] for f in CLEVR.factors}, one["x"], one["y"], one["rotation"])
-    for one in json.loads(Path(sys.argv[1]).read_bytes())
+    for one in json.loads(Path(scene_file).read_bytes())
 )
-frame = ec.open_renderer(*sys.argv[3:]).render(Scene(objects, CLEVR_STUDIO), seed=0)
-Image.fromarray(np.hstack([frame.image, paint_labels(frame.labels)])).save(sys.argv[2])
+frame = ec.open_renderer(engine).render(Scene(objects, CLEVR_STUDIO), seed=0)
+Image.fromarray(np.hstack([frame.image, paint_labels(frame.labels)])).save(picture)

@@ -15,7 +15,8 @@ from editclevr_hf.scenes.textures import FLOORS
 
 CROP_WIDTHS = {"small": 36, "medium": 50, "large": 72}
 
-renderer, rng, strips = ec.open_renderer(*sys.argv[2:]), np.random.default_rng(0), []
+picture, engine = [*sys.argv[1:], "cycles"][:2]
+renderer, rng, strips = ec.open_renderer(engine), np.random.default_rng(0), []
 for material in CLEVRTEX.factors["material"]:
     tiles = []
     for shape in CLEVRTEX.factors["shape"]:
@@ -28,4 +29,4 @@ for material in CLEVRTEX.factors["material"]:
             image = renderer.render(Scene((thing,), studio), seed=0).image
             tiles.append(image[56:142, 160 - width // 2 : 160 + width // 2])
     strips.append((f"{material}:  {', '.join(CLEVRTEX.factors['shape'])}", tiles))
-contact_sheet(strips).save(sys.argv[1])
+contact_sheet(strips).save(picture)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
+from numpy.typing import NDArray
 from PIL.Image import Image
 from torch import Tensor
 from torch.nn import functional
@@ -19,7 +20,7 @@ from editclevr_hf.errors import InputError
 _MAX_CLASS_TOKENS = 2  # CLS, and DeiT's distillation token
 
 
-def as_pixels(images: Sequence[Image | np.ndarray], device: torch.device) -> Tensor:
+def as_pixels(images: Sequence[Image | NDArray[Any]], device: torch.device) -> Tensor:
     """[B, 3, H, W] in 0..1."""
     stacked = torch.from_numpy(np.stack([np.asarray(image) for image in images]))
     return stacked.to(device).permute(0, 3, 1, 2) / 255
@@ -49,6 +50,9 @@ class Backbone:
         if config.model_type in ("vit_mae", "siglip2_vision_model"):
             raise InputError(f"{checkpoint} does not give its patches in a fixed grid")
         self.model = model.to(self.device).eval().requires_grad_(False)
+        for layer in self.model.modules():
+            if isinstance(layer, torch.nn.Linear):  # or autocast converts it on every call
+                layer.to(getattr(torch, self.hardware.precision))
         cropped = getattr(processor, "do_center_crop", False)
         size = dict(processor.crop_size if cropped else processor.size)
         self.side = int(size.get("height") or size["shortest_edge"])
@@ -62,19 +66,20 @@ class Backbone:
     def details(self) -> dict[str, Any]:
         return {"backbone": self.checkpoint, "side": self.side, **self.hardware.details}
 
-    def prepare(self, images: Sequence[Image | np.ndarray]) -> Tensor:
+    def prepare(self, images: Sequence[Image | NDArray[Any]]) -> Tensor:
         pixels = as_pixels(images, self.device)
         resized = functional.interpolate(pixels, self.side, mode=self._mode, antialias=True)
         return (resized.clamp(0, 1) - self._mean) / self._std
 
     @torch.no_grad()
-    def __call__(self, images: Sequence[Image | np.ndarray]) -> Tensor:
+    def __call__(self, images: Sequence[Image | NDArray[Any]]) -> Tensor:
         pixels = self.prepare(images)
         # On a CPU, large batches only overflow the cache.
         step = len(pixels) if self.device.type != "cpu" else max(1, 2 * 224**2 // self.side**2)
         with self.hardware.autocast():
             hidden = [
-                self.model(pixel_values=part).last_hidden_state for part in pixels.split(step)
+                self.model(pixel_values=part).last_hidden_state
+                for part in torch.split(pixels, step)
             ]
         return self._grid(torch.cat(hidden).float())
 
@@ -87,7 +92,7 @@ class Backbone:
         side = min(math.isqrt(count), self.side // patch if isinstance(patch, int) else count)
         if count - side**2 > _MAX_CLASS_TOKENS + getattr(config, "num_register_tokens", 0):
             raise InputError(f"cannot tell which of {self.checkpoint}'s {count} tokens are patches")
-        return hidden[:, count - side**2 :].unflatten(1, (side, side))
+        return torch.unflatten(hidden[:, count - side**2 :], 1, (side, side))
 
 
 @cache
@@ -97,7 +102,7 @@ def _cell_overlap(cells: int, pixels: int) -> Tensor:
     return (torch.minimum(edges[1:], starts + 1) - torch.maximum(edges[:-1], starts)).clamp(min=0)
 
 
-def pool(tokens: Tensor, masks: Tensor | np.ndarray) -> Tensor:
+def pool(tokens: Tensor, masks: Tensor | NDArray[Any]) -> Tensor:
     """Average tokens [rows, columns, D] under masks [K, h, w], by each patch's covered area.
 
     Sampling the masks at the patches' centres instead would lose small objects altogether.
@@ -112,5 +117,5 @@ class PooledUnderTrueMasks:
     def __init__(self, name: str, backbone: Backbone) -> None:
         self.name, self.backbone, self.details = name, backbone, backbone.details
 
-    def __call__(self, images: Sequence[Image], masks: Sequence[np.ndarray]) -> list[Tensor]:
+    def __call__(self, images: Sequence[Image], masks: Sequence[NDArray[Any]]) -> list[Tensor]:
         return [pool(*parts) for parts in zip(self.backbone(images), masks, strict=True)]

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from filelock import FileLock
 from huggingface_hub import cached_assets_path
+from numpy.typing import NDArray
 from torch import Tensor
 
 from editclevr_hf.errors import InputError
@@ -32,7 +33,7 @@ class Features:
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def batch(self, indices: np.ndarray) -> tuple[Tensor, Tensor]:
+    def batch(self, indices: NDArray[Any]) -> tuple[Tensor, Tensor]:
         """Values [B, T, width], and which of the tokens [B, T] are real and not padding."""
         shape = int(self.lengths.sum()), self.width * self._dtype.itemsize
         stored = np.memmap(self._folder / _VALUES, np.uint8, "r", shape=shape)
@@ -64,7 +65,7 @@ def cached_features(
 
 
 def _append(
-    folder: Path, done: np.ndarray, batches: Iterable[Sequence[Tensor]], dtype: torch.dtype
+    folder: Path, done: NDArray[Any], batches: Iterable[Sequence[Tensor]], dtype: torch.dtype
 ) -> Iterable[int]:
     """Lengths are written after their values, so whatever a kill leaves beyond them is cut off."""
     width = json.loads((folder / _WIDTH).read_bytes()) if len(done) else 0

@@ -10,6 +10,7 @@ import numpy as np
 import transformers
 import xxhash
 from huggingface_hub import cached_assets_path
+from numpy.typing import NDArray
 from PIL.Image import Image
 
 from editclevr_hf.baselines.backbones import Backbone, pool
@@ -20,7 +21,7 @@ from editclevr_hf.scoring.objects import Objects
 
 SAM2_TINY = "facebook/sam2.1-hiera-tiny"
 
-Proposer = Callable[[Image], np.ndarray]  # boolean masks [K, H, W]; `details` names its settings
+Proposer = Callable[[Image], NDArray[Any]]  # boolean masks [K, H, W]; `details` names its settings
 
 
 class Sam2Masks:
@@ -48,7 +49,7 @@ class Sam2Masks:
         with loading(self._checkpoint):
             return transformers.pipeline("mask-generation", self._checkpoint, device=self._device)
 
-    def __call__(self, image: Image) -> np.ndarray:
+    def __call__(self, image: Image) -> NDArray[Any]:
         batch = 8 if self._device.type == "cpu" else 128
         with self._hardware.autocast():
             masks = self._pipeline(image, points_per_batch=batch, **self._options)["masks"]
@@ -64,12 +65,12 @@ class MetaMasks:
     def __init__(self, generator: Any, name: str) -> None:
         self._generator, self.details = generator, {"masks": name}
 
-    def __call__(self, image: Image) -> np.ndarray:
+    def __call__(self, image: Image) -> NDArray[Any]:
         records: Sequence[Mapping[str, Any]] = self._generator.generate(np.array(image))
         return _stacked([record["segmentation"] for record in records], image)
 
 
-def _stacked(masks: Sequence[Any], image: Image) -> np.ndarray:
+def _stacked(masks: Sequence[Any], image: Image) -> NDArray[Any]:
     return np.array([np.asarray(mask) for mask in masks], bool).reshape(
         -1, image.height, image.width
     )
@@ -92,7 +93,7 @@ class PooledUnderProposals:
         pairs = zip(self._backbone(images), proposals, strict=True)
         return [Objects(pool(tokens, masks), masks) for tokens, masks in pairs]
 
-    def _masks(self, image: Image) -> np.ndarray:
+    def _masks(self, image: Image) -> NDArray[Any]:
         key = xxhash.xxh3_128_hexdigest(image.tobytes())
         path = self._cache / key[:2] / f"{key}.npz"
         if not path.exists():

@@ -4,8 +4,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from editclevr_hf.errors import InputError
 from editclevr_hf.scenes.seeds import stream
@@ -53,11 +55,11 @@ class Schedule:
     def is_checkpoint(self, step: int) -> bool:
         return step * self.checkpoints // self.steps > (step - 1) * self.checkpoints // self.steps
 
-    def batches(self, examples: int, seed: int, done: int = 0) -> Iterator[np.ndarray]:
+    def batches(self, examples: int, seed: int, done: int = 0) -> Iterator[NDArray[Any]]:
         """The examples of each step after `done`: shuffled epochs, one after another."""
 
         @lru_cache(maxsize=2)
-        def order(epoch: int) -> np.ndarray:
+        def order(epoch: int) -> NDArray[Any]:
             return stream("epoch", seed, epoch).permutation(examples)
 
         for step in range(done, self.steps):

@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 from accelerate import Accelerator
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import DataLoader
 
@@ -35,9 +35,9 @@ class Examples:
     """`load` turns example numbers into the keyword arguments of the model's `forward`."""
 
     count: int
-    load: Callable[[np.ndarray], Mapping[str, Tensor]]
+    load: Callable[[NDArray[Any]], Mapping[str, Tensor]]
 
-    def __getitem__(self, indices: np.ndarray) -> Mapping[str, Tensor]:
+    def __getitem__(self, indices: NDArray[Any]) -> Mapping[str, Tensor]:
         return self.load(indices)
 
 

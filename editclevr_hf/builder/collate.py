@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from editclevr_hf.errors import needs_extra
@@ -38,14 +39,14 @@ def collate(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     return batch
 
 
-def _channels_first(picture: Image.Image | Any) -> np.ndarray:
+def _channels_first(picture: Image.Image | Any) -> NDArray[Any]:
     pixels = np.asarray(picture) if isinstance(picture, Image.Image) else as_array(picture)
     if pixels.ndim == 3 and pixels.shape[-1] == 3:
         pixels = pixels.transpose(2, 0, 1)
     return (pixels[0] if len(pixels) == 1 else pixels).astype(np.uint8, copy=False)
 
 
-def _pad(scenes: Sequence[Any]) -> dict[str, np.ndarray]:
+def _pad(scenes: Sequence[Any]) -> dict[str, NDArray[Any]]:
     records = [as_records(objects) for objects in scenes]
     # A fixed width lets batches be concatenated and gathered across processes.
     width = max(*OBJECT_COUNTS, *map(len, records))

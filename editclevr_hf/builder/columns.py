@@ -62,10 +62,11 @@ def describe_objects(scene: Scene, labels: NDArray[np.uint8]) -> list[Row]:
 
 
 def restore_objects(world: World, objects: Sequence[Row]) -> tuple[SceneObject, ...]:
-    return tuple(
-        SceneObject(world, attributes_of(world, one), *one["position"][:2], one["rotation"])
-        for one in objects
-    )
+    def restore(stored: Row) -> SceneObject:
+        x, y, _ = stored["position"]
+        return SceneObject(world, attributes_of(world, stored), x, y, stored["rotation"])
+
+    return tuple(map(restore, objects))
 
 
 def describe_studio(studio: Studio) -> tuple[list[float], list[list[float]]]:

@@ -52,7 +52,7 @@ class Repo:
         def create(name: str, **options: Any) -> str:
             # The client marks operations as used, so each try gets its own.
             fresh = [copy(operation) for operation in operations]
-            return self._api.create_commit(name, fresh, commit_message=message, **options).oid
+            return str(self._api.create_commit(name, fresh, commit_message=message, **options).oid)
 
         if operations and not self._dry_run:
             self.head = self._call(create, parent_commit=self.head)

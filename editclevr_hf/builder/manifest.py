@@ -114,7 +114,7 @@ def content_digest(checksums: Iterable[str]) -> str:
 
 def _split(stored: dict[str, Any]) -> StoredSplit:
     subsets = stored["subsets"].items()
-    nested = {
+    nested: dict[str, Any] = {
         "settings": Settings(**stored["settings"]),
         "shards": [Shard(**shard) for shard in stored["shards"]],
         "subsets": {name: [Shard(**shard) for shard in shards] for name, shards in subsets},

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from editclevr_hf.builder.columns import Row, attributes_of
 from editclevr_hf.builder.frame_rules import Broken, check_boxes, check_layout, check_pictures
@@ -90,7 +92,7 @@ def _check_frame(split: str, row: Row, frame: str, settings: Settings) -> Broken
         yield from check_layout(scene_of(row, frame), mask, objects, VISIBILITY)
 
 
-def _looks(pixels: np.ndarray, color: str) -> bool:
+def _looks(pixels: NDArray[Any], color: str) -> bool:
     """Whether the hue is near the colour's. Loose, since metal mirrors its neighbours."""
     if color == "gray" or not len(pixels):
         return True

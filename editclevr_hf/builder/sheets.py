@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +23,8 @@ _GAP, _LINE = 4, 19
 _PANEL_WIDTH, _ANSWER_WIDTH, _PANEL_CHARACTERS = 900, 120, 118
 
 
-def paint_labels(labels: NDArray[np.integer]) -> Pixels:
-    return _PALETTE[np.where(labels > 0, (labels - 1) % (len(_PALETTE) - 1) + 1, 0)]
+def paint_labels(labels: NDArray[Any]) -> Pixels:
+    return np.asarray(_PALETTE[np.where(labels > 0, (labels - 1) % (len(_PALETTE) - 1) + 1, 0)])
 
 
 def contact_sheet(strips: Sequence[tuple[str, Sequence[Pixels]]]) -> Image.Image:

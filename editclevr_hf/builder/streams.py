@@ -67,8 +67,7 @@ class EditCLEVRBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
 
     BUILDER_CONFIG_CLASS = EditCLEVRConfig
     BUILDER_CONFIGS = tuple(
-        EditCLEVRConfig(name=name, version=f"{RECIPE}.0.0")  # type: ignore[call-arg]
-        for name in EDITCLEVR.configs
+        EditCLEVRConfig(name=name, version=f"{RECIPE}.0.0") for name in EDITCLEVR.configs
     )
     DEFAULT_CONFIG_NAME = "default"
     DEFAULT_WRITER_BATCH_SIZE = 100

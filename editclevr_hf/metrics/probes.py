@@ -23,7 +23,7 @@ class Probe:
     layers: tuple[NDArray[np.float64], ...]
     classes: NDArray[np.int64]
 
-    def predict(self, vectors: NDArray[np.floating]) -> NDArray[np.int64]:
+    def predict(self, vectors: NDArray[Any]) -> NDArray[np.int64]:
         values = vectors
         for depth, layer in enumerate(self.layers):
             values = (np.maximum(values, 0) if depth else values) @ layer[:-1] + layer[-1]
@@ -39,7 +39,7 @@ class Probe:
         return cls(tuple(arrays[f"{name}.{i}"] for i in range(depth)), arrays[f"{name}.classes"])
 
 
-def fit_probe(vectors: NDArray[np.floating], labels: Labels, kind: str, c: float) -> Probe:
+def fit_probe(vectors: NDArray[Any], labels: Labels, kind: str, c: float) -> Probe:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
     from sklearn.neural_network import MLPClassifier

@@ -1,6 +1,7 @@
 """The metrics of one pair. A metric that does not apply to the pair is absent."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,14 +27,14 @@ class Truth:
         return self.target >= 0
 
 
-def unit_vectors(vectors: NDArray[np.floating]) -> NDArray[np.float64]:
+def unit_vectors(vectors: NDArray[Any]) -> NDArray[np.float64]:
     """Scale each row to length 1. Zero rows, which stand for unassigned objects, stay zero."""
     wide = vectors.astype(np.float64)
     lengths = np.sqrt(np.einsum("ij,ij->i", wide, wide))[:, None]
     return np.asarray(wide / np.where(lengths > 0, lengths, 1))
 
 
-def distances(before: NDArray[np.floating], after: NDArray[np.floating]) -> NDArray[np.float64]:
+def distances(before: NDArray[Any], after: NDArray[Any]) -> NDArray[np.float64]:
     return np.asarray(np.linalg.norm(unit_vectors(before) - unit_vectors(after), axis=1))
 
 

@@ -86,7 +86,7 @@ def _score_row(prediction: Row, truth: Truth, room: int) -> dict[str, float]:
         raise InputError(f"the prediction has none of {', '.join(_PREDICTION_FIELDS[1:])}")
     if "change" in given and not given.isdisjoint(_VECTORS):
         raise InputError("change: give either this or the vectors, not both")
-    count, scores = len(truth.before), {}
+    count, scores = len(truth.before), dict[str, float]()
     everyone = np.ones(count, bool)
     if not given.isdisjoint(_OBJECTS):
         before, after = (_labels(prediction, name, count, room) for name in _OBJECTS)

@@ -66,7 +66,7 @@ def _sweep(*controls: tuple[float, float, float]) -> Part:
 
 def _pitch(vertices: Floats, angle: float) -> Floats:
     cos, sin = math.cos(angle), math.sin(angle)
-    return vertices @ np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]])
+    return np.asarray(vertices @ np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]]))
 
 
 def _cone() -> list[Part]:

@@ -24,7 +24,7 @@ class Sight:
 
     @property
     def visibility(self) -> Floats:
-        return self.visible / np.maximum(self.alone, 1)
+        return np.asarray(self.visible / np.maximum(self.alone, 1))
 
 
 def look_at(scene: Scene) -> Sight:

@@ -48,7 +48,7 @@ class Camera(Aimed):
         """Pixel coordinates (x, y), with the top left pixel's centre at (0.5, 0.5)."""
         seen = (points - self.position) @ self.axes.T
         pixels: Floats = seen[:, :2] / seen[:, 2:] * (-FOCAL_PIXELS, FOCAL_PIXELS)
-        return pixels + np.array([WIDTH / 2, HEIGHT / 2])
+        return np.asarray(pixels + np.array([WIDTH / 2, HEIGHT / 2]))
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import xxhash
+from numpy.typing import NDArray
 from PIL.Image import Image
 
 from editclevr_hf.scenes.clevr import CLEVR
@@ -25,11 +26,11 @@ class GroundTruth:
         return row
 
 
-def constant(images: Sequence[Image], masks: Sequence[np.ndarray]) -> list[np.ndarray]:
+def constant(images: Sequence[Image], masks: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
     return [np.ones((len(planes), 8)) for planes in masks]
 
 
-def random(images: Sequence[Image], masks: Sequence[np.ndarray]) -> list[np.ndarray]:
+def random(images: Sequence[Image], masks: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
     """Seeded by the pixels, so that neither batching nor resuming changes the result."""
     return [
         np.random.default_rng(xxhash.xxh3_64_intdigest(image.tobytes())).normal(
@@ -39,7 +40,7 @@ def random(images: Sequence[Image], masks: Sequence[np.ndarray]) -> list[np.ndar
     ]
 
 
-def pixels(images: Sequence[Image], masks: Sequence[np.ndarray]) -> list[np.ndarray]:
+def pixels(images: Sequence[Image], masks: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
     """Colour and outline statistics under the true masks: what no learning at all can read."""
     return [
         np.array([_statistics(np.asarray(image), mask) for mask in planes])
@@ -47,7 +48,7 @@ def pixels(images: Sequence[Image], masks: Sequence[np.ndarray]) -> list[np.ndar
     ]
 
 
-def _statistics(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
+def _statistics(image: NDArray[Any], mask: NDArray[Any]) -> NDArray[Any]:
     rows, columns = np.nonzero(mask)
     if not len(rows):
         return np.ones(15)

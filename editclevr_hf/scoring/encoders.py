@@ -45,7 +45,7 @@ def name_of(encoder: Any) -> str:
 
 def details_of(encoder: Any) -> dict[str, Any]:
     """The encoder's own `details` and, for a torch module, a hash that tells checkpoints apart."""
-    inner = encoder.encoder if isinstance(encoder, Oracle) else encoder
+    inner: Any = encoder.encoder if isinstance(encoder, Oracle) else encoder
     given = getattr(inner, "details", None)
     details = json.loads(json.dumps(dict(given), default=str)) if isinstance(given, Mapping) else {}
     if _is_module(inner):

@@ -99,10 +99,9 @@ def encode_cases(
     total = sum(len(case.frames) for case in cases.values())
     with ThreadPoolExecutor(1) as loader, progress_bar("Encoding", total, "frames") as bar:
         # The next batch is read and decoded while the model works on this one.
-        load = partial(loader.submit, lambda: list(itertools.islice(frames, batch_size)))
-        upcoming = load()
+        upcoming = loader.submit(_take, frames, batch_size)
         while batch := upcoming.result():
-            upcoming = load()
+            upcoming = loader.submit(_take, frames, batch_size)
             images = [image for _, _, image in batch]
             found = encode_images(encoder, images, partial(_true_masks, batch))
             bar.update(len(batch))
@@ -113,6 +112,10 @@ def encode_cases(
                     row = {}
                 else:  # the encoder may write its next batch into the same memory
                     row = {k: v if v is None else as_array(v).copy() for k, v in row.items()}
+
+
+def _take(frames: Iterator[_Frame], count: int) -> list[_Frame]:
+    return list(itertools.islice(frames, count))
 
 
 def _frames(source: Source, cases: Mapping[str, Case]) -> Iterator[_Frame]:

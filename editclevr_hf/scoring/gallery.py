@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from editclevr_hf.files import encode_png
 from editclevr_hf.metrics.matching import Match, pixel_masks
@@ -44,7 +45,7 @@ def pick_failures(
     return list(entries.values())
 
 
-def _label_map(masks: np.ndarray, match: Match, authors: bool) -> np.ndarray:
+def _label_map(masks: NDArray[Any], match: Match, authors: bool) -> NDArray[Any]:
     labels = np.zeros(HEIGHT * WIDTH, np.uint8)
     if len(masks):
         regions = pixel_masks(masks, (HEIGHT, WIDTH), authors=authors)[1][match.mask]

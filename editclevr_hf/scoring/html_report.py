@@ -8,6 +8,7 @@ from typing import Any
 
 import jinja2
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from editclevr_hf.builder.columns import attributes_of, unseal
@@ -76,7 +77,7 @@ def _illustrated(entry: dict[str, Any], source: Source | None) -> dict[str, Any]
     return entry | {"pictures": pictures, "edit": describe_pair(row), "legend": legend}
 
 
-def _data_url(pixels: np.ndarray, kind: str) -> str:
+def _data_url(pixels: NDArray[Any], kind: str) -> str:
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, kind, quality=85)
     return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"

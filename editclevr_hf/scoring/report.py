@@ -27,7 +27,7 @@ def report(
     loaded = [as_result(result) for result in results]
     if not loaded:
         raise InputError("a report needs at least one result")
-    files = {}
+    files: dict[str, bytes] = {}
     if groups := comparable_groups([one for one in loaded if one["benchmark"] == "editclevr"]):
         texts = {"md": paper_tables.markdown(groups), "html": html_report.page(groups, data)}
         files |= {f"report.{k}": f"{text}\n{SIGNATURE}".encode() for k, text in texts.items()}

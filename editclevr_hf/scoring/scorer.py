@@ -11,6 +11,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import safetensors
+from numpy.typing import NDArray
 from safetensors.numpy import save_file
 from threadpoolctl import threadpool_limits
 
@@ -218,7 +219,7 @@ class Scorer:
         soft, authors = self._options.matching == "soft", self._options.protocol == "authors"
         return match_rows(rows, cases, self._known, soft=soft, authors=authors)
 
-    def _found_objects(self, matches: Matches, split: str) -> tuple[np.ndarray, np.ndarray]:
+    def _found_objects(self, matches: Matches, split: str) -> tuple[NDArray[Any], NDArray[Any]]:
         """The unit vectors and labels of a split's confident matches, in a fixed order."""
         vectors, labels = [], []
         for name, case in self._cases.items():
@@ -231,7 +232,7 @@ class Scorer:
                 labels.append(case.truth.before[kept])
         return (np.concatenate(vectors), np.concatenate(labels)) if labels else (np.empty(0),) * 2
 
-    def _decode(self, vectors: np.ndarray) -> np.ndarray:
+    def _decode(self, vectors: NDArray[Any]) -> NDArray[Any]:
         if vectors.shape[1] != self._fitted["width"]:
             raise InputError(
                 f"vectors have width {vectors.shape[1]}, and the probes were fitted "
@@ -245,7 +246,7 @@ class Scorer:
         return Reading(match, self._decode(unit_vectors(match.vectors)))
 
 
-def _read_saved(path: StrPath) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def _read_saved(path: StrPath) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             stamp = json.loads((file.metadata() or {}).get("editclevr_scorer", "{}"))

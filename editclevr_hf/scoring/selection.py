@@ -82,7 +82,7 @@ def select(cases: Mapping[str, list[Case]], limits: Limits) -> dict[str, Case]:
     A core suite is the core rows among those, unless it has a limit of its own (None for all).
     Rows taken for a core alone stay out of the parent suite, whose mix they would skew.
     """
-    chosen = {}
+    chosen: dict[str, Case] = {}
     for split, rows in cases.items():
         taken, core = rows[: limits.get(split)], CORES.get(split)
         if core is None or core not in limits:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from editclevr_hf.builder.parquet import opened
 from editclevr_hf.builder.source import open_source
@@ -113,12 +114,12 @@ def read_submission(path: Path, only: set[str] | None = None) -> Iterator[dict[s
                     yield {"pair_id": row["pair_id"], **arrays}
 
 
-def _pack(array: np.ndarray) -> dict[str, Any]:
+def _pack(array: NDArray[Any]) -> dict[str, Any]:
     stored = np.packbits(array) if array.dtype == bool else array.astype(_DTYPES[array.dtype.name])
     return {"dtype": array.dtype.name, "shape": array.shape, "data": stored.tobytes()}
 
 
-def _unpack(stored: dict[str, Any]) -> np.ndarray:
+def _unpack(stored: dict[str, Any]) -> NDArray[Any]:
     shape = stored["shape"]
     if len(shape) == 3:
         require_limits(*shape)

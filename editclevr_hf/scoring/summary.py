@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
+from numpy.typing import NDArray
 
 from editclevr_hf.metrics.intervals import estimate_gaps, estimate_means, table_of
 from editclevr_hf.metrics.outcomes import CAUSES, DISCOVERY, Reading
@@ -57,7 +57,7 @@ def summarize(judged: Sequence[Judged]) -> dict[str, Any]:
     members = {suite: [one for one in judged if suite in one.case.suites] for suite in SUITES}
     members = {suite: rows for suite, rows in members.items() if rows}
 
-    def table(rows: Sequence[Judged], metrics: Sequence[str]) -> np.ndarray:
+    def table(rows: Sequence[Judged], metrics: Sequence[str]) -> NDArray[Any]:
         return table_of([one.scores for one in rows], metrics)
 
     def breakdown(rows: list[Judged], key: Callable[[Case], str]) -> dict[str, Any]:

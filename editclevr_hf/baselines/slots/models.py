@@ -56,7 +56,7 @@ class SlotAutoencoder(Checkpointed):
 
     def forward(self, inputs: Tensor) -> dict[str, Tensor]:
         """`inputs` are RGB values from 0 to 255, [B, side * side, 3]."""
-        images = (inputs / 127.5 - 1).unflatten(1, (self.side, self.side)).permute(0, 3, 1, 2)
+        images = (inputs / 127.5 - 1).reshape(-1, self.side, self.side, 3).permute(0, 3, 1, 2)
         slots = self.attention(self.project(self.encoder(images).flatten(2).mT))
         decoded = self.decoder(slots.flatten(0, 1)[..., None, None]).float()
         colors, logits = decoded.unflatten(0, slots.shape[:2]).split([3, 1], dim=2)
@@ -106,7 +106,7 @@ class Dinosaur(Checkpointed):
 
     def forward(self, inputs: Tensor) -> dict[str, Tensor]:
         """`inputs` are the backbone's tokens [B, N, token_width], row by row."""
-        slots, positions = self.find_slots(inputs), self.positions
+        slots, positions = self.find_slots(inputs), self.positions[:]
         if self.training and self._decoded_tokens:
             chosen = torch.randperm(len(positions), device=inputs.device)[: self._decoded_tokens]
             inputs, positions = inputs[:, chosen], positions[chosen]

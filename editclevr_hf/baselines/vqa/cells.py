@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
@@ -40,7 +41,7 @@ class SplitInputs:
     def answers(self) -> Tensor:
         return torch.tensor(self.questions.table["answer"].to_numpy())
 
-    def load(self, indices: np.ndarray) -> dict[str, Tensor]:
+    def load(self, indices: NDArray[Any]) -> dict[str, Tensor]:
         batch = dict(zip(("text", "text_real"), self.text.batch(indices), strict=True))
         if self.images:
             batch["image"], batch["image_real"] = self.images.batch(self.questions.image[indices])

@@ -35,7 +35,7 @@ class TextEncoder:
     def __call__(self, texts: Sequence[str]) -> list[Tensor]:
         """[tokens, width] for each text. Texts of like length share a batch, to save padding."""
         tokenizer, model = self._loaded
-        ids, found = tokenizer(list(texts))["input_ids"], {}
+        ids, found = tokenizer(list(texts))["input_ids"], dict[int, Tensor]()
         order = np.argsort([len(one) for one in ids], kind="stable").tolist()
         for start in range(0, len(order), _BATCH_SIZE):
             chosen = order[start : start + _BATCH_SIZE]

@@ -4,6 +4,7 @@ from typing import Any
 
 import bpy
 import numpy as np
+from numpy.typing import NDArray
 
 from editclevr_hf.scenes.materials import TEXELS, Material, Texture
 
@@ -86,7 +87,7 @@ def _project(tree: _Tree, texture: Texture) -> tuple[Any, Any]:
     return color, tree.vector("NORMALIZE", normal)
 
 
-def _image(values: np.ndarray) -> Any:
+def _image(values: NDArray[Any]) -> Any:
     image = bpy.data.images.new("texture", TEXELS, TEXELS, float_buffer=True, is_data=True)
     pixels = np.ones((TEXELS, TEXELS, 4), np.float32)
     pixels[..., : values.shape[-1]] = values

@@ -3,7 +3,10 @@
 A pixel's samples form a lattice, shifted by a hash of its key, so that a few cover well.
 """
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from editclevr_hf.render.fast.vectors import Real, f32, inline
 from editclevr_hf.render.frame import FILTER_WIDTH
@@ -11,7 +14,7 @@ from editclevr_hf.render.frame import FILTER_WIDTH
 u32 = np.uint32
 
 
-def _filter_offsets(count: int) -> np.ndarray:
+def _filter_offsets(count: int) -> NDArray[Any]:
     """Equally likely offsets under Cycles' Blackman-Harris pixel filter."""
     phase = np.linspace(0, 2 * np.pi, 4096)
     weights = np.cos(np.outer(phase, range(4))) @ (0.35875, -0.48829, 0.14128, -0.01168)

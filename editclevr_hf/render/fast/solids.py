@@ -11,6 +11,7 @@ from editclevr_hf.render.fast.vectors import (
     ONE,
     TINY,
     ZERO,
+    Index,
     Real,
     Vector,
     advance,
@@ -73,7 +74,7 @@ def _mark_nearby(paths: Record, count: int, solid: Record, index: int) -> None:
 
 
 @kernel
-def _gather(paths: Record, marked: int, index: int) -> int:
+def _gather(paths: Record, marked: Index, index: int) -> Index:
     near = np.uint64(0)
     for slot in range(marked):
         lane = np.uint32(paths.lanes[slot])

@@ -117,13 +117,11 @@ def _retire(paths: Record, count: int, weight: Any, radiance: Any) -> int:
         paths.lanes[ended] = lane
         ended += np.uint64(paths.hit[lane] == MISS)
     for slot in range(np.int64(ended) - 1, -1, -1):
-        lane = np.uint32(paths.lanes[slot])
+        gap = np.uint32(paths.lanes[slot])
         for channel in range(3):
-            radiance[np.uint32(paths.pixel[lane]), channel] += (
-                weight * paths.radiance[channel, lane]
-            )
+            radiance[np.uint32(paths.pixel[gap]), channel] += weight * paths.radiance[channel, gap]
         count -= 1
-        _move(paths, np.uint32(count), lane)
+        _move(paths, np.uint32(count), gap)
     return count
 
 

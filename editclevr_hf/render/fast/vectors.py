@@ -13,6 +13,7 @@ import numpy as np
 Function = TypeVar("Function", bound=Callable[..., Any])
 Real = Any
 Vector = tuple[Real, Real, Real]
+Index = Any  # unsigned ones spare the compiled code its check for negative indices
 Columns = Any  # a [3, lanes] array
 
 f32 = np.float32
@@ -32,12 +33,12 @@ def inline(function: Function) -> Function:
 
 
 @inline
-def load(columns: Columns, lane: int) -> Vector:
+def load(columns: Columns, lane: Index) -> Vector:
     return columns[0, lane], columns[1, lane], columns[2, lane]
 
 
 @inline
-def store(columns: Columns, lane: int, value: Vector) -> None:
+def store(columns: Columns, lane: Index, value: Vector) -> None:
     columns[0, lane], columns[1, lane], columns[2, lane] = value
 
 

@@ -89,9 +89,9 @@ def _grid(rows: int, panels: Panels) -> tuple[Figure, Any]:
 
 
 def _with_legend(figure: Figure) -> Figure:
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    figure.legend(entries.values(), entries, loc="outside right upper", frameon=False)
+    figure.legend(list(entries.values()), list(entries), loc="outside right upper", frameon=False)
     return figure

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from editclevr_hf.builder.benchmarks import CLEVRTEX_VQA
 from editclevr_hf.builder.parquet import opened
@@ -32,7 +33,7 @@ class Questions:
 
     image_ids: list[str]
     table: pa.Table
-    image: np.ndarray  # each question's index into `image_ids`
+    image: NDArray[Any]  # each question's index into `image_ids`
 
     @classmethod
     def read(cls, source: Source, split: str, images: int | None = None) -> "Questions":
@@ -104,14 +105,14 @@ class _Tally:
     """[images, 1 + families]: counts of all questions, then of each family's."""
 
     image_ids: list[str]
-    right: np.ndarray
-    asked: np.ndarray
-    draws: np.ndarray
+    right: NDArray[Any]
+    asked: NDArray[Any]
+    draws: NDArray[Any]
 
     @classmethod
     def of(cls, questions: Questions, given: Mapping[str, int]) -> "_Tally":
         answers = [given[name] for name in questions.column("question_id")]
-        families = [1 + FAMILIES.index(family) for family in questions.column("family")]
+        families = 1 + np.array([FAMILIES.index(name) for name in questions.column("family")])
         right, asked = np.zeros((2, len(questions.image_ids), 1 + len(FAMILIES)))
         np.add.at(right, (questions.image, families), np.equal(answers, questions.column("answer")))
         np.add.at(asked, (questions.image, families), 1)
