@@ -1,6 +1,6 @@
 """Draw all 192 CLEVRTex types at the size that they have in the middle of a frame.
 
-python render/type_sheet.py SHEET.png [cycles|fast]
+python render/type_sheet.py SHEET.jpg [cycles|fast]
 """
 
 import sys
@@ -29,4 +29,4 @@ for material in CLEVRTEX.factors["material"]:
             image = renderer.render(Scene((thing,), studio), seed=0).image
             tiles.append(image[56:142, 160 - width // 2 : 160 + width // 2])
     strips.append((f"{material}:  {', '.join(CLEVRTEX.factors['shape'])}", tiles))
-contact_sheet(strips).save(picture)
+contact_sheet(strips).save(picture, quality=92)

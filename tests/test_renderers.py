@@ -2,7 +2,7 @@ import sys
 
 import numpy as np
 import pytest
-from support import ROOT, python, require_blender, stored_rows
+from support import ROOT, checksums, python, require_blender, stored_rows
 
 import editclevr_hf as ec
 from editclevr_hf.scenes.pairs import SPLITS, plan_pair
@@ -44,6 +44,16 @@ def test_a_row_holds_enough_to_render_it_again(tiny):
     pair = ec.pair_from_row(row)
     frame = ec.open_renderer(row["engine"], row["samples"]).render(pair.after, pair.seeds[1])
     assert np.array_equal(frame.image, row["image_after"])
+
+
+def test_a_fresh_compilation_gives_the_bytes_of_a_cached_one(tiny, tmp_path):
+    code = (
+        "import sys, editclevr_hf as ec;"
+        "ec.build(sys.argv[1], engine='fast', scale=0.002, splits=['val'])"
+    )
+    for name in ("fresh", "cached"):
+        python("-c", code, tmp_path / name, env={"NUMBA_CACHE_DIR": str(tmp_path / "numba")})
+        assert checksums(tmp_path / name, "val") == checksums(tiny, "val")
 
 
 def test_a_cycles_build_is_valid_and_says_its_device(tmp_path, capsys):

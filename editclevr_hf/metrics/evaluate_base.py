@@ -14,8 +14,6 @@ FEATURES = datasets.Features(
 class RowScoredMetric(evaluate.Metric):  # type: ignore[misc]
     """A refused batch stores nothing, and leaves what was added before it."""
 
-    experiment_id: str
-
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._first_id, self._rounds = self.experiment_id, 0
@@ -39,5 +37,5 @@ class RowScoredMetric(evaluate.Metric):  # type: ignore[misc]
         result = super().compute(predictions=predictions, references=references)
         # Processes meet through lock files named by this id, and hang on those of a past round.
         self._rounds += 1
-        self.experiment_id = f"{self._first_id}-round{self._rounds}"
+        self.info.experiment_id = f"{self._first_id}-round{self._rounds}"
         return result

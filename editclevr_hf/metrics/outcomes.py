@@ -36,7 +36,6 @@ def judge(
     change = distances(before.match.vectors, after.match.vectors)
     scores = _discovery(frames)
     if authors:
-        trusted = confident
         if truth.is_edit or confident.all():
             scores |= localization_scores(
                 truth, change, np.ones_like(trusted), first_wins_ties=True

@@ -41,7 +41,8 @@ def _spell_out(wording: str) -> list[str]:
         return [wording]
     head, tail = wording[: choice.start()], wording[choice.end() :]
     options = choice[1].split("|") if choice[1] else [choice[2], ""]
-    return [text for option in options for text in _spell_out(head + option + tail)]
+    texts = (text for option in options for text in _spell_out(head + option + tail))
+    return list(dict.fromkeys(texts))
 
 
 def _template(family: str, entry: dict[str, Any], values: list[str]) -> Template:

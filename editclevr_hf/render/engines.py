@@ -4,6 +4,7 @@ import importlib.util
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from editclevr_hf.errors import InputError, MissingExtraError
 from editclevr_hf.render.frame import Renderer
@@ -30,6 +31,9 @@ class Engine:
 
 
 def _open_cycles(samples: int) -> Renderer:
+    # A worker inherits the search path of a parent that has imported bpy. Blender's own scripts
+    # lead it, and hold another `bpy`, which cannot start.
+    sys.path.sort(key=lambda entry: Path(entry).match("bpy/*/scripts/*"))
     if not all(importlib.util.find_spec(name) for name in ("bpy", "OpenEXR")):
         raise MissingExtraError(
             "The Cycles engine needs Blender's bpy module. In a clone of editclevr-hf, run: "

@@ -15,7 +15,6 @@ from editclevr_hf.render.fast.vectors import (
     advance,
     clamp,
     f32,
-    inline,
     kernel,
     load,
     normalize,
@@ -38,7 +37,7 @@ _INTERCEPTS = _HEIGHTS[:-1] - _SLOPES * _KNOTS[:-1]
 _NORMAL_STEPS = np.diff(backdrop_normals(), axis=0).astype(f32)
 
 
-@inline
+@kernel
 def _along(a: Vector) -> Real:
     return a[0] * _X + a[1] * _Y
 
@@ -67,7 +66,7 @@ def hit_backdrop(paths: Record, count: int) -> None:
         paths.reach[lane] = distance if within else paths.reach[lane]
 
 
-@inline
+@kernel
 def backdrop_normal(point: Vector) -> Vector:
     along, up = ZERO, ONE
     for k in range(1, _SEGMENTS):
@@ -77,7 +76,7 @@ def backdrop_normal(point: Vector) -> Vector:
     return normalize((along * _X, along * _Y, up))
 
 
-@inline
+@kernel
 def sky_surprise(point: Vector, normal: Vector, ray: Vector) -> Real:
     """Whether a diffuse bounce off the backdrop heads for open sky, less the chance that it does.
 
@@ -90,6 +89,6 @@ def sky_surprise(point: Vector, normal: Vector, ray: Vector) -> Real:
     return (ONE if (front < sine) & (sine < back) else ZERO) - HALF * positive(back - front)
 
 
-@inline
+@kernel
 def _sine(normal: Vector, along: Real, up: Real) -> Real:
     return (along * normal[2] - up * _along(normal)) / math.sqrt(along * along + up * up + TINY)

@@ -21,7 +21,6 @@ from editclevr_hf.render.fast.vectors import (
     choose,
     dot,
     f32,
-    inline,
     kernel,
     load,
     multiply,
@@ -79,7 +78,7 @@ def bounce(paths: Record, count: int, glow: Vector) -> None:
         paths.reach[lane] = FAR if goes_on else ZERO
 
 
-@inline
+@kernel
 def _visible_facet(normal: Vector, view: Vector, alpha: Real, u: Real, v: Real) -> Vector:
     """A GGX facet normal visible from `view`, by spherical caps (Dupuy and Benyoub, 2023)."""
     first, second = tangents(normal)

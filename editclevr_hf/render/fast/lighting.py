@@ -22,7 +22,6 @@ from editclevr_hf.render.fast.vectors import (
     clamp,
     dot,
     f32,
-    inline,
     kernel,
     load,
     multiply,
@@ -72,7 +71,7 @@ def _face_light(paths: Record, count: int, light: Record) -> None:
         paths.reach[lane], paths.hit[lane] = squared * inverse, MISS
 
 
-@inline
+@kernel
 def reflectance(paths: Record, lane: int, to_light: Vector) -> Vector:
     """The material's BRDF times the cosine at the light."""
     normal, direction = load(paths.normal, lane), load(paths.direction, lane)
@@ -89,7 +88,7 @@ def reflectance(paths: Record, lane: int, to_light: Vector) -> Vector:
     return scale(mixed, cos_light * (ONE / PI))
 
 
-@inline
+@kernel
 def _ggx(alpha: Real, squared_cos_half: Real, cos_view: Real, cos_light: Real) -> Real:
     """Pi times the GGX BRDF, with height-correlated masking."""
     squared = alpha * alpha
@@ -98,7 +97,7 @@ def _ggx(alpha: Real, squared_cos_half: Real, cos_view: Real, cos_light: Real) -
     return squared / (TWO * spread * spread * masking + TINY)
 
 
-@inline
+@kernel
 def smith(alpha: Real, cos: Real) -> Real:
     """cos * (1 + 2 Lambda), for Smith's masking function Lambda."""
     return math.sqrt(alpha * alpha + (ONE - alpha * alpha) * cos * cos)

@@ -15,7 +15,6 @@ from editclevr_hf.render.fast.vectors import (
     advance,
     dot,
     f32,
-    inline,
     kernel,
     load,
     normalize,
@@ -28,7 +27,7 @@ from editclevr_hf.render.fast.vectors import (
 _SEAM = f32(1e-4)  # neighbours overlap by this much, so that no ray slips between them
 
 
-@inline
+@kernel
 def _to_mesh(solid: Record, offset: Vector) -> Vector:
     return scale(turn(offset, solid.cos, -solid.sin), ONE / solid.size)
 
@@ -61,12 +60,12 @@ def hit_mesh(paths: Record, near: int, stage: Stage, index: int, any_hit: np.boo
             paths.reach[lane], paths.hit[lane], paths.triangle[lane] = reach, index + 1, found
 
 
-@inline
+@kernel
 def _inverse(value: Real) -> Real:
     return ONE / (value if abs(value) > TINY else TINY)
 
 
-@inline
+@kernel
 def _passes_through(box: Record, origin: Vector, per_unit: Vector, reach: Real) -> Any:
     enters, leaves = ZERO, reach
     for axis in range(3):
@@ -76,14 +75,14 @@ def _passes_through(box: Record, origin: Vector, per_unit: Vector, reach: Real) 
     return enters <= leaves
 
 
-@inline
+@kernel
 def _local(triangle: Record, axis: int, point: Vector) -> Real:
     """A point's coordinate along the triangle's first edge, its second, or its normal."""
     axes = triangle.axes
     return dot((axes[axis, 0], axes[axis, 1], axes[axis, 2]), point) + triangle.offsets[axis]
 
 
-@inline
+@kernel
 def _distance(triangle: Record, origin: Vector, ray: Vector, reach: Real) -> Real:
     """Where the ray meets the triangle's front, or `reach`. So none meets the one that it left."""
     height = _local(triangle, 2, origin)
@@ -95,7 +94,7 @@ def _distance(triangle: Record, origin: Vector, ray: Vector, reach: Real) -> Rea
     return distance if inside & (descent > ZERO) & (distance > f32(2e-3)) else reach
 
 
-@inline
+@kernel
 def mesh_normal(solid: Record, triangle: Record, point: Vector) -> Vector:
     local = _to_mesh(solid, subtract(point, vector(solid.center)))
     u, v = _local(triangle, 0, local), _local(triangle, 1, local)

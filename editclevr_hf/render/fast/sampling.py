@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from editclevr_hf.render.fast.vectors import Real, f32, inline
+from editclevr_hf.render.fast.vectors import Real, f32, kernel
 from editclevr_hf.render.frame import FILTER_WIDTH
 
 u32 = np.uint32
@@ -26,7 +26,7 @@ def _filter_offsets(count: int) -> NDArray[Any]:
 _FILTER = _filter_offsets(256)
 
 
-@inline
+@kernel
 def mix(key: Real, salt: Real) -> Real:
     x = u32(u32(key) + u32(u32(salt) * u32(0x9E3779B9)))
     x = u32(u32(x ^ (x >> u32(16))) * u32(0x7FEB352D))
@@ -34,7 +34,7 @@ def mix(key: Real, salt: Real) -> Real:
     return u32(x ^ (x >> u32(16)))
 
 
-@inline
+@kernel
 def lattice(key: Real, salt: int, first: Real, second: Real) -> tuple[Real, Real]:
     """The point (first, second), shifted at random and wrapped into the unit square."""
     bits = mix(key, salt)
@@ -43,22 +43,22 @@ def lattice(key: Real, salt: int, first: Real, second: Real) -> tuple[Real, Real
     return u - np.floor(u), v - np.floor(v)
 
 
-@inline
+@kernel
 def pixel_offset(key: Real, sample: Real) -> tuple[Real, Real]:
     u, v = lattice(key, 1, sample * f32(0.7548777), sample * f32(0.5698403))
     return _FILTER[np.uint8(u * f32(256))], _FILTER[np.uint8(v * f32(256))]
 
 
-@inline
+@kernel
 def light_point(key: Real, sample: Real) -> tuple[Real, Real]:
     return lattice(key, 2, sample * f32(0.3166248), sample * f32(0.4494897))
 
 
-@inline
+@kernel
 def bounce_point(key: Real, sample: Real, stratum: Real) -> tuple[Real, Real]:
     return lattice(key, 3, stratum, sample * f32(0.618034))
 
 
-@inline
+@kernel
 def lobe_choice(key: Real, sample: Real) -> Real:
     return lattice(key, 4, sample * f32(0.4142136), sample)[0]

@@ -18,7 +18,6 @@ from editclevr_hf.render.fast.vectors import (
     clamp,
     dot,
     f32,
-    inline,
     kernel,
     load,
     normalize,
@@ -115,7 +114,7 @@ def _approach(paths: Record, near: int, solid: Record) -> None:
             paths.near_gap[slot] = gap
 
 
-@inline
+@kernel
 def _from_core(point: Vector, core: Vector) -> Vector:
     """The offset of a point from the nearest point of a rounded solid's core."""
     half_width, radius, half_height = core
@@ -125,7 +124,7 @@ def _from_core(point: Vector, core: Vector) -> Vector:
     return x * outside, y * outside, point[2] - clamp(point[2], -half_height, half_height)
 
 
-@inline
+@kernel
 def solid_normal(solid: Record, point: Vector) -> Vector:
     local = turn(subtract(point, vector(solid.center)), solid.cos, -solid.sin)
     offset = _from_core(local, (solid.half_width, solid.radius, solid.half_height))

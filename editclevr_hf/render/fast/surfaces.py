@@ -13,7 +13,6 @@ from editclevr_hf.render.fast.vectors import (
     advance,
     clamp,
     dot,
-    inline,
     kernel,
     load,
     normalize,
@@ -55,14 +54,14 @@ def land(paths: Record, count: int, stage: Stage) -> None:
         paths.broad_alpha[lane] = clamp(paths.broad_alpha[lane], paths.blur[lane], ONE)
 
 
-@inline
+@kernel
 def _unpack(material: Record) -> Record:
     shares = material.gloss, material.grazing_gloss, material.sharp_share
     alphas = material.sharp_alpha, material.broad_alpha
     return vector(material.color), vector(material.gloss_color), shares, alphas
 
 
-@inline
+@kernel
 def _coat(paths: Record, lane: int, material: Record) -> None:
     color, gloss_color, shares, alphas = material
     store(paths.color, lane, color)
@@ -71,7 +70,7 @@ def _coat(paths: Record, lane: int, material: Record) -> None:
     paths.sharp_alpha[lane], paths.broad_alpha[lane] = alphas
 
 
-@inline
+@kernel
 def _paint(paths: Record, lane: int, stage: Stage) -> None:
     """Take the colour from the surface's texture, and tilt the normal by its relief."""
     label, point, cos, sin = paths.surface[lane], load(paths.origin, lane), ONE, ZERO

@@ -19,7 +19,6 @@ from editclevr_hf.render.fast.vectors import (
     advance,
     dot,
     f32,
-    inline,
     kernel,
     load,
     normalize,
@@ -76,7 +75,7 @@ def trace_radiance(
         bounce(paths, count, vector(stage.glow))
 
 
-@inline
+@kernel
 def _start(paths: Record, lane: int, pixel: int, frame_key: Any, sample: Any, weight: Any) -> None:
     key = mix(frame_key, pixel)
     paths.pixel[lane], paths.key[lane] = pixel, key
@@ -125,7 +124,7 @@ def _retire(paths: Record, count: int, weight: Any, radiance: Any) -> int:
     return count
 
 
-@inline
+@kernel
 def _move(paths: Record, source: Any, target: Any) -> None:
     store(paths.origin, target, load(paths.origin, source))
     store(paths.direction, target, load(paths.direction, source))

@@ -24,87 +24,84 @@ OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
 
 def kernel(function: Function) -> Function:
     # Kernels allocate nothing, and reference counting would keep their loops from vectorising.
-    return cast(Function, numba.njit(function, _nrt=False, no_cpython_wrapper=True, **OPTIONS))
-
-
-def inline(function: Function) -> Function:
+    # One left as a call would round differently when freshly compiled than when read from cache.
     options = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True, **OPTIONS}
     return cast(Function, numba.njit(function, **options))
 
 
-@inline
+@kernel
 def load(columns: Columns, lane: Index) -> Vector:
     return columns[0, lane], columns[1, lane], columns[2, lane]
 
 
-@inline
+@kernel
 def store(columns: Columns, lane: Index, value: Vector) -> None:
     columns[0, lane], columns[1, lane], columns[2, lane] = value
 
 
-@inline
+@kernel
 def vector(array: Any) -> Vector:
     return array[0], array[1], array[2]
 
 
-@inline
+@kernel
 def add(a: Vector, b: Vector) -> Vector:
     return a[0] + b[0], a[1] + b[1], a[2] + b[2]
 
 
-@inline
+@kernel
 def subtract(a: Vector, b: Vector) -> Vector:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
-@inline
+@kernel
 def multiply(a: Vector, b: Vector) -> Vector:
     return a[0] * b[0], a[1] * b[1], a[2] * b[2]
 
 
-@inline
+@kernel
 def scale(a: Vector, factor: Real) -> Vector:
     return a[0] * factor, a[1] * factor, a[2] * factor
 
 
-@inline
+@kernel
 def advance(start: Vector, direction: Vector, distance: Real) -> Vector:
     return add(start, scale(direction, distance))
 
 
-@inline
+@kernel
 def dot(a: Vector, b: Vector) -> Real:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@inline
+@kernel
 def normalize(a: Vector) -> Vector:
     return scale(a, ONE / math.sqrt(dot(a, a) + TINY))
 
 
-@inline
+@kernel
 def choose(condition: bool, a: Vector, b: Vector) -> Vector:
     return a[0] if condition else b[0], a[1] if condition else b[1], a[2] if condition else b[2]
 
 
-@inline
+@kernel
 def clamp(value: Real, low: Real, high: Real) -> Real:
     value = value if value > low else low
     return value if value < high else high
 
 
-@inline
+@kernel
 def positive(value: Real) -> Real:
     return value if value > ZERO else ZERO
 
 
-@inline
+@kernel
 def turn(a: Vector, cos: Real, sin: Real) -> Vector:
     """Rotate about the vertical."""
     return cos * a[0] - sin * a[1], sin * a[0] + cos * a[1], a[2]
 
 
-@inline
+@kernel
 def tangents(normal: Vector) -> tuple[Vector, Vector]:
     """Two axes that complete a unit normal, without a branch (Duff et al., 2017)."""
     x, y, z = normal
@@ -113,7 +110,7 @@ def tangents(normal: Vector) -> tuple[Vector, Vector]:
     return (ONE + sign * x * x * a, sign * x * y * a, -sign * x), (x * y * a, sign + y * y * a, -y)
 
 
-@inline
+@kernel
 def on_circle(fraction: Real) -> tuple[Real, Real]:
     """A point of the unit circle, by Taylor series: library sines do not vectorise."""
     x = (fraction - HALF) * PI
