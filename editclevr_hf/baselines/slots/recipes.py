@@ -35,7 +35,7 @@ RECIPES = {
             Schedule(4_000, 32, 1.5e-3, warmup=200, cosine=True, clip_norm=0.1),
             BACKBONES["dino"],
             _SMALL_DECODER,
-            frames=2_000,
+            frames=1_000,
         ),
     },
     "dinosaurv2": {
@@ -48,7 +48,7 @@ RECIPES = {
             Schedule(2_000, 32, 1.5e-3, warmup=150, cosine=True, clip_norm=0.1),
             DINOV2_SMALL,
             {"width": 128, **_SMALL_DECODER},
-            frames=2_000,
+            frames=1_000,
         ),
     },
 }

@@ -30,7 +30,7 @@ RECIPES = {
         "google-t5/t5-small",
         heads=4,
         dropout=0.0,
-        train_images=2_000,
-        test_images=150,
+        train_images=1_000,
+        test_images=100,
     ),
 }
