@@ -32,7 +32,7 @@ def hub(monkeypatch, tmp_path):
 
 
 def regenerate(folder, *splits):
-    ec.build(folder, engine="fast", scale=0.002, splits=splits, seed=3)
+    ec.build(folder, engine="fast", scale=0.002, splits=splits, seed=2)  # it has an OOD-core row
 
 
 def listed_files(files):

@@ -13,7 +13,7 @@ from support import one_hot
 import editclevr_hf as ec
 
 THEIR_NAMES = {"DeltaSGIA": "delta_sgia", "SceneGraphExact": "scene_graph_exact"} | {
-    name: name.lower() for name in ("SGIA", "TFA", "NFP", "UOP", "EOA", "CLS")
+    name: name.lower() for name in ("SGIA", "TFA", "NFP", "UOP", "EOA", "CLS", "NED")
 }
 CUBE = {"color": "gray", "material": "rubber", "size": "small", "shape": "cube"}
 BALL = {"color": "red", "material": "metal", "size": "large", "shape": "sphere"}
@@ -52,9 +52,9 @@ def test_all_cases_of_the_authors_evaluator_agree(metric, authors_samples):
         metric.add(
             prediction=prediction | {"change": case["change_magnitudes"]}, reference=reference
         )
-        scores = metric.compute()
-        for theirs, ours in THEIR_NAMES.items():
-            assert scores[ours] == pytest.approx(case["expected"][theirs], abs=1e-6), (ours, case)
+        scores = {name: x for name, x in metric.compute().items() if name in THEIR_NAMES.values()}
+        expected = {THEIR_NAMES[k]: x for k, x in case["expected"].items() if k != "UOP_rate"}
+        assert scores == pytest.approx(expected, abs=1e-6), case
 
 
 @pytest.mark.parametrize(

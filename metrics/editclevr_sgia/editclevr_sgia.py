@@ -7,7 +7,8 @@ from typing import Any
 import evaluate
 
 # Imported by name: for an import statement, `evaluate` would suggest a package from PyPI.
-if importlib.util.find_spec("editclevr_hf") is None:
+# A package without an origin is only the cache folders that uninstalling it left.
+if not getattr(importlib.util.find_spec("editclevr_hf"), "origin", None):
     raise ImportError(
         "editclevr_sgia needs the editclevr-hf package. Clone its repository and run "
         "`pip install .` there; no extras are needed."
