@@ -1,5 +1,7 @@
 """FLOPs per downstream step at the paper's shapes, and the size of a variant's cached features."""
 
+import math
+
 import numpy as np
 import torch
 from transformers import AutoTokenizer
@@ -38,10 +40,10 @@ for depth in DEPTHS:
     print(f"{depth} layers, GFLOPs:", ", ".join(f"{name} {x:.1f}" for name, x in flops.items()))
     print(f"  dinov2 over dinosaurv2: {flops['dinov2'] / flops['dinosaurv2']:.1f}")
 
-per_image = {
+per_image: dict[str, float] = {
     "text": sum(lengths) / IMAGES * TEXT_WIDTH,
-    "dinov2": 2 * np.prod(DINOV2),
-    "dinosaurv2": 2 * np.prod(SLOTS),
+    "dinov2": 2 * math.prod(DINOV2),
+    "dinosaurv2": 2 * math.prod(SLOTS),
 }
 for name, size in per_image.items():
     print(f"cached {name}, {split.size:,} images: {size * split.size / 1e9:.2f} GB")
