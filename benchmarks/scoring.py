@@ -1,9 +1,8 @@
-"""The metric, the intervals, and a whole score of a synthetic slot model.
+"""The metric, the intervals, and a whole score of a synthetic slot model, on 20,000 pairs.
 
-python benchmarks/scoring.py DIR    # a build of all 20,000 pairs
+What scoring costs does not depend on the scenes being distinct, so a few are rendered and repeated.
 """
 
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,14 +13,34 @@ from measuring import against, command, seconds
 from PIL import Image
 
 import editclevr_hf as ec
+from editclevr_hf.builder.benchmarks import EDITCLEVR
+from editclevr_hf.builder.folder import Folder
+from editclevr_hf.builder.manifest import Settings
+from editclevr_hf.builder.pieces import Order
 from editclevr_hf.builder.source import open_source
 from editclevr_hf.metrics.intervals import estimate_means
 from editclevr_hf.scenes.clevr import CLEVR
-from editclevr_hf.scenes.pairs import FRAMES, SPLITS
+from editclevr_hf.scenes.pairs import FRAMES, SPLITS, pair_id
 from editclevr_hf.scoring.selection import load_cases
 from editclevr_hf.scoring.summary import METRICS
 
-data, rng = sys.argv[1], np.random.default_rng(0)
+RENDERED = 50  # of each split
+
+
+def write_repeated(folder: Folder) -> None:
+    settings, renderer = Settings("fast", samples=1), ec.open_renderer("fast", 1)
+    for name, split in SPLITS.items():
+        order = Order(EDITCLEVR, name, split.size, settings)
+        made = [EDITCLEVR.make_row(name, index, settings, renderer) for index in range(RENDERED)]
+        for start in range(0, split.size, RENDERED):
+            rows = [row | {"pair_id": pair_id(split, i, 0)} for i, row in enumerate(made, start)]
+            folder.save(order, start, rows, renderer.description)
+        folder.publish(order)
+
+
+scratch = tempfile.TemporaryDirectory()
+data, rng = Path(scratch.name, "editclevr"), np.random.default_rng(0)
+write_repeated(Folder(data))
 source, metric = open_source(data), ec.load_metric()
 
 columns = ["pair_id", "objects_before", "objects_after", "edited_object", "edit_factor"]
@@ -50,8 +69,8 @@ def slot_model() -> Iterator[dict[str, Any]]:
         yield row
 
 
-with tempfile.TemporaryDirectory() as scratch:
-    path = ec.write_submission(Path(scratch, "slots.submission"), slot_model(), data=data)
+with scratch:
+    path = ec.write_submission(Path(scratch.name, "slots.submission"), slot_model(), data=data)
     took, peak = command("score", path, "--data", data)
     against("seconds for the whole score", took, most=180)
     against("its peak MB", peak, most=2000)
