@@ -11,8 +11,8 @@ from editclevr_hf.scenes.pairs import SPLITS, plan_pair
 folder, splits = new_folder(), ("--split", "test_id", "--split", "test_noop")
 ec.open_renderer("fast").render(plan_pair(SPLITS["val"], 0).before, 0)  # compiles, once for all
 fast = command("build", folder / "fast", "--engine", "fast", "--scale", 0.1)[0] / 2000
-cycles = command("build", folder / "cycles", "--scale", 0.03, *splits)[0] / 150
-print(f"seconds a pair: fast {fast:.4f} (2,000 pairs), Cycles {cycles:.3f} (150 pairs)")
+cycles = command("build", folder / "cycles", "--scale", 0.02, *splits)[0] / 100
+print(f"seconds a pair: fast {fast:.4f} (2,000 pairs), Cycles {cycles:.3f} (100 pairs)")
 against("fast over Cycles, in pairs a second", cycles / fast, least=20)
 
 renderer = ec.open_renderer("cycles")

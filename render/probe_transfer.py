@@ -1,7 +1,7 @@
 """Fit DINOv2 probes on fast frames, and read the same scenes from both engines with them.
 
 editclevr build FAST --engine fast --scale 0.1
-editclevr build CYCLES --scale 0.03 --split test_id --split test_noop
+editclevr build CYCLES --scale 0.02 --split test_id --split test_noop
 python render/probe_transfer.py FAST CYCLES
 """
 
