@@ -10,7 +10,6 @@ from editclevr_hf.builder.manifest import Settings
 from editclevr_hf.questions.programs import (
     ANSWERS,
     Facts,
-    Node,
     Program,
     as_answer,
     execute,
@@ -43,7 +42,7 @@ def _check_questions(row: Row, facts: Facts, variant: str) -> Broken:
     for number, one in enumerate(row["questions"]):
         name = one["question_id"]
         program = tuple(
-            Node(node["function"], tuple(node["inputs"]), tuple(node["value_inputs"]))
+            (node["function"], tuple(node["inputs"]), tuple(node["value_inputs"]))
             for node in one["program"]
         )
         if name != f"{row['image_id']}-{number:02}":

@@ -6,7 +6,9 @@ from typing import Any
 from editclevr_hf.questions.descriptions import Describer, Factors, details_without
 from editclevr_hf.questions.programs import FUNCTIONS, RELATIONS, Facts, Node
 from editclevr_hf.questions.templates import Call
-from editclevr_hf.questions.wording import Description, choose
+from editclevr_hf.questions.wording import WORD_ORDER, Description, choose
+
+_FILTERS = {factor: f"filter_{factor}" for factor in WORD_ORDER}
 
 
 class DeadEnd(Exception):
@@ -37,41 +39,46 @@ class Draft:
         hidden = (factor,) if kind in ("query", "same") else ()
         inputs = tuple([self.build(argument, hidden) for argument in call.arguments])
         if function in ("equal_integer", "less_than", "greater_than"):
-            first, second = (self.results[self.program[index].inputs[0]] for index in inputs)
+            # Each count directly follows the set that it counts.
+            first, second = (self.results[index - 1] for index in inputs)
             if first == second:
                 raise DeadEnd
-        return self._add(function, inputs)
+        result = FUNCTIONS[function](self._facts, *[self.results[index] for index in inputs])
+        return self._add((function, inputs, ()), result)
 
-    def _add(self, function: str, inputs: tuple[int, ...] = (), *values: str) -> int:
-        given = [self.results[index] for index in inputs]
-        self.results.append(FUNCTIONS[function](self._facts, *given, *values))
-        self.program.append(Node(function, inputs, values))
+    def _add(self, node: Node, result: Any) -> int:
+        self.program.append(node)
+        self.results.append(result)
         return len(self.program) - 1
 
     def _related(self, call: Call) -> int:
         anchor = self.build(call.arguments[0])
         # An empty side would answer "none" whatever the description.
-        sides = [side for side in RELATIONS if self._facts.beside[side][self.results[anchor]]]
+        beside, one = self._facts.beside, self.results[anchor]
+        sides = [side for side in RELATIONS if beside[side][one]]
         self.slots[call.slot] = side = choose(self._rng, sides)
-        return self._add("relate", (anchor,), side)
+        return self._add(("relate", (anchor,), (side,)), beside[side][one])
 
     def _described(self, call: Call, hidden: Factors) -> int:
-        last = self.build(call.arguments[0]) if call.arguments else self._add("scene")
-        if (source := self.program[last].function).startswith("same_"):
-            hidden += (source.removeprefix("same_"),)
-        if call.function == "the":
-            description = self._one_of(self.results[last], hidden)
+        if call.arguments:
+            last = self.build(call.arguments[0])
+            if (source := call.arguments[0].function).startswith("same_"):
+                hidden += (source.removeprefix("same_"),)
         else:
-            description = self._any(call, hidden)
+            last = self._add(("scene", (), ()), self._facts.everything)
+        things, unique = self.results[last], call.function == "the"
+        description = self._one_of(things, hidden) if unique else self._any(call, hidden)
         self.slots[call.slot] = description
         for factor, value in description:
-            last = self._add(f"filter_{factor}", (last,), value)
-        return self._add("unique", (last,)) if call.function == "the" else last
+            things &= self._facts.having[value]
+            last = self._add((_FILTERS[factor], (last,), (value,)), things)
+        return self._add(("unique", (last,), ()), things.bit_length() - 1) if unique else last
 
     def _one_of(self, among: int, hidden: Factors) -> Description:
         # Naming an object twice could give the answer away, or compare it with itself.
         options = self._describer.singling_out(among, hidden)
-        options = [option for option in options if not self._named_objects >> option[0] & 1]
+        if named := self._named_objects:
+            options = [option for option in options if not named >> option[0] & 1]
         if not options:
             raise DeadEnd
         index, descriptions = choose(self._rng, options)

@@ -43,7 +43,10 @@ def ask(image_id: str, facts: Facts, allowed: Sequence[Attributes]) -> list[dict
                     "answer": ANSWERS.index(answer),
                     "family": template.family,
                     "template": template.name,
-                    "program": [node._asdict() for node in drafts[answer].program],
+                    "program": [
+                        {"function": function, "inputs": inputs, "value_inputs": values}
+                        for function, inputs, values in drafts[answer].program
+                    ],
                 }
             )
         if len(questions) == QUESTIONS_PER_IMAGE:

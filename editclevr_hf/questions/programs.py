@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -23,12 +23,8 @@ RELATIONS = ("left", "right", "front", "behind")
 _MIN_OFFSET = 0.2
 
 
-class Node(NamedTuple):
-    function: str
-    inputs: tuple[int, ...] = ()
-    value_inputs: tuple[str, ...] = ()
-
-
+# A function, its inputs and its values. Most drafts are dropped, and a plain tuple costs least.
+Node = tuple[str, tuple[int, ...], tuple[str, ...]]
 Program = Sequence[Node]
 Relationships = Mapping[str, Sequence[Sequence[int]]]
 
@@ -115,8 +111,8 @@ def execute(program: Program, facts: Facts, start: Sequence[Any] = ()) -> list[A
 
 def is_degenerate(program: Program, facts: Facts, results: Sequence[Any]) -> bool:
     """Whether some relation is idle: the whole scene in its place gives the same answer."""
-    for index, node in enumerate(program):
-        if node.function == "relate":
+    for index, (function, _, _) in enumerate(program):
+        if function == "relate":
             without = execute(program, facts, [*results[:index], facts.everything])
             if without and without[-1] == results[-1]:
                 return True

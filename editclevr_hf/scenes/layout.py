@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -74,12 +74,18 @@ def arrange(
             for thing, spot in zip(unplaced.objects, spots, strict=True)
         )
         scene = replace(unplaced, objects=objects)
-        if all(not any(crowded_pairs(frame)) and rule.holds(frame) for frame in frames_of(scene)):
+        # An edit of colour or material moves no outline, so one check serves both its frames.
+        frames = {_geometry(frame): frame for frame in frames_of(scene)}.values()
+        if all(not any(crowded_pairs(frame)) and rule.holds(frame) for frame in frames):
             return scene
     raise LayoutError(
         f"no layout of {len(largest)} objects met the spacing and visibility rules "
         f"in {MAX_LAYOUTS} tries"
     )
+
+
+def _geometry(scene: Scene) -> Hashable:
+    return scene.studio.camera, *((thing.body.shape, thing.body.size) for thing in scene.objects)
 
 
 def _scatter(

@@ -1,6 +1,7 @@
 """The EditCLEVR splits, and the plan of each pair in them."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -86,10 +87,18 @@ def _cell(world: World, split: Split, index: int, seed: int) -> tuple[str, int]:
     factors = list(world.factors)
     block, place = divmod(index, len(factors) * len(OBJECT_COUNTS))
     diagonal, step = divmod(place, len(factors))
-    rng = stream("cells", seed, split.name, block)
-    counts = rng.permutation(OBJECT_COUNTS)
-    factor = rng.random_sample((len(counts), len(factors)))[diagonal].argsort()[step]
-    return factors[factor], int(counts[(factor + diagonal) % len(counts)])
+    counts, orders = _shuffled_block(seed, split.name, block, len(factors))
+    factor = orders[diagonal][step]
+    return factors[factor], counts[(factor + diagonal) % len(counts)]
+
+
+@lru_cache(maxsize=1)  # rows are mostly planned in order, and seeding a stream is slow
+def _shuffled_block(
+    seed: int, split: str, block: int, factors: int
+) -> tuple[list[int], list[list[int]]]:
+    rng = stream("cells", seed, split, block)
+    counts = rng.permutation(OBJECT_COUNTS).tolist()
+    return counts, rng.random_sample((len(counts), factors)).argsort().tolist()
 
 
 def _two_seeds(rng: np.random.RandomState) -> tuple[int, int]:

@@ -62,15 +62,24 @@ def _silhouette(
 
 def _fill(outline: Floats) -> tuple[Window, NDArray[np.bool_]]:
     """The pixel centres that edges [n, 2 ends, xy] wind around, within their box."""
-    first_pixel = np.ceil(outline - 0.5).clip(0, (WIDTH, HEIGHT)).astype(int)
-    (left, top), (right, bottom) = first_pixel.min(axis=(0, 1)), first_pixel.max(axis=(0, 1))
-    start, end = first_pixel[:, :, 1].T
+    columns, rows = (
+        _first_pixel(outline[..., 0], 0, WIDTH),
+        _first_pixel(outline[..., 1], 0, HEIGHT),
+    )
+    left, right, top, bottom = columns.min(), columns.max(), rows.min(), rows.max()
+    start, end = rows.T
     spans = np.abs(end - start)
     edge = np.repeat(np.arange(len(outline)), spans)
     row = np.minimum(start, end)[edge] + np.arange(len(edge)) - (spans.cumsum() - spans)[edge]
     (x0, y0), (x1, y1) = outline[edge].transpose(1, 2, 0)
     crossing = x0 + (row + 0.5 - y0) * (x1 - x0) / (y1 - y0)
-    column = np.ceil(crossing - 0.5).clip(left, right).astype(int)
-    winding = np.zeros((bottom - top, right - left + 1), int)
-    np.add.at(winding, (row - top, column - left), np.sign(end - start)[edge])
-    return (slice(top, bottom), slice(left, right)), winding.cumsum(axis=1)[:, :-1] != 0
+    height, width = bottom - top, right - left + 1
+    cell = (row - top) * width + _first_pixel(crossing, left, right) - left
+    steps = np.bincount(cell, np.sign(end - start)[edge], height * width).astype(np.int8)
+    winding = steps.reshape(height, width).cumsum(axis=1, dtype=np.int8)
+    return (slice(top, bottom), slice(left, right)), winding[:, :-1] != 0
+
+
+def _first_pixel(coordinates: Floats, least: int, most: int) -> Integers:
+    """The first pixel whose centre lies at or beyond each coordinate."""
+    return np.asarray(np.minimum(np.maximum(np.ceil(coordinates - 0.5), least), most), np.int64)
