@@ -58,7 +58,7 @@ def match_frame(
     matched = np.zeros((count, vectors.shape[1]), np.float32)
     if not len(masks):
         return Match(matched, np.full(count, UNASSIGNED), np.zeros(count), np.zeros(count), 0.0)
-    foreground = np.flatnonzero(labels)
+    foreground = np.flatnonzero(labels > 0)  # several times faster on booleans
     owners = labels.ravel()[foreground] - 1
     membership = (owners[:, None] == np.arange(count)).astype(np.float32)
     true_areas = membership.sum(axis=0, dtype=np.float64)[:, None]
