@@ -44,7 +44,7 @@ def table(kind: str, *further: str) -> str:
 
 
 def sizes() -> str:
-    rows = [["Model", "Train frames", "ID", "OOD", "No-edit", "Precision", "Training steps"]]
+    rows = [["Model", "Train frames", "ID", "OOD", "No-edit", "Precision", "Steps", "Data"]]
     for stem, result in RESULTS.items():
         if not stem.endswith(("-mlp", "-soft")):
             tests = (
@@ -53,7 +53,8 @@ def sizes() -> str:
             counts = [result["split_sizes"]["train"], *(one["n"] if one else 0 for one in tests)]
             steps = result["details"].get("training", {}).get("steps_done")
             recipe = result["details"].get("precision", "–"), "–" if steps is None else f"{steps:,}"
-            rows.append([result["model"], *(f"{count:,}" for count in counts), *recipe])
+            digest = f"`{result['dataset_digest']}`"
+            rows.append([result["model"], *(f"{count:,}" for count in counts), *recipe, digest])
     return markdown_table(rows)
 
 
@@ -62,10 +63,9 @@ def mean(name: str, suite: str, metric: str) -> str:
 
 
 def page() -> str:
-    [digest] = {result["dataset_digest"] for result in RESULTS.values()}
     text = (HERE / "results_page.md").read_text("utf-8")
     template = jinja2.Template(text, undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
-    names = {"ID": ID, "OOD": OOD, "digest": digest, "results": RESULTS}
+    names = {"ID": ID, "OOD": OOD, "results": RESULTS}
     return str(
         template.render(table=table, sizes=sizes, mean=mean, interval=with_interval, **names)
     )
