@@ -29,7 +29,7 @@ def objects_in(config: str, split: str, images: int) -> tuple[Any, dict[str, Any
 train, train_labels = objects_in("clevrtex_super_easy", "train", 600)
 probes = {f: LogisticRegression(C=20, max_iter=1000).fit(train, y) for f, y in train_labels.items()}
 for config in ("clevrtex_super_easy", "clevrtex_cood"):
-    vectors, labels = objects_in(config, "test", 150)
+    vectors, labels = objects_in(config, "test", 100)
     small = labels["size"] == 0
     for factor, probe in probes.items():
         right = probe.predict(vectors) == labels[factor]
