@@ -78,3 +78,5 @@ def test_run_takes_a_users_module(tiny, tmp_path, monkeypatch, capsys):
     for name, cause in [("no.such:thing", "cannot load"), ("dinov3", "unknown model")]:
         assert editclevr("run", name, "--data", tiny) == 1
         assert cause in capsys.readouterr().err
+    assert editclevr("run", "test_encoding:Halves", "--data", tiny, "--checkpoint", "mine") == 1
+    assert "would not be given --checkpoint" in capsys.readouterr().err

@@ -63,6 +63,9 @@ def run(name: str, output: Path | None = None, as_json: bool = False, **options:
     given = {key: options.pop(key) for key in _BASELINE_OPTIONS if key in options}
     with redirect_stdout(sys.stderr):  # the user's model may print
         if IMPORT_PATH.fullmatch(name):
+            if given:
+                flags = " or ".join(f"--{key.replace('_', '-')}" for key in given)
+                raise ec.InputError(f"{name} is your own encoder, and would not be given {flags}")
             encoder = imported(name)
             options.setdefault("model", name)
         else:
