@@ -83,7 +83,7 @@ def test_the_evaluate_module(textured):
     metric.add_batch(predictions=ids, references=questions)
     with pytest.raises(ValueError, match="argmax"):
         metric.add_batch(predictions=torch.zeros(len(ids), 28), references=questions)
-    metric.add_batch(predictions=["Yes", "purple"], references=["yes", "no"])
+    metric.add_batch(predictions=["Yes.", "purple"], references=["yes", "no"])
     scores = metric.compute()
     assert (scores["accuracy"], scores["n_invalid"], scores["zero_hop/accuracy"]) == (
         169 / 170,

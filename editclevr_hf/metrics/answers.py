@@ -17,8 +17,8 @@ _FIELDS = ("question_id", "answer", "family")
 
 
 def answer_id(answer: Any) -> int:
-    """The class of "Yes", true, 2, "2.0" or "Red_Leather"; INVALID for anything outside the 28."""
-    text = " ".join(str(answer).lower().replace("_", " ").split())
+    """The class of "Yes.", true, 2, "2.0" or "Red_Leather"; INVALID for anything outside the 28."""
+    text = " ".join(str(answer).lower().replace("_", " ").split()).removesuffix(".")
     return _IDS.get(_TRAILING_ZEROS.sub("", text), INVALID)
 
 
