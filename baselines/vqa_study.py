@@ -8,7 +8,7 @@ import editclevr_hf as ec
 from editclevr_hf.baselines.vqa.recipes import REPRESENTATIONS
 
 # A step on DINOv2's 256 tokens costs several times one on slots, so it is given fewer.
-REDUCED_STEPS = {"question-only": 4000, "oracle": 4000, "dinosaurv2": 4000, "dinov2": 600}
+REDUCED_STEPS = {"question-only": 1000, "oracle": 4000, "dinosaurv2": 4000, "dinov2": 600}
 
 options = parse(__doc__, [name for name in REPRESENTATIONS if not name.startswith("encoder")])
 shared = {"data": options.data, "precision": options.precision}
