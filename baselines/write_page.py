@@ -7,7 +7,7 @@ import jinja2
 
 import editclevr_hf as ec
 from editclevr_hf.scoring.paper_tables import ID, OOD, figure
-from editclevr_hf.scoring.tables import TITLES, markdown_table, mean_of, with_interval
+from editclevr_hf.scoring.tables import TITLES, markdown_table, with_interval
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "baseline_results.md"
@@ -58,17 +58,10 @@ def sizes() -> str:
     return markdown_table(rows)
 
 
-def mean(name: str, suite: str, metric: str) -> str:
-    return mean_of(RESULTS[name].suites[suite][metric])
-
-
 def page() -> str:
     text = (HERE / "results_page.md").read_text("utf-8")
     template = jinja2.Template(text, undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
-    names = {"ID": ID, "OOD": OOD, "results": RESULTS}
-    return str(
-        template.render(table=table, sizes=sizes, mean=mean, interval=with_interval, **names)
-    )
+    return str(template.render(table=table, sizes=sizes, interval=with_interval, results=RESULTS))
 
 
 if __name__ == "__main__":
