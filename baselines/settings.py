@@ -20,6 +20,7 @@ def parse(description: str | None, models: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("data", help="a built folder, or a Hub id")
     parser.add_argument("--model", dest="models", action="append", choices=models)
     parser.add_argument("--reduced", action="store_true", help="sizes and recipes for a CPU")
+    parser.add_argument("--recipe", help="for slot models (default: paper, or small if reduced)")
     parser.add_argument("--precision", help="bfloat16 is fast on recent CPUs too")
     parser.add_argument("--work", type=Path, default=Path("runs"), help="submissions and weights")
     parser.add_argument("--results", type=Path, default=Path("runs/results"))

@@ -7,6 +7,7 @@ from settings import LINEAR, SOFT, limits, measure, parse
 import editclevr_hf as ec
 
 options = parse(__doc__, ["dinosaur", "dinosaur-mask-dino", "dinosaur-untrained", "slot-attention"])
+recipe = options.recipe or ("small" if options.reduced else "paper")
 for name in options.models:
     trained = "slot-attention" if name == "slot-attention" else "dinosaur"
     untrained = name == "dinosaur-untrained"
@@ -14,8 +15,8 @@ for name in options.models:
     checkpoint = ec.train(
         trained,
         options.data,
-        options.work / f"{name if untrained else trained}{'-small' * options.reduced}",
-        recipe="small" if options.reduced else "paper",
+        options.work / f"{name if untrained else trained}-{recipe}".removesuffix("-paper"),
+        recipe=recipe,
         backbone="facebook/dinov2-small" if on_dinov2 else None,
         steps=0 if untrained else None,
         precision=options.precision,
@@ -23,6 +24,7 @@ for name in options.models:
     model = trained if untrained else name
     encoder = partial(ec.baseline, model, checkpoint=checkpoint, precision=options.precision)
     label = f"{name.removesuffix('-dino')}-dinov2-small" if on_dinov2 else name
+    label += "-anchored" * (recipe == "anchored")
     if untrained:
         measure(label, encoder, options, limits(100, 100, 0, 0), [LINEAR])
     else:

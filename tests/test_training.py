@@ -8,7 +8,7 @@ from support import editclevr, python, start_editclevr, wait_until
 import editclevr_hf as ec
 from editclevr_hf.baselines.features import cached_features
 from editclevr_hf.baselines.schedule import Schedule
-from editclevr_hf.baselines.slots.models import SlotAutoencoder
+from editclevr_hf.baselines.slots.models import Dinosaur, SlotAutoencoder
 from editclevr_hf.baselines.slots.recipes import RECIPES
 
 FEW = {"train": 8, "val": 0, "test_id": 4, "test_noop": 0, "test_hard": 0, "test_cogent": 0}
@@ -18,8 +18,7 @@ def log_of(folder):
     return [json.loads(line) for line in (folder / "log.jsonl").read_text().splitlines()]
 
 
-@pytest.mark.parametrize("recipe", ["paper", "small"])
-@pytest.mark.parametrize("model", RECIPES)
+@pytest.mark.parametrize("model, recipe", [(m, r) for m in RECIPES for r in RECIPES[m]])
 def test_every_recipe_trains_for_two_steps(model, recipe, tiny_vit, tmp_path, request):
     data = request.getfixturevalue("textured" if model == "dinosaurv2" else "tiny")
     options = {"variant": "super_hard"} if model == "dinosaurv2" else {}
@@ -89,6 +88,29 @@ def test_slot_models_score_the_same_every_time(name, tiny, tiny_vit, tmp_path):
     )
     assert first["suites"] == second["suites"] and "fg_ari" in first.suites["atomic_id"]
     assert first["model"].endswith("tiny-vit") == bool(backbone)  # never under DINO's name
+
+
+def test_an_anchored_dinosaur_says_so_in_its_name(tiny, tiny_vit, tmp_path):
+    line = "train", "dinosaur", "--data", tiny, "--recipe", "anchored", "--steps", 2
+    assert editclevr(*line, "--backbone", tiny_vit, "-o", tmp_path / "run") == 0
+    result = ec.run(ec.baseline("dinosaur", checkpoint=tmp_path / "run"), tiny, limits=FEW)
+    assert result["model"] == "dinosaur-tiny-vit-anchored"
+
+
+def test_anchors_move_with_a_slots_attention():
+    anchors = Dinosaur("any", tokens=16, token_width=8, anchored=True).anchors
+    on_one_cell = torch.eye(16)[None, [0, 6]]  # the second is one row down and two columns across
+    first, second = anchors(on_one_cell, slice(None)).view(2, 4, 4, -1)
+    torch.testing.assert_close(first[:3, :2], second[1:, 2:], atol=1e-5, rtol=0)
+    assert not first[0, 0].any() and first[0, 1].any()
+
+
+def test_a_checkpoint_whose_config_lacks_anchored_opens_without_anchors(tmp_path):
+    Dinosaur("any", tokens=16, token_width=8, decoder_width=8).save_pretrained(tmp_path)
+    config = json.loads((tmp_path / "config.json").read_bytes())
+    del config["anchored"]
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    assert Dinosaur.from_pretrained(tmp_path).anchors is None
 
 
 def test_a_checkpoint_of_another_kind_or_a_later_format_is_refused(tmp_path):

@@ -33,7 +33,7 @@ def train(
     if model not in RECIPES:
         raise InputError(f"cannot train {model!r}; choose from {', '.join(RECIPES)}")
     if recipe not in RECIPES[model]:
-        raise InputError(f"unknown recipe {recipe!r}; choose from {', '.join(RECIPES[model])}")
+        raise InputError(f"unknown recipe {recipe!r}; {model} has {', '.join(RECIPES[model])}")
     chosen = RECIPES[model][recipe]
     if backbone and not chosen.backbone:
         raise InputError(f"{model} works on pixels, and takes no backbone")

@@ -10,14 +10,14 @@ from editclevr_hf.cli.options import add_dataset, add_precision, command
 def add_to(commands: Any) -> None:
     add = command(commands, "train", train, "train a slot model, resumably")
     add("model", metavar="MODEL", help="slot-attention, dinosaur or dinosaurv2")
-    _add_shared(add)
+    _add_shared(add, "paper", "small", "anchored")
     add("-o", "--output", metavar="DIR", help="default: runs/MODEL")
     add("--variant", help="train on this CLEVRTex variant, such as super_easy")
     add("--backbone", metavar="CHECKPOINT", help="in place of the recipe's")
     add("--frames", type=int, metavar="N", help="use the first N training images")
 
     add = command(commands, "study", study, "train and score the VQA study's models, resumably")
-    _add_shared(add)
+    _add_shared(add, "paper", "small")
     add("-o", "--output", metavar="DIR", help="default: runs/study")
     repeats = {"action": "append", "metavar": "NAME"}
     add("--variant", dest="variants", help="default: all five; may repeat", **repeats)
@@ -27,9 +27,9 @@ def add_to(commands: Any) -> None:
     add("--slot-steps", type=int, metavar="N", help="as --steps, for DINOSAURv2")
 
 
-def _add_shared(add: Any) -> None:
+def _add_shared(add: Any, *recipes: str) -> None:
     add_dataset(add, "--data")
-    add("--recipe", choices=("paper", "small"), help="default: paper; small suits a CPU")
+    add("--recipe", choices=recipes, help="default: paper; the others suit a CPU")
     add("--steps", type=int, metavar="N", help="stretch the recipe's schedule to N steps")
     add("--batch-size", type=int, metavar="N", help="over all GPUs (default: the recipe's)")
     add("--seed", type=int, metavar="N", help="default: 0")

@@ -26,21 +26,21 @@ class SlotAttention(nn.Module):
         self.gru = nn.GRUCell(width, width)
         self.refine = nn.Sequential(nn.LayerNorm(width), mlp(width, hidden, width))
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        """[B, N, width] to [B, slots, width]."""
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """From [B, N, width], the slots [B, slots, width] and their weights [B, slots, N]."""
         noise = self.evaluation_noise.expand(len(inputs), -1, -1)
         noise = torch.randn_like(noise) if self.training else noise
         slots = self.mean + self.log_spread.exp() * noise
         inputs = self.input_norm(inputs)
         keys, values = self.key(inputs), self.value(inputs)
         for _ in range(self.iterations):
-            slots = self.step(slots, keys, values)
-        return slots
+            slots, weights = self.step(slots, keys, values)
+        return slots, weights
 
-    def step(self, slots: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    def step(self, slots: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
         logits = self.query(self.slot_norm(slots)) @ keys.mT * keys.shape[-1] ** -0.5
         shares = logits.float().softmax(dim=1) + 1e-8  # over the slots: this is the competition
-        updates = shares / shares.sum(dim=2, keepdim=True) @ values
+        weights = shares / shares.sum(dim=2, keepdim=True)
+        updates = weights @ values
         slots = self.gru(updates.flatten(0, 1).float(), slots.flatten(0, 1)).view_as(slots).float()
-        refined: Tensor = slots + self.refine(slots)
-        return refined
+        return slots + self.refine(slots), weights

@@ -65,6 +65,8 @@ def load_encoder(name: str, checkpoint: StrPath, precision: str | None) -> SlotE
         encoder = SlotEncoder(model, hardware, Backbone(model.backbone, precision), pooled=pooled)
         if model.backbone != BACKBONES["dino"]:  # then it is not the paper's model
             name = f"{name.removesuffix('-dino')}-{Path(model.backbone).name}"
+        if model.anchors:
+            name = f"{name}-anchored"
     record = training_record(checkpoint)
     encoder.name = f"{name}-untrained" if record.get("steps_done") == 0 else name
     encoder.details = details_of(encoder.model) | hardware.details

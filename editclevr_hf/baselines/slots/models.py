@@ -10,6 +10,7 @@ from editclevr_hf.baselines.checkpoints import FORMAT_VERSION, Checkpointed
 from editclevr_hf.baselines.slots.attention import SlotAttention, mlp
 
 _BROADCAST_SIDE = 8
+_OFFSET_GAIN = 8  # lets an offset of a few patches outweigh the slot from the first step
 
 
 class _Positions(nn.Module):
@@ -25,6 +26,24 @@ class _Positions(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         placed: Tensor = features + self.project(self.grid).permute(2, 0, 1)
         return placed.contiguous(memory_format=torch.channels_last)
+
+
+class _Anchors(nn.Module):
+    """Tells the decoder each cell's offset from the centre of a slot's attention.
+
+    It then need not learn to draw an object at every place anew (Biza et al., 2023).
+    """
+
+    def __init__(self, side: int, width: int) -> None:
+        super().__init__()
+        ramp = torch.linspace(-_OFFSET_GAIN, _OFFSET_GAIN, side)
+        self.grid = nn.Buffer(torch.cartesian_prod(ramp, ramp), persistent=False)
+        self.project = nn.Linear(2, width, bias=False)
+
+    def forward(self, weights: Tensor, cells: Tensor | slice) -> Tensor:
+        """From attention weights [B, slots, side * side], codes [B, slots, cells, width]."""
+        codes: Tensor = self.project(self.grid[cells] - (weights @ self.grid)[:, :, None])
+        return codes
 
 
 class SlotAutoencoder(Checkpointed):
@@ -57,7 +76,7 @@ class SlotAutoencoder(Checkpointed):
     def forward(self, inputs: Tensor) -> dict[str, Tensor]:
         """`inputs` are RGB values from 0 to 255, [B, side * side, 3]."""
         images = (inputs / 127.5 - 1).reshape(-1, self.side, self.side, 3).permute(0, 3, 1, 2)
-        slots = self.attention(self.project(self.encoder(images).flatten(2).mT))
+        slots, _ = self.attention(self.project(self.encoder(images).flatten(2).mT))
         decoded = self.decoder(slots.flatten(0, 1)[..., None, None]).float()
         colors, logits = decoded.unflatten(0, slots.shape[:2]).split([3, 1], dim=2)
         masks = logits.softmax(dim=1)
@@ -69,7 +88,8 @@ class Dinosaur(Checkpointed):
     """Slot Attention on a frozen backbone's z-scored tokens (Seitzer et al., 2023).
 
     With `decoded_tokens`, a training step reconstructs only that many, drawn at random. The
-    decoder treats each position alone, so the loss keeps its expected value.
+    decoder treats each position alone, so the loss keeps its expected value. `anchored` departs
+    from the paper: see `_Anchors`.
     """
 
     def __init__(
@@ -82,6 +102,7 @@ class Dinosaur(Checkpointed):
         iterations: int = 3,
         decoder_width: int = 1024,
         decoded_tokens: int | None = None,
+        anchored: bool = False,
         format_version: int = FORMAT_VERSION,
     ) -> None:
         super().__init__(format_version)
@@ -94,6 +115,7 @@ class Dinosaur(Checkpointed):
         self.decoder = mlp(width, *[decoder_width] * 3).append(nn.ReLU(inplace=True))
         self.to_logit = nn.Linear(decoder_width, 1)
         self.to_token = nn.Linear(decoder_width, token_width)
+        self.anchors = _Anchors(math.isqrt(tokens), width) if anchored else None
 
     def standardize_on(self, tokens: Tensor) -> None:
         spread, mean = torch.std_mean(tokens.flatten(0, 1).float(), dim=0)
@@ -101,20 +123,22 @@ class Dinosaur(Checkpointed):
         self.spread.copy_(spread.clamp(min=1e-6))
 
     def find_slots(self, inputs: Tensor) -> Tensor:
-        slots: Tensor = self.attention(self.project((inputs - self.mean) / self.spread))
+        slots: Tensor = self.attention(self.project((inputs - self.mean) / self.spread))[0]
         return slots
 
     def forward(self, inputs: Tensor) -> dict[str, Tensor]:
         """`inputs` are the backbone's tokens [B, N, token_width], row by row."""
-        slots, positions = self.find_slots(inputs), self.positions[:]
+        tokens = (inputs - self.mean) / self.spread
+        slots, weights = self.attention(self.project(tokens))
+        cells: Tensor | slice = slice(None)
         if self.training and self._decoded_tokens:
-            chosen = torch.randperm(len(positions), device=inputs.device)[: self._decoded_tokens]
-            inputs, positions = inputs[:, chosen], positions[chosen]
-        hidden = self.decoder(slots[:, :, None] + positions)
+            cells = torch.randperm(tokens.shape[1], device=tokens.device)[: self._decoded_tokens]
+        placed = slots[:, :, None] + self.positions[cells]
+        hidden = self.decoder(placed + self.anchors(weights, cells) if self.anchors else placed)
         masks = self.to_logit(hidden).float().softmax(dim=1)
         # The last layer is affine and the masks sum to 1, so it can follow the mixing.
         decoded = self.to_token((masks.to(hidden.dtype) * hidden).sum(dim=1))
-        loss = functional.mse_loss(decoded.float(), (inputs - self.mean) / self.spread)
+        loss = functional.mse_loss(decoded.float(), tokens[:, cells])
         side = math.isqrt(len(self.positions))
         grid = masks.squeeze(3) if self.training else masks.view(*slots.shape[:2], side, side)
         return {"slots": slots, "masks": grid, "loss": loss}

@@ -37,6 +37,12 @@ RECIPES = {
             _SMALL_DECODER,
             frames=1_000,
         ),
+        "anchored": Recipe(
+            Schedule(10_000, 16, 2e-3, warmup=200, cosine=True, clip_norm=0.1),
+            BACKBONES["dino"],
+            {"width": 64, "decoder_width": 192, "decoded_tokens": 64, "anchored": True},
+            frames=2_000,
+        ),
     },
     "dinosaurv2": {
         "paper": Recipe(
