@@ -36,6 +36,9 @@ def limits(train: int, known: int, core: int | None, no_edit: int) -> dict[str, 
     return {**probes, **tests, "test_hard": 0, "test_cogent": 0}
 
 
+SLOT_LIMITS, SAM2_LIMITS = limits(1000, 300, 200, 100), limits(40, 20, 5, 5)
+
+
 def measure(
     name: str,
     make_encoder: Callable[[], Any],

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from settings import LINEAR, SOFT, limits, measure, parse
+from settings import LINEAR, SLOT_LIMITS, SOFT, limits, measure, parse
 
 import editclevr_hf as ec
 
@@ -28,4 +28,4 @@ for name in options.models:
     if untrained:
         measure(label, encoder, options, limits(100, 100, 0, 0), [LINEAR])
     else:
-        measure(label, encoder, options, limits(1000, 300, 200, 100), [LINEAR, SOFT])
+        measure(label, encoder, options, SLOT_LIMITS, [LINEAR, SOFT])

@@ -1,0 +1,18 @@
+"""The backbones of the reduced hybrid and SAM 2 runs, on the same rows, under the true masks."""
+
+from functools import partial
+
+from settings import LINEAR, SAM2_LIMITS, SLOT_LIMITS, measure, parse
+
+import editclevr_hf as ec
+
+TWINS = {
+    "hybrid-true-masks": ("facebook/dinov2-small", SLOT_LIMITS),
+    "sam2-true-masks": ("dinov2-oracle", SAM2_LIMITS),
+}
+
+options = parse(__doc__, list(TWINS))
+for name in options.models:
+    backbone, rows = TWINS[name]
+    encoder = partial(ec.baseline, backbone, precision=options.precision)
+    measure(name, encoder, options, rows, [LINEAR])
