@@ -15,12 +15,16 @@ PAPER = tomllib.loads((HERE / "paper.toml").read_text("utf-8"))
 RESULTS = {path.stem: ec.Result.load(path) for path in sorted(HERE.glob("results/*.json"))}
 
 # DINO's weights were out of reach, so these stand beside the paper's models on DINO.
-OURS = {"dinosaur": "dinosaur-dinov2-small", "dinosaur-mask-dino": "dinosaur-mask-dinov2-small"}
+OURS = {
+    "dinosaur": "dinosaur-dinov2-small-anchored",
+    "dinosaur-mask-dino": "dinosaur-mask-dinov2-small-anchored",
+}
 _SGIA = [(suite, metric) for suite in (ID, OOD) for metric in ("sgia", "delta_sgia")]
 COLUMNS = {
     **dict.fromkeys(("linear", "mlp", "soft"), _SGIA),
     "localization": [(ID, "eoa"), (ID, "cls"), (OOD, "tfa"), ("no_edit", "ned")],
     "discovery": [(ID, m) for m in ("fg_ari", "match_bo", "match_iou", "low_confidence")],
+    "geometry": [(ID, "delta_sgia"), (OOD, "delta_sgia"), (ID, "eoa"), (ID, "cls")],
     "gates": [(suite, metric) for suite in (ID, OOD) for metric in ("coverage", "sgia_all")],
 }
 _PREFIXES = {ID: "ID ", OOD: "OOD ", "no_edit": ""}
@@ -54,7 +58,7 @@ def sizes() -> str:
             steps = result["details"].get("training", {}).get("steps_done")
             recipe = result["details"].get("precision", "–"), "–" if steps is None else f"{steps:,}"
             digest = f"`{result['dataset_digest']}`"
-            rows.append([result["model"], *(f"{count:,}" for count in counts), *recipe, digest])
+            rows.append([stem, *(f"{count:,}" for count in counts), *recipe, digest])
     return markdown_table(rows)
 
 
