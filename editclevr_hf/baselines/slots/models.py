@@ -123,13 +123,17 @@ class Dinosaur(Checkpointed):
         self.spread.copy_(spread.clamp(min=1e-6))
 
     def find_slots(self, inputs: Tensor) -> Tensor:
-        slots: Tensor = self.attention(self.project((inputs - self.mean) / self.spread))[0]
+        _, slots, _ = self._encode(inputs)
         return slots
+
+    def _encode(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        tokens = (inputs - self.mean) / self.spread
+        slots, weights = self.attention(self.project(tokens))
+        return tokens, slots, weights
 
     def forward(self, inputs: Tensor) -> dict[str, Tensor]:
         """`inputs` are the backbone's tokens [B, N, token_width], row by row."""
-        tokens = (inputs - self.mean) / self.spread
-        slots, weights = self.attention(self.project(tokens))
+        tokens, slots, weights = self._encode(inputs)
         cells: Tensor | slice = slice(None)
         if self.training and self._decoded_tokens:
             cells = torch.randperm(tokens.shape[1], device=tokens.device)[: self._decoded_tokens]
