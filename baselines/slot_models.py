@@ -7,7 +7,8 @@ from settings import LINEAR, SLOT_LIMITS, SOFT, limits, measure, parse
 import editclevr_hf as ec
 
 options = parse(__doc__, ["dinosaur", "dinosaur-mask-dino", "dinosaur-untrained", "slot-attention"])
-recipe = options.recipe or ("small" if options.reduced else "paper")
+usual_recipe = "small" if options.reduced else "paper"
+recipe = options.recipe or usual_recipe
 for name in options.models:
     trained = "slot-attention" if name == "slot-attention" else "dinosaur"
     untrained = name == "dinosaur-untrained"
@@ -24,7 +25,8 @@ for name in options.models:
     model = trained if untrained else name
     encoder = partial(ec.baseline, model, checkpoint=checkpoint, precision=options.precision)
     label = f"{name.removesuffix('-dino')}-dinov2-small" if on_dinov2 else name
-    label += "-anchored" * (recipe == "anchored")
+    if recipe != usual_recipe:  # or the usual recipe's submission would be scored in its place
+        label += f"-{recipe}"
     if untrained:
         measure(label, encoder, options, limits(100, 100, 0, 0), [LINEAR])
     else:
