@@ -48,7 +48,7 @@ def table(kind: str, *further: str) -> str:
 
 
 def sizes() -> str:
-    rows = [["Model", "Train frames", "ID", "OOD", "No-edit", "Precision", "Steps", "Data"]]
+    rows = [["Model", "Probe frames", "ID", "OOD", "No-edit", "Precision", "Steps", "Data"]]
     for stem, result in RESULTS.items():
         if not stem.endswith(("-mlp", "-soft")):
             tests = (
