@@ -63,11 +63,9 @@ def textured(tmp_path_factory):
 @pytest.fixture(scope="session")
 def authors_samples():
     """Output of the authors' code, which is theirs and so not in this repository."""
-    beside = Path(__file__).parents[2] / "shared" / "authors"
-    folder = Path(os.environ.get("EDITCLEVR_AUTHORS_SAMPLES", beside))
-    if not folder.is_dir():
+    if "EDITCLEVR_AUTHORS_SAMPLES" not in os.environ:
         pytest.skip("set EDITCLEVR_AUTHORS_SAMPLES to the folder of the authors' samples")
-    return folder
+    return Path(os.environ["EDITCLEVR_AUTHORS_SAMPLES"])
 
 
 @pytest.fixture(scope="session")

@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 
 from editclevr_hf.scenes.clevrtex import CLEVRTEX
-from editclevr_hf.scenes.layout import OBJECT_COUNTS
 from editclevr_hf.scenes.scene import Scene
 from editclevr_hf.scenes.world import Attributes
 
-# Counts come first, so that the number 2 means "2" whether it is read as a count or a class id.
+# Stored rows and checkpoints hold these as class ids, so the list may never change. Counts come
+# first, so that the number 2 means "2" whether it is read as a count or a class id.
 ANSWERS = (
-    *map(str, range(max(OBJECT_COUNTS) + 1)),
-    *("yes", "no"),
-    *(value for values in CLEVRTEX.factors.values() for value in values),
+    *("0", "1", "2", "3", "4", "5", "6", "yes", "no"),
+    *("green tiled", "blue denim", "red fabric", "green forest"),
+    *("red leather", "rocky gravel", "rusty metal", "white sandstone"),
+    *("cube", "cylinder", "monkey head", "icosahedron", "teapot", "sphere", "cone", "torus"),
+    *("small", "medium", "large"),
 )
 RELATIONS = ("left", "right", "front", "behind")
 _MIN_OFFSET = 0.2
