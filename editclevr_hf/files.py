@@ -4,16 +4,20 @@ import hashlib
 import io
 import os
 import uuid
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 from PIL import Image
 
 from editclevr_hf.errors import InputError
+from editclevr_hf.progress import say
 
 StrPath = str | os.PathLike[str]
 
@@ -22,7 +26,8 @@ StrPath = str | os.PathLike[str]
 def replacing(path: Path, scratch: Path | None = None) -> Iterator[Path]:
     """Yield a file to write, which takes the place of `path` only once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = scratch or path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    # Absolute, or pyarrow would take a name with a colon for a URI.
+    draft = (scratch or path.with_name(f".{path.name}.{uuid.uuid4().hex}")).absolute()
     try:
         yield draft
         with draft.open("rb+") as file:
@@ -32,9 +37,35 @@ def replacing(path: Path, scratch: Path | None = None) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+@contextmanager
+def exclusive(path: Path) -> Iterator[None]:
+    """Wait until no other process or thread is writing `path`. A thread may nest these."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    name = path.parent.resolve() / f".{path.name}.lock"
+    lock = FileLock(name, is_singleton=True)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        say(f"Waiting for another run that is writing {path}.")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_arrays(path: Path, *names: str) -> list[NDArray[Any]]:
+    """Arrays from a cache's .npz file. A missing or damaged one gives none, to be made again."""
+    try:
+        with path.open("rb") as file, np.load(file) as stored:
+            return [stored[name] for name in names]
+    except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error):
+        return []
 
 
 def encode_png(pixels: NDArray[np.uint8]) -> bytes:

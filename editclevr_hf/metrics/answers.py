@@ -1,67 +1,78 @@
-"""Read VQA answers as people write them, and the logic of the `clevrtex_vqa` evaluate module."""
+"""The logic of the `clevrtex_vqa` evaluate module: judge each answer, and average."""
 
-import re
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from editclevr_hf.errors import InputError, about
+from editclevr_hf.metrics.batches import plain_batch, row_id
 from editclevr_hf.metrics.inputs import as_array, as_records
+from editclevr_hf.metrics.replies import INVALID, answer_id
 from editclevr_hf.questions.programs import ANSWERS
 
-INVALID = -1
-_IDS = {name: index for index, name in enumerate(ANSWERS)}
-_IDS |= {"true": _IDS["yes"], "false": _IDS["no"]}
-_TRAILING_ZEROS = re.compile(r"(?<=\d)[.,]0*$")
+# Beside a column of one of these names, `answer` is often the true answer.
+PREDICTION_COLUMNS = (
+    *("prediction", "predictions", "pred", "preds", "predicted", "predicted_answer"),
+    *("pred_answer", "answer_pred", "model_answer", "model_prediction"),
+    *("response", "reply", "output", "model_output", "model_response", "completion"),
+)
 _FIELDS = ("question_id", "answer", "family")
 
 
-def answer_id(answer: Any) -> int:
-    """The class of "Yes.", true, 2, "2.0" or "Red_Leather"; INVALID for anything outside the 28."""
-    text = " ".join(str(answer).lower().replace("_", " ").split()).removesuffix(".")
-    return _IDS.get(_TRAILING_ZEROS.sub("", text), INVALID)
-
-
 def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]]:
-    """Each answer's verdict (right, wrong or invalid), and its question's family."""
+    """Each answer's verdict (right, wrong or invalid), and as JSON its question's family and id."""
     with about("predictions"):
-        given = _entries(predictions)
+        fields = (*_FIELDS, *PREDICTION_COLUMNS)
+        given = _entries(plain_batch(predictions, fields), fields)
     with about("references"):
-        expected = _entries(references)
+        expected = _entries(plain_batch(references, _FIELDS, stored_suffices="answer"), _FIELDS)
     if len(given) != len(expected):
         raise InputError(f"{len(given)} predictions for {len(expected)} references")
-    verdicts = []
+    verdicts, questions = [], []
     for number, (prediction, reference) in enumerate(zip(given, expected, strict=True)):
-        name = reference.get("question_id")
+        name, claimed = row_id(reference, "question_id"), row_id(prediction, "question_id")
         with about(f"question {name}" if name else f"question {number} of the batch"):
-            if name and prediction.get("question_id", name) != name:
-                raise InputError(f"the prediction is for {prediction['question_id']}")
-            answer, truth = _class_of(prediction), _class_of(reference)
-            if truth == INVALID:
+            if name and claimed and claimed != name:
+                raise InputError(f"the prediction is for {claimed}")
+            if (truth := _class_of(reference, "answer")) == INVALID:
                 raise InputError(f"the reference {reference['answer']!r} is none of the 28 answers")
+            answer = _predicted_class(prediction, truth)
         verdicts.append("right" if answer == truth else "invalid" if answer == INVALID else "wrong")
-    return verdicts, [str(reference.get("family") or "") for reference in expected]
+        name = name or claimed
+        questions.append(
+            json.dumps([str(reference.get("family") or ""), name and f"{name} {truth}"])
+        )
+    return verdicts, questions
 
 
-def _entries(batch: Any) -> list[Mapping[str, Any]]:
-    if hasattr(batch, "select_columns"):  # a Dataset, whose images need not be looked up
-        batch = batch.with_format(None).select_columns(
-            [name for name in _FIELDS if name in batch.column_names]
-        )[:]
+def _entries(batch: Any, fields: tuple[str, ...]) -> list[Mapping[str, Any]]:
     if isinstance(batch, Mapping):
-        if "answer" not in batch:
+        if {"answer", *PREDICTION_COLUMNS}.isdisjoint(set(batch) & set(fields)):
             raise InputError("it has no column `answer`")
-        return as_records(batch, _FIELDS)
+        return as_records(batch, fields)
     if isinstance(batch, str) or not isinstance(batch, Iterable):
         raise InputError(f"expected one answer for each question, not {batch!r:.60}")
     return [entry if isinstance(entry, Mapping) else {"answer": entry} for entry in batch]
 
 
-def _class_of(entry: Mapping[str, Any]) -> int:
+def _predicted_class(entry: Mapping[str, Any], truth: int) -> int:
+    """A row of the dataset with a prediction added still holds the true `answer`."""
+    named = {name: _class_of(entry, name) for name in PREDICTION_COLUMNS if name in entry}
+    if not named:
+        return _class_of(entry, "answer")
+    if "answer" in entry and (answer := _class_of(entry, "answer")) != truth:
+        named["answer"] = answer
+    if len(set(named.values())) > 1:
+        raise InputError(f"{' and '.join(named)} differ; pass only the one that is to be scored")
+    return next(iter(named.values()))
+
+
+def _class_of(entry: Mapping[str, Any], column: str) -> int:
     """Here, unlike in a file, an integer is a class id. For counts that is the same thing."""
-    if "answer" not in entry:
-        raise InputError("`answer` is missing")
-    if (value := as_array(entry["answer"])).ndim:
+    if column not in entry:
+        raise InputError(f"`{column}` is missing")
+    if (value := as_array(entry[column])).ndim:
         raise InputError(f"expected one answer, not shape {value.shape}; take the argmax of logits")
     answer = value.item()
     if type(answer) in (int, float) and answer in range(len(ANSWERS)):
@@ -69,13 +80,19 @@ def _class_of(entry: Mapping[str, Any]) -> int:
     return answer_id(answer)
 
 
-def summarize(verdicts: list[str], families: list[str]) -> dict[str, float]:
+def summarize(verdicts: list[str], questions: list[str]) -> dict[str, float]:
+    """A question that was added again counts once, by its first answer."""
+    first: dict[Any, tuple[str, str]] = {}
+    for number, (verdict, question) in enumerate(zip(verdicts, questions, strict=True)):
+        family, name = json.loads(question)
+        first.setdefault(name or number, (verdict, family))
     groups = defaultdict(list)
-    for verdict, family in zip(verdicts, families, strict=True):
+    for verdict, family in first.values():
         for prefix in {"", family and f"{family}/"}:
             groups[prefix].append(verdict)
-    summary: dict[str, float] = {"n": 0, "n_invalid": verdicts.count("invalid")}
+    summary: dict[str, float] = {"n": 0, "n_invalid": 0, "n_repeated": len(verdicts) - len(first)}
     for prefix, members in sorted(groups.items()):
         summary[f"{prefix}accuracy"] = members.count("right") / len(members)
         summary[f"{prefix}n"] = len(members)
+        summary[f"{prefix}n_invalid"] = members.count("invalid")
     return summary

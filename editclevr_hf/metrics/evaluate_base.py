@@ -1,14 +1,21 @@
 """What the package's evaluate modules share."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 import datasets
 import evaluate
 
-# Rows are checked and scored as they are added, so only their scores are stored, as text.
+from editclevr_hf.metrics.modules import load_metric
+from editclevr_hf.metrics.rendezvous import Round
+from editclevr_hf.scenes.seeds import digest_of
+
+# Rows are checked and scored as they are added, so only their scores are kept, as text.
 FEATURES = datasets.Features(
     {"predictions": datasets.Value("string"), "references": datasets.Value("string")}
 )
+_OPTIONS = ("config_name", "num_process", "process_id", "experiment_id", "timeout")
 
 
 class RowScoredMetric(evaluate.Metric):  # type: ignore[misc]
@@ -16,26 +23,64 @@ class RowScoredMetric(evaluate.Metric):  # type: ignore[misc]
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self._first_id, self._rounds = self.experiment_id, 0
+        self.info.module_name = self.name
+        self._rows: list[tuple[str, str]] = []
+        self._round: Round | None = None
+
+    @property
+    def name(self) -> str:
+        """The script's name, where `evaluate` would derive one from the class's."""
+        return type(self).__module__.rpartition(".")[2]
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The class lives in a module that only `evaluate.load` can import.
+        options = {name: getattr(self, name) for name in _OPTIONS}
+        options["cache_dir"] = self._data_dir_root
+        return _load_again, (self.name, options), {"_rows": list(self._rows)}
 
     def _score_batch(self, predictions: Any, references: Any) -> tuple[list[str], list[str]]:
         raise NotImplementedError
 
     def add_batch(self, *, predictions: Any = None, references: Any = None) -> None:
         """Check, score and keep a batch."""
-        scores, groups = self._score_batch(predictions, references)
-        super().add_batch(predictions=scores, references=groups)
+        self._join()
+        self._rows += zip(*self._score_batch(predictions, references), strict=True)
 
-    def add(self, *, prediction: Any = None, reference: Any = None) -> None:
-        """Check, score and keep one row."""
-        self.add_batch(predictions=[prediction], references=[reference])
+    def add(
+        self,
+        *,
+        prediction: Any = None,
+        reference: Any = None,
+        predictions: Any = None,
+        references: Any = None,
+    ) -> None:
+        """Check, score and keep one row. As in `evaluate`, the names may be plural."""
+        self.add_batch(
+            predictions=[predictions if prediction is None else prediction],
+            references=[references if reference is None else reference],
+        )
 
     def compute(self, *, predictions: Any = None, references: Any = None) -> Any:
         """Average all that was added, and start afresh. Only process 0 gets the result."""
-        if self.writer is None and predictions is None and references is None:
-            self.add_batch(predictions=[], references=[])  # a process without rows still reports
-        result = super().compute(predictions=predictions, references=references)
-        # Processes meet through lock files named by this id, and hang on those of a past round.
-        self._rounds += 1
-        self.info.experiment_id = f"{self._first_id}-round{self._rounds}"
-        return result
+        self._join()
+        if predictions is not None or references is not None:
+            self.add_batch(predictions=predictions, references=references)
+        rows = self._round.gather(self._rows) if self._round else self._rows
+        self._rows, self._round = [], None
+        if rows is None:
+            return None
+        return self._compute(predictions=[r[0] for r in rows], references=[r[1] for r in rows])
+
+    def _join(self) -> None:
+        if self.num_process > 1 and self._round is None:
+            # The port tells apart two torchrun jobs that left the experiment's name as it was.
+            name = digest_of(self.experiment_id, self.num_process, os.environ.get("MASTER_PORT"))
+            folder = Path(self.data_dir, name[:16])
+            self._round = Round(folder, self.process_id, self.num_process, self.timeout)
+
+
+def _load_again(name: str, options: dict[str, Any]) -> Any:
+    return load_metric(name, **options)

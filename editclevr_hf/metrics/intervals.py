@@ -1,13 +1,20 @@
-"""Seeded 95% percentile bootstrap intervals over rows."""
+"""Seeded 95% percentile bootstrap intervals over rows, and Wilson's where those have no width."""
 
+import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
+from editclevr_hf.metrics.rows import SEMANTIC
+
 RESAMPLES = 10_000
+PROPORTIONS = {*SEMANTIC, "coverage", "sgia_all", "delta_sgia_all", "eoa", "accuracy"}
+_RANGES = {"ned": (0.0, 2.0), "fg_ari": (-0.5, 1.0)}  # every other metric lies in 0..1
 _DRAWS_PER_STEP = 2**17  # fits the processor's cache
+_Z = 1.959963984540054
 
 
 class Estimate(TypedDict):
@@ -38,39 +45,86 @@ def resampled_means(sums: Table, counts: Table, seed: int = 0) -> Table:
     return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
 
 
-def estimate(mean: float, draws: Table, count: int) -> Estimate:
+def wilson(share: float, rows: int) -> tuple[float, float]:
+    centre = (share + _Z**2 / (2 * rows)) / (1 + _Z**2 / rows)
+    half = _Z * math.sqrt(share * (1 - share) * rows + _Z**2 / 4) / (rows + _Z**2)
+    return 0.0 if share == 0 else centre - half, 1.0 if share == 1 else centre + half
+
+
+@dataclass(frozen=True)
+class Resampled:
+    """A metric's mean over `count` observations in `rows` independent rows, and its resamples."""
+
+    metric: str
+    mean: float
+    draws: Table
+    rows: int
+    count: int
+
+    @property
+    def is_degenerate(self) -> bool:
+        """Whether resampling shows no uncertainty although there is some."""
+        agree = np.nanmax(self.draws) - np.nanmin(self.draws) < 1e-12
+        return self.rows == 1 or (self.metric in PROPORTIONS and bool(agree))
+
+    def estimate(self) -> Estimate:
+        if not self.is_degenerate:
+            return _estimate(self.mean, *_percentiles(self.draws), self.count)
+        if self.metric in PROPORTIONS:
+            return _estimate(self.mean, *wilson(self.mean, self.rows), self.count)
+        return _estimate(self.mean, *_range(self.metric), self.count)
+
+    def gap_to(self, second: "Resampled") -> Estimate:
+        """The second mean less this one, for independent rows. `n` counts both."""
+        gap, count = second.mean - self.mean, self.count + second.count
+        if not (self.is_degenerate or second.is_degenerate):
+            return _estimate(gap, *_percentiles(second.draws - self.draws), count)
+        old, new = self.estimate(), second.estimate()  # combined as in Newcombe (1998)
+        below = math.hypot(new["mean"] - new["ci_low"], old["ci_high"] - old["mean"])
+        above = math.hypot(new["ci_high"] - new["mean"], old["mean"] - old["ci_low"])
+        return _estimate(gap, gap - below, gap + above, count)
+
+    def estimate_difference(self) -> Estimate:
+        """For rows that are differences between two models on the same pairs."""
+        if not self.is_degenerate:
+            return self.estimate()
+        low, high = _range(self.metric)
+        # As many pairs as Wilson's interval allows might have gone wholly the other way.
+        unseen = wilson(0, self.rows)[1] if self.metric in PROPORTIONS else 1
+        ends = (self.mean + unseen * (end - self.mean) for end in (low - high, high - low))
+        return _estimate(self.mean, next(ends), next(ends), self.count)
+
+
+def _range(metric: str) -> tuple[float, float]:
+    return _RANGES.get(metric, (0.0, 1.0))
+
+
+def _percentiles(draws: Table) -> tuple[float, float]:
     low, high = np.nanpercentile(draws, (2.5, 97.5)).tolist()
-    return {"mean": float(mean), "ci_low": low, "ci_high": high, "n": int(count)}
+    return low, high
 
 
-def estimate_means(table: Table, metrics: Sequence[str]) -> dict[str, Estimate]:
-    """Each metric's mean and interval. A metric with no rows is left out."""
+def _estimate(mean: float, low: float, high: float, count: int) -> Estimate:
+    return {"mean": float(mean), "ci_low": float(low), "ci_high": float(high), "n": int(count)}
+
+
+def resample(table: Table, metrics: Sequence[str], seed: int = 0) -> dict[str, Resampled]:
+    """A metric with no rows is left out."""
     present = ~np.isnan(table)
     if not present.any():
         return {}
-    draws = resampled_means(np.nan_to_num(table), present * 1.0)
+    draws = resampled_means(np.nan_to_num(table), present * 1.0, seed)
     return {
-        metric: estimate(table[rows, column].mean(), draws[:, column], rows.sum())
-        for column, (metric, rows) in enumerate(zip(metrics, present.T, strict=True))
+        metric: Resampled(metric, table[rows, i].mean(), draws[:, i], rows.sum(), rows.sum())
+        for i, (metric, rows) in enumerate(zip(metrics, present.T, strict=True))
         if rows.any()
     }
 
 
+def estimate_means(table: Table, metrics: Sequence[str]) -> dict[str, Estimate]:
+    return {metric: one.estimate() for metric, one in resample(table, metrics).items()}
+
+
 def estimate_gaps(first: Table, second: Table, metrics: Sequence[str]) -> dict[str, Estimate]:
-    """The second mean less the first, for independent sets of rows. `n` counts both."""
-    if not (len(first) and len(second)):
-        return {}
-    counts = [(~np.isnan(table)).sum(axis=0) for table in (first, second)]
-    draws = [
-        resampled_means(np.nan_to_num(table), ~np.isnan(table) * 1.0, seed)
-        for seed, table in enumerate((first, second))
-    ]
-    return {
-        metric: estimate(
-            np.nanmean(second[:, column]) - np.nanmean(first[:, column]),
-            draws[1][:, column] - draws[0][:, column],
-            counts[0][column] + counts[1][column],
-        )
-        for column, metric in enumerate(metrics)
-        if counts[0][column] and counts[1][column]
-    }
+    old, new = resample(first, metrics, seed=0), resample(second, metrics, seed=1)
+    return {metric: old[metric].gap_to(new[metric]) for metric in old if metric in new}

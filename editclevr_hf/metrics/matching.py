@@ -109,9 +109,13 @@ def pixel_masks(
             ]
         regions = masks.reshape(len(masks), -1)
         return regions, regions
-    soft = masks.astype(np.float32)
-    if masks.shape[1:] != shape:
-        soft = _bilinear(masks.shape[1], height) @ soft @ _bilinear(masks.shape[2], width).T
+    if masks.shape[1:] == shape:
+        soft = masks.astype(np.float32)
+    else:
+        down, across = _bilinear(masks.shape[1], height), _bilinear(masks.shape[2], width).T
+        soft = np.empty((len(masks), *shape), np.float32)
+        for mask, stretched in zip(masks, soft, strict=True):
+            np.matmul(down @ mask.astype(np.float32), across, out=stretched)
     soft = soft.reshape(len(masks), -1)
     largest = soft.max(axis=0)
     # One pass per mask is several times faster than argmax along this axis.

@@ -53,13 +53,23 @@ def read_truth(row: Mapping[str, Any]) -> Truth:
         raise InputError(f"objects_before has {len(before)} objects, objects_after {len(after)}")
     with about("edit_factor"):
         factor = class_id(field(row, "edit_factor"), EDIT_FACTORS)
-    if EDIT_FACTORS[factor] == NO_EDIT:
-        return Truth(before, after, -1, -1)
-    with about("edited_object"):
-        target = as_integer(field(row, "edited_object"))
-        if not 0 <= target < len(before):
-            raise InputError(f"there is no object {target} among {len(before)}")
-    return Truth(before, after, target, factor)
+    target, edit = -1, []
+    if EDIT_FACTORS[factor] != NO_EDIT:
+        with about("edited_object"):
+            target = as_integer(field(row, "edited_object"))
+            if not 0 <= target < len(before):
+                raise InputError(f"there is no object {target} among {len(before)}")
+        edit = [[target, factor]]
+    if (changed := np.argwhere(before != after).tolist()) != edit:
+        raise InputError(
+            f"edit_factor and edited_object say that {_sites(edit)} changes, "
+            f"but between objects_before and objects_after {_sites(changed)} does"
+        )
+    return Truth(before, after, target, factor if edit else -1)
+
+
+def _sites(sites: list[list[int]]) -> str:
+    return " and ".join(f"the {EDIT_FACTORS[f]} of object {i}" for i, f in sites) or "nothing"
 
 
 def label_names(ids: Labels) -> dict[str, str]:

@@ -1,16 +1,26 @@
 """The logic of the `editclevr_sgia` evaluate module: check a batch, score each row, average."""
 
 import json
+import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Mapping, Sized
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from editclevr_hf.errors import InputError, about
+from editclevr_hf.metrics.batches import plain_batch, row_id
+from editclevr_hf.metrics.default_collate import uncollated
 from editclevr_hf.metrics.inputs import as_numbers, as_records, as_vectors, require_finite
-from editclevr_hf.metrics.references import field, read_labels, read_truth, suites_of, unpadded
+from editclevr_hf.metrics.references import (
+    CORE_SUITES,
+    field,
+    read_labels,
+    read_truth,
+    suites_of,
+    unpadded,
+)
 from editclevr_hf.metrics.rows import (
     LOCALIZATION,
     SEMANTIC,
@@ -22,6 +32,7 @@ from editclevr_hf.metrics.rows import (
 )
 from editclevr_hf.scenes.clevr import CLEVR
 from editclevr_hf.scenes.pairs import FRAMES
+from editclevr_hf.scenes.seeds import digest_of
 
 Row = Mapping[str, Any]
 
@@ -30,37 +41,56 @@ _VECTORS = tuple(f"vectors_{frame}" for frame in FRAMES)
 _REFERENCE_FIELDS = ("pair_id", "suite", *_OBJECTS, "edited_object", "edit_factor")
 _PREDICTION_FIELDS = ("pair_id", *_OBJECTS, *_VECTORS, "change")
 _COUNTED = ("sgia", "eoa", "ned")
+_CORE_ONLY = (
+    "Every {suite} pair given is in {core}, so the {suite}/ figures are not those of the whole "
+    "suite. Report them as {core}."
+)
+_TRUE_LABELS = (
+    "The predictions hold the dataset's own objects_before and objects_after beside your vectors, "
+    "so SGIA scores the true labels, and not your model. Leave those two columns out."
+)
 
 
 def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]]:
-    """Each row's scores and its suites, as JSON text, which `evaluate` stores without coercing."""
+    """Each row's scores, and its suites and identity, as JSON text."""
+    predictions, references = uncollated(predictions, references)
     with about("predictions"):
-        predicted = _rows(predictions, _PREDICTION_FIELDS)
+        predicted = _rows(plain_batch(predictions, _PREDICTION_FIELDS), _PREDICTION_FIELDS)
     with about("references"):
-        expected = _rows(references, _REFERENCE_FIELDS)
+        batch = plain_batch(references, _REFERENCE_FIELDS, stored_suffices="objects_before")
+        expected = _rows(batch, _REFERENCE_FIELDS)
     if len(predicted) != len(expected):
         raise InputError(f"{len(predicted)} predictions for {len(expected)} references")
-    scores, suites = [], []
+    scores, pairs = [], []
     for number, (prediction, reference) in enumerate(zip(predicted, expected, strict=True)):
-        name = reference.get("pair_id")
+        name, claimed = row_id(reference, "pair_id"), row_id(prediction, "pair_id")
         with about(f"pair {name}" if name else f"pair {number} of the batch"):
-            if name and prediction.get("pair_id", name) != name:
-                raise InputError(f"pair_id: the prediction is for {prediction['pair_id']}")
+            if name and claimed and claimed != name:
+                raise InputError(f"pair_id: the prediction is for {claimed}")
             with about("reference"):
                 truth = read_truth(reference)
             room = len(as_records(reference["objects_before"], CLEVR.factors))
             scores.append(json.dumps(_score_row(prediction, truth, room)))
-        suite = reference.get("suite")
-        suites.append(json.dumps(suites_of(str(suite).strip().lower(), truth) if suite else []))
-    return scores, suites
+        suite, name = reference.get("suite"), name or claimed
+        suites = suites_of(str(suite).strip().lower(), truth) if suite else []
+        # With the labels, since pairs of two datasets may share an id.
+        identity = name and digest_of(name, truth.before.tobytes(), truth.after.tobytes())[:16]
+        pairs.append(json.dumps([suites, identity]))
+    return scores, pairs
 
 
-def summarize(scores: Iterable[str], suites: Iterable[str]) -> dict[str, float]:
+def summarize(scores: list[str], pairs: list[str]) -> dict[str, float]:
+    """A pair that was added again counts once, by its first scores."""
+    first: dict[Any, tuple[Row, list[str]]] = {}
+    for number, (text, pair) in enumerate(zip(scores, pairs, strict=True)):
+        suites, identity = json.loads(pair)
+        earlier, suites = first.get(identity) or (dict[str, Any](), suites)
+        first[identity or number] = {**json.loads(text), **earlier}, suites
     groups = defaultdict(list)
-    for row, names in zip(map(json.loads, scores), map(json.loads, suites), strict=True):
-        for prefix in ("", *(f"{name}/" for name in names)):
+    for row, suites in first.values():
+        for prefix in ("", *(f"{name}/" for name in suites)):
             groups[prefix].append(row)
-    summary: dict[str, float] = {"n": 0}
+    summary: dict[str, float] = {"n": 0, "n_repeated": len(scores) - len(first)}
     for prefix, rows in groups.items():
         summary[f"{prefix}n"] = len(rows)
         for metric in SEMANTIC + LOCALIZATION:
@@ -68,14 +98,18 @@ def summarize(scores: Iterable[str], suites: Iterable[str]) -> dict[str, float]:
                 summary[prefix + metric] = float(np.mean(values))
                 if metric in _COUNTED:
                     summary[f"{prefix}n_{metric}"] = len(values)
+    for suite, core in CORE_SUITES.items():
+        if f"{suite}/n" in summary:
+            core_only = summary[f"{suite}/n"] == summary.get(f"{core}/n")
+            summary[f"{suite}/core_only"] = int(core_only)
+            if core_only:
+                warnings.warn(_CORE_ONLY.format(suite=suite, core=core), stacklevel=1)
     return summary
 
 
 def _rows(batch: Any, fields: tuple[str, ...]) -> list[Row]:
     if isinstance(batch, Mapping) and not any(name in batch for name in fields):
         raise InputError(f"it has none of the fields {', '.join(fields)}")
-    if hasattr(batch, "select_columns"):  # a Dataset, whose images need not be decoded
-        batch = batch.select_columns([name for name in fields if name in batch.column_names])
     return as_records(batch, fields)
 
 
@@ -94,6 +128,11 @@ def _score_row(prediction: Row, truth: Truth, room: int) -> dict[str, float]:
             scores |= semantic_scores(truth, before, after, everyone)
     if not given.issubset(_OBJECTS):
         scores |= localization_scores(truth, _change(prediction, count, room), everyone)
+        if (
+            scores.get("sgia")
+            and "bbox" in as_records(prediction["objects_before"], ["bbox", "color"])[0]
+        ):
+            warnings.warn(_TRUE_LABELS, stacklevel=1)
     return scores
 
 

@@ -13,7 +13,7 @@ T = TypeVar("T")
 Description = tuple[tuple[str, str], ...]
 WORD_ORDER = ("size", "material", "shape")
 
-_SYNONYMS = {
+SYNONYMS = {
     "thing": ("thing", "object"),
     "sphere": ("sphere", "ball"),
     "cube": ("cube", "block"),
@@ -27,6 +27,10 @@ _SYNONYMS = {
 _PLURALS = {"torus": "tori", "icosahedron": "icosahedra"}
 
 
+def plural(noun: str) -> str:
+    return _PLURALS.get(noun, f"{noun}s")
+
+
 def choose(rng: Random, options: Sequence[T]) -> T:
     # Only `random()` is promised to give the same numbers in every Python release.
     return options[int(rng.random() * len(options))]
@@ -38,14 +42,14 @@ class _NounPhrase:
     noun: str
 
     def __format__(self, form: str) -> str:
-        noun = _PLURALS.get(self.noun, f"{self.noun}s") if form == "s" else self.noun
+        noun = plural(self.noun) if form == "s" else self.noun
         text = " ".join([*self.adjectives, noun])
         return f"{'an' if text[0] in 'aeiou' else 'a'} {text}" if form == "a" else text
 
 
 def word(rng: Random, template: Template, slots: Mapping[str, Description | str]) -> str:
     def synonym(value: str) -> str:
-        return choose(rng, _SYNONYMS.get(value, (value,)))
+        return choose(rng, SYNONYMS.get(value, (value,)))
 
     def phrase(slot: Description | str) -> _NounPhrase | str:
         if isinstance(slot, str):

@@ -18,10 +18,10 @@ answers = importlib.import_module("editclevr_hf.metrics.answers")
 
 _INPUTS = """
 Args:
-    predictions: one answer per question, as a name or a class id.
+    predictions: one answer per question, as text or a class id.
     references: the questions, with `answer` and optionally `family`; or their answers alone.
 Returns:
-    accuracy, n and n_invalid, and `FAMILY/accuracy` and `FAMILY/n`.
+    accuracy, n and n_invalid, overall and as `FAMILY/KEY`; and n_repeated.
 """
 
 

@@ -23,7 +23,8 @@ Args:
     references: EditCLEVR rows.
 Returns:
     sgia, delta_sgia, tfa, nfp, uop, scene_graph_exact, eoa, cls and ned, with counts, overall
-    and as `SUITE/METRIC`. A metric with no rows is left out.
+    and as `SUITE/METRIC`. A metric with no rows is left out. A pair that is added twice counts
+    once, and n_repeated says how many were dropped.
 """
 
 

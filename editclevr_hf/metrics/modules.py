@@ -1,0 +1,27 @@
+"""The evaluate modules that come with the package."""
+
+from pathlib import Path
+from typing import Any
+
+from editclevr_hf.errors import InputError
+from editclevr_hf.files import bundled
+
+
+def metric_scripts() -> dict[str, Path]:
+    scripts = sorted(bundled("metrics").glob("*/*.py"))
+    return {script.stem: script for script in scripts if script.stem == script.parent.name}
+
+
+def load_metric(name: str = "editclevr_sgia", **options: Any) -> Any:
+    """An `evaluate` module of this package, with nothing registered.
+
+    Args:
+        name: "editclevr_sgia" or "clevrtex_vqa".
+        **options: Go to `evaluate.load`, such as `num_process` and `process_id`.
+    """
+    import evaluate
+
+    scripts = metric_scripts()
+    if name not in scripts:
+        raise InputError(f"unknown metric {name!r}; choose from {', '.join(scripts)}")
+    return evaluate.load(str(scripts[name]), **options)

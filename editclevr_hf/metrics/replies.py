@@ -1,0 +1,42 @@
+"""Find the one answer in a reply to a question. Nothing is guessed."""
+
+import re
+import unicodedata
+from typing import Any
+
+from editclevr_hf.questions.programs import ANSWERS
+from editclevr_hf.questions.wording import SYNONYMS, plural
+
+INVALID = -1
+
+_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve twenty hundred"
+_NAMES = {name: name for name in ANSWERS} | {"true": "yes", "false": "no", "monkey": "monkey head"}
+_NAMES |= {word.replace("-", " "): name for name in ANSWERS for word in SYNONYMS.get(name, ())}
+_NAMES |= {plural(word): name for word, name in _NAMES.items() if not name.isdigit()}
+_NAMES |= {word: str(count) for count, word in enumerate(_NUMBERS.split())}
+_IDS = {name: index for index, name in enumerate(ANSWERS)}
+
+_WORDS = "|".join(sorted((word for word in _NAMES if not word.isdigit()), key=len, reverse=True))
+_CANDIDATE = re.compile(
+    rf"(?<![\w.,-])-?[.,]?\d+(?:[.,]\d+)*(?!\w)|(?<=\S[.,-])\d+|\b(?:{_WORDS})\b"
+)
+_PRONOUN_ONE = re.compile(r"\b((?:the|an?|that|this|which|each)(?: (?!is\b)[a-z]+){0,2}) one\b")
+# With one of these, a reply can name an answer without giving it.
+_DENIAL = re.compile(r"\b(?:not|cannot|never|neither|nor|than|at least|at most)\b|n['\u2019]t\b")
+_SHRUG = re.compile(r"\b(?:no (?:idea|answer|clue|way|one|image|response)|not sure|unsure)\b")
+
+
+def answer_id(reply: Any) -> int:
+    """The class of "Yes.", true, 2.0, "two" or "It is a ball"; INVALID for none or for several."""
+    text = str(reply)
+    if text in _IDS:
+        return _IDS[text]
+    text = unicodedata.normalize("NFKC", text).lower().replace("_", " ").replace("\u2212", "-")
+    text = " ".join(re.sub(r"(?<=[a-z])-(?=[a-z])", " ", text).split())
+    found = {
+        _NAMES.get(word) or re.sub(r"[.,]0+$", "", word)
+        for word in _CANDIDATE.findall(_PRONOUN_ONE.sub(r"\1", text))
+    }
+    if len(found) != 1 or _SHRUG.search(text) or (found != {"no"} and _DENIAL.search(text)):
+        return INVALID
+    return _IDS.get(found.pop(), INVALID)
