@@ -2,9 +2,11 @@ import sys
 
 import numpy as np
 import pytest
-from support import ROOT, checksums, python, require_blender, stored_rows
+from support import checksums, python, require_blender, stored_rows
 
 import editclevr_hf as ec
+from editclevr_hf.render.devices import DeviceChoice
+from editclevr_hf.render.fast import renderer as fast
 from editclevr_hf.scenes.pairs import SPLITS, plan_pair
 from editclevr_hf.scenes.silhouettes import look_at
 from editclevr_hf.scenes.variants import IMAGE_SPLITS, plan_image
@@ -76,6 +78,26 @@ def test_without_its_system_libraries_the_message_names_them(monkeypatch):
         ec.open_renderer("cycles")
 
 
-def test_the_scene_script_draws_its_example(tmp_path):
-    python("render/render_scene.py", "render/scene.json", tmp_path / "scene.png", "fast", cwd=ROOT)
-    assert (tmp_path / "scene.png").stat().st_size > 10_000
+def test_each_worker_opens_one_gpu_and_a_missing_one_is_named():
+    assert [DeviceChoice(worker=worker).among(2) for worker in range(4)] == [0, 1, 0, 1]
+    assert [DeviceChoice.named(n).among(2) for n in ("CPU", "gpu", "cuda:1")] == [None, 0, 1]
+    assert DeviceChoice().among(0) is None
+    for name, cause in [("gpu:2", "no GPU 2 to render on"), ("tpu", "unknown device")]:
+        with pytest.raises(ec.InputError, match=cause):
+            DeviceChoice.named(name).among(2)
+    with pytest.raises(ec.InputError, match="CPU alone"):
+        ec.open_renderer("fast", device="gpu")
+
+
+def test_cycles_takes_the_device_that_is_asked_for(monkeypatch):
+    require_blender()
+    assert ec.open_renderer("cycles", device="cpu").description.endswith("on the CPU")
+    gpus = "CUDA", [("a", "First"), ("b", "Second")]
+    monkeypatch.setattr("editclevr_hf.render.cycles.renderer._find_gpus", lambda: gpus)
+    assert ec.open_renderer("cycles", device="gpu:1").description.endswith("on Second (CUDA)")
+
+
+def test_the_fast_engine_opens_where_numba_has_no_folder_to_write_to(monkeypatch, capsys):
+    monkeypatch.setattr("numba.core.caching.CacheImpl._locator_classes", [])
+    assert all(map(callable, fast._compiled.__wrapped__()))
+    assert "set NUMBA_CACHE_DIR" in capsys.readouterr().err

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from editclevr_hf.arguments import whole_number
 from editclevr_hf.errors import InputError, MissingExtraError
+from editclevr_hf.render.devices import DeviceChoice
 from editclevr_hf.render.frame import Renderer
 
 MAX_SAMPLES = 4096
@@ -15,7 +17,7 @@ _BLENDER_LIBRARIES = "libx11-6 libxrender1 libxfixes3 libxi6 libxkbcommon0 libsm
 
 @dataclass(frozen=True)
 class Engine:
-    open: Callable[[int], Renderer]
+    open: Callable[[int, DeviceChoice], Renderer]
     default_samples: int
     # At the default samples, a task of this many rows takes well under a minute.
     rows_per_task: int
@@ -25,12 +27,18 @@ class Engine:
     uses_gpu: bool = False
 
     def checked_samples(self, samples: int | None) -> int:
+        samples = whole_number("samples", samples)
         if samples is not None and not 1 <= samples <= MAX_SAMPLES:
             raise InputError(f"samples must be 1 to {MAX_SAMPLES}, not {samples}")
         return samples or self.default_samples
 
+    def checked_device(self, name: str | None) -> DeviceChoice:
+        if (device := DeviceChoice.named(name)).kind == "gpu" and not self.uses_gpu:
+            raise InputError(f"the fast engine runs on the CPU alone, not on {name}")
+        return device
 
-def _open_cycles(samples: int) -> Renderer:
+
+def _open_cycles(samples: int, device: DeviceChoice) -> Renderer:
     # A worker inherits the search path of a parent that has imported bpy. Blender's own scripts
     # lead it, and hold another `bpy`, which cannot start.
     sys.path.sort(key=lambda entry: Path(entry).match("bpy/*/scripts/*"))
@@ -49,10 +57,10 @@ def _open_cycles(samples: int) -> Renderer:
             f"On Debian or Ubuntu, run: apt-get install {_BLENDER_LIBRARIES}\n"
             "--engine fast needs no Blender."
         ) from None
-    return CyclesRenderer(samples)
+    return CyclesRenderer(samples, device)
 
 
-def _open_fast(samples: int) -> Renderer:
+def _open_fast(samples: int, device: DeviceChoice) -> Renderer:
     from editclevr_hf.render.fast.renderer import FastRenderer
 
     return FastRenderer(samples)
@@ -72,7 +80,15 @@ def engine_named(name: str) -> Engine:
     return ENGINES[name]
 
 
-def open_renderer(engine: str = "cycles", samples: int | None = None) -> Renderer:
-    """A renderer for `engine` ("cycles" or "fast"), at its default samples unless given."""
+def open_renderer(
+    engine: str = "cycles", samples: int | None = None, *, device: str | None = None
+) -> Renderer:
+    """A renderer, whose `render(scene, seed)` gives a frame with its `image` and `labels`.
+
+    Args:
+        engine: "cycles" or "fast".
+        samples: Per pixel; by default the engine's own.
+        device: For Cycles: "cpu", "gpu" or one such as "gpu:1". By default the first GPU, if any.
+    """
     chosen = engine_named(engine)
-    return chosen.open(chosen.checked_samples(samples))
+    return chosen.open(chosen.checked_samples(samples), chosen.checked_device(device))

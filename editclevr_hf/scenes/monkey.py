@@ -1,34 +1,64 @@
-"""Blender's monkey head, which is Blender's to distribute: read from bpy once, then cached."""
+"""Blender's monkey head, which is Blender's to distribute: read from it once, then cached."""
 
+import json
+import os
+import shutil
 import subprocess
 import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
-from huggingface_hub import cached_assets_path
+from huggingface_hub import constants
 
 from editclevr_hf.errors import MissingExtraError
-from editclevr_hf.files import replacing
+from editclevr_hf.files import read_arrays, replacing
 from editclevr_hf.scenes.mesh import Floats, Integers
+from editclevr_hf.scenes.seeds import digest_of
+
+_EXPORTER = Path(__file__).parents[1] / "render/cycles/export_monkey.py"
+# Another head would give other rows for the same seed.
+_FINGERPRINT = "dacbf6ebf16caf46"
 
 
 def monkey_primitive() -> tuple[Floats, Integers]:
-    path = cached_assets_path("editclevr-hf", "meshes") / "monkey.npz"
-    if not path.exists():
-        with replacing(path) as draft:
-            # A process of its own keeps bpy out of this one, which may never need it again.
-            exporter = [
-                sys.executable,
-                "-m",
-                "editclevr_hf.render.cycles.export_monkey",
-                str(draft),
-            ]
-            done = subprocess.run(exporter, capture_output=True, text=True, check=False)
-            if done.returncode:
-                raise MissingExtraError(
-                    "CLEVRTex takes its monkey head from Blender, once, and bpy did not run "
-                    f"({done.stderr.strip().rpartition(chr(10))[2]}). On Python 3.11 or 3.13, in a "
-                    'clone of editclevr-hf, run: pip install ".[blender]"\n'
-                    f"Or copy {path} from a machine that has built CLEVRTex."
-                )
-    with np.load(path) as stored:
-        return stored["vertices"], stored["triangles"]
+    path = Path(constants.HF_ASSETS_CACHE).expanduser() / "editclevr-hf/meshes/default/monkey.npz"
+    if cached := read_arrays(path, "vertices", "triangles"):
+        return cached[0], cached[1]
+    vertices, triangles = _from_blender(path)
+    # Under a read-only home, every process asks Blender again.
+    with suppress(OSError), replacing(path) as draft, draft.open("wb") as file:
+        np.savez(file, vertices=vertices, triangles=triangles)
+    return vertices, triangles
+
+
+def _from_blender(cache: Path) -> tuple[Floats, Integers]:
+    """In a process of its own, which keeps bpy out of this one."""
+    commands = {"bpy": [sys.executable, "-P", str(_EXPORTER)]}
+    if blender := os.environ.get("EDITCLEVR_BLENDER") or shutil.which("blender"):
+        commands[blender] = [blender, "-b", "--factory-startup", "--python", str(_EXPORTER), "--"]
+    failures = [] if blender else ["no `blender` is on PATH"]
+    for name, command in commands.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            path, said = Path(scratch, "monkey.json"), "it cannot be started"
+            with suppress(OSError):
+                done = subprocess.run([*command, path], capture_output=True, check=False)
+                said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            if path.exists():
+                vertices, triangles = map(np.array, json.loads(path.read_bytes()))
+                if _fingerprint(vertices, triangles) == _FINGERPRINT:
+                    return vertices, triangles
+                said = "its monkey head is not the usual one"
+        failures.append(f"{name}: {said}")
+    raise MissingExtraError(
+        f"CLEVRTex takes its monkey head from Blender, once ({'; '.join(failures)}). "
+        "Install any Blender (`apt-get install blender`, or blender.org) and put it on PATH or "
+        'in EDITCLEVR_BLENDER; or, on Python 3.11 or 3.13, run pip install ".[blender]" in a clone '
+        f"of editclevr-hf; or copy {cache} from a machine that has built CLEVRTex"
+    )
+
+
+def _fingerprint(vertices: Floats, triangles: Integers) -> str:
+    """Its coordinates are whole 128ths."""
+    return digest_of(np.rint(128 * vertices[triangles]).astype(int).tolist())[:16]

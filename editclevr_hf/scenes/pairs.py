@@ -1,6 +1,6 @@
 """The EditCLEVR splits, and the plan of each pair in them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -50,7 +50,9 @@ def pair_id(split: Split, index: int, seed: int) -> str:
     return f"{split.name}-{digest_of('pair id', seed, split.name, index)[:16]}"
 
 
-def plan_pair(split: Split, index: int, seed: int = 0, *, noop_jitter: bool = False) -> Pair:
+def plan_pair(
+    split: Split, index: int, seed: int = 0, *, noop_jitter: bool = False, noise: str = "fresh"
+) -> Pair:
     """Row `index` of a split. It depends on the arguments alone."""
     world = CONDITIONS[split.condition]
     rng = stream("pair", seed, split.name, index)
@@ -58,6 +60,8 @@ def plan_pair(split: Split, index: int, seed: int = 0, *, noop_jitter: bool = Fa
     kinds = [world.sample(rng) for _ in range(count)]
     studio = CLEVR_STUDIO.jittered(rng, CAMERA_JITTER, LIGHT_JITTER)
     seeds = _two_seeds(rng)
+    if noise == "shared":
+        seeds, studio = (seeds[0], seeds[0]), replace(studio, shared_noise=True)
 
     edit = studio_after = None
     if split.suite != "no_edit":
@@ -102,7 +106,7 @@ def _shuffled_block(
 
 
 def _two_seeds(rng: np.random.RandomState) -> tuple[int, int]:
-    """Different render seeds: shared noise would leave every unedited pixel identical."""
+    """Two different render seeds."""
     limit = 2**31 - 1
     first = int(rng.randint(limit))
     return first, (first + int(rng.randint(1, limit))) % limit

@@ -71,6 +71,8 @@ class Studio:
     sun: Sun
     floor: Material
     filmic: bool = False  # whether bright light is compressed, as on film, instead of clipped
+    # Whether a pixel's noise must follow from the seed and its place alone, whatever else is drawn.
+    shared_noise: bool = False
 
     def moved(self, camera: Point, lights: list[Point]) -> "Studio":
         placed = zip(self.lights, lights, strict=True)

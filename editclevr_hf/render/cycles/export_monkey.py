@@ -1,10 +1,13 @@
-"""A script that saves Blender's monkey primitive as vertices and triangles, to the path given."""
+"""A script that saves Blender's monkey primitive as JSON, to the path that is its last argument.
 
+It runs under bpy and inside any `blender` executable, whose Python may lack numpy.
+"""
+
+import json
 import sys
 from pathlib import Path
 
 import bpy
-import numpy as np
 
 if __name__ == "__main__":
     bpy.ops.mesh.primitive_monkey_add()
@@ -13,5 +16,4 @@ if __name__ == "__main__":
     faces = [list(polygon.vertices) for polygon in mesh.polygons]
     triangles = [(face[0], face[i], face[i + 1]) for face in faces for i in range(1, len(face) - 1)]
     vertices = [tuple(vertex.co) for vertex in mesh.vertices]
-    with Path(sys.argv[1]).open("wb") as file:
-        np.savez(file, vertices=np.array(vertices), triangles=np.array(triangles))
+    Path(sys.argv[-1]).write_text(json.dumps([vertices, triangles]))

@@ -10,6 +10,7 @@ import numpy as np
 import OpenEXR
 
 from editclevr_hf.render.cycles.stage import Stage
+from editclevr_hf.render.devices import DeviceChoice
 from editclevr_hf.render.frame import (
     FILTER_WIDTH,
     GLOSSY_BLUR,
@@ -27,14 +28,21 @@ _GPU_BACKENDS = ("OPTIX", "CUDA", "HIP", "METAL", "ONEAPI")
 class CyclesRenderer:
     """Takes over the process's one Blender scene; instances share it."""
 
-    def __init__(self, samples: int) -> None:
-        self._samples = samples
-        self._stage, device = _start_blender()
+    def __init__(self, samples: int, choice: DeviceChoice) -> None:
+        self._samples, self._stage = samples, _start_blender()
+        self._backend, gpus = ("NONE", []) if choice.kind == "cpu" else _find_gpus()
+        self._gpu = None if (index := choice.among(len(gpus))) is None else gpus[index]
+        device = f"{self._gpu[1]} ({self._backend})" if self._gpu else "the CPU"
         self.description = f"Cycles {bpy.app.version_string} on {device}"
 
     def render(self, scene: Scene, seed: int) -> Frame:
         self._stage.show(scene)
         blender = bpy.context.scene
+        blender.cycles.device = "GPU" if self._gpu else "CPU"
+        if self._gpu:
+            _preferences().compute_device_type = self._backend
+            for device in _preferences().devices:
+                device.use = device.id == self._gpu[0]
         blender.cycles.samples, blender.cycles.seed = self._samples, seed
         with tempfile.TemporaryDirectory() as folder:
             path = str(Path(folder, "frame.exr"))
@@ -52,7 +60,7 @@ class CyclesRenderer:
 
 
 @cache
-def _start_blender() -> tuple[Stage, str]:
+def _start_blender() -> Stage:
     bpy.ops.wm.read_factory_settings(use_empty=True)
     scene = bpy.context.scene
     render, cycles = scene.render, scene.cycles
@@ -65,17 +73,18 @@ def _start_blender() -> tuple[Stage, str]:
     cycles.use_denoising = cycles.use_adaptive_sampling = cycles.use_light_tree = False
     cycles.filter_width, cycles.max_bounces = FILTER_WIDTH, MAX_BOUNCES
     cycles.blur_glossy, cycles.sample_clamp_indirect = GLOSSY_BLUR, MAX_INDIRECT
-    return Stage(), _choose_device(cycles)
+    return Stage()
 
 
-def _choose_device(cycles: Any) -> str:
-    preferences = bpy.context.preferences.addons["cycles"].preferences
-    compiled = {kind for kind, *_ in preferences.get_device_types(bpy.context)}
+def _preferences() -> Any:
+    return bpy.context.preferences.addons["cycles"].preferences
+
+
+def _find_gpus() -> tuple[str, list[tuple[str, str]]]:
+    """The best backend that has any, and their ids and names."""
+    compiled = {kind for kind, *_ in _preferences().get_device_types(bpy.context)}
     for backend in (backend for backend in _GPU_BACKENDS if backend in compiled):
-        devices = preferences.get_devices_for_type(backend)
-        if gpus := [device for device in devices if device.type == backend]:
-            preferences.compute_device_type, cycles.device = backend, "GPU"
-            for device in devices:
-                device.use = device.type == backend
-            return f"{', '.join(gpu.name for gpu in gpus)} ({backend})"
-    return "the CPU"
+        devices = _preferences().get_devices_for_type(backend)
+        if gpus := [(device.id, device.name) for device in devices if device.type == backend]:
+            return backend, gpus
+    return "NONE", []

@@ -9,6 +9,7 @@ from typing import Any
 import numba
 import numpy as np
 
+from editclevr_hf.progress import say
 from editclevr_hf.render.fast.records import PATHS
 from editclevr_hf.render.fast.stage import Stage, pack
 from editclevr_hf.render.fast.tracer import trace_labels, trace_radiance
@@ -42,7 +43,10 @@ class FastRenderer:
             add_light(memory, stage, np.flatnonzero(pixels), samples, int(seed), radiance)
         if not scene.studio.filmic:
             objects, size = np.flatnonzero(labels), _GRAIN / self._samples[0] ** 0.5
-            radiance[objects] *= 1 + stream("grain", seed).uniform(-size, size, (len(objects), 1))
+            # By place in the list of object pixels, any edit of an outline shifts all later grain.
+            places = objects if scene.studio.shared_noise else np.arange(len(objects))
+            grain = stream("grain", seed).uniform(-size, size, (places.max(initial=0) + 1, 1))
+            radiance[objects] *= 1 + grain[places]
         return Frame(develop(radiance.reshape(HEIGHT, WIDTH, 3), scene.studio.filmic), labels)
 
 
@@ -64,5 +68,10 @@ def _compiled() -> tuple[Callable[..., int], Callable[..., int]]:
         trace_radiance(memory[0], stage, pixels, samples, seed, out)
         return version
 
-    compile_once = numba.njit(cache=True, nogil=True, **OPTIONS)
-    return compile_once(find_labels), compile_once(add_light)
+    find, add = (numba.njit(one, nogil=True, **OPTIONS) for one in (find_labels, add_light))
+    try:
+        find.enable_caching()
+        add.enable_caching()
+    except RuntimeError:
+        say("numba has no folder to write to, and compiles every time; set NUMBA_CACHE_DIR.")
+    return find, add

@@ -1,0 +1,71 @@
+"""`--noise shared` and `--like-paper`: a pair's frames differ at the edit alone."""
+
+import json
+
+import numpy as np
+import pytest
+from support import checksums, editclevr, require_blender, stored_rows
+
+import editclevr_hf as ec
+
+
+@pytest.fixture(scope="module")
+def like_paper(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("like-paper")
+    assert editclevr("build", folder, "--engine", "fast", "--scale", 0.002, "--like-paper") == 0
+    return folder
+
+
+def unchanged_share(row):
+    before, after = (np.asarray(row[f"image_{frame}"]) for frame in ("before", "after"))
+    return (before == after).all(axis=2)
+
+
+def test_an_edit_leaves_most_pixels_and_a_bystanders_grain_as_they_were(like_paper, tiny_original):
+    on_bystanders = []
+    for shared, fresh in zip(
+        *(stored_rows(f, "train") for f in (like_paper, tiny_original)), strict=True
+    ):
+        assert shared["objects_after"] == fresh["objects_after"]
+        assert unchanged_share(shared).mean() > 0.6 > unchanged_share(fresh).mean()
+        others = (shared["mask_after"] > 0) & (shared["mask_after"] != shared["edited_object"] + 1)
+        on_bystanders.append(unchanged_share(shared)[others].mean())
+    assert min(on_bystanders) > 0.4  # also where a size or shape edit covers other pixels
+
+
+def test_cycles_shares_its_noise_too(tmp_path):
+    require_blender()
+    ec.build(tmp_path, scale=0.0005, splits=["test_hard"], noise="shared", workers=1)
+    assert unchanged_share(stored_rows(tmp_path, "test_hard")[0]).mean() > 0.6
+
+
+def test_it_is_sound_recorded_and_never_mixed_with_fresh_noise(like_paper, tiny_original):
+    assert ec.validate(like_paper) == []
+    assert all(
+        r["camera_before"] != r["camera_after"] for r in stored_rows(like_paper, "test_noop")
+    )
+    assert ec.run(ec.baseline("constant"), like_paper)["noise"] == "shared"
+    manifests = (
+        json.loads((f / "editclevr.json").read_bytes()) for f in (like_paper, tiny_original)
+    )
+    assert [manifest["format_version"] for manifest in manifests] == [2, 1]
+    with pytest.raises(ec.InputError, match="shared noise"):
+        ec.build(like_paper, engine="fast", scale=0.003)
+
+
+def test_a_row_holds_enough_to_render_it_again(like_paper):
+    row = stored_rows(like_paper, "test_hard")[1]
+    pair = ec.pair_from_row(row)
+    frame = ec.open_renderer(row["engine"], row["samples"]).render(pair.after, pair.seeds[1])
+    assert np.array_equal(frame.image, row["image_after"])
+
+
+def test_the_stream_and_the_builder_take_the_same_options(like_paper):
+    assert unchanged_share(next(iter(ec.fresh_pairs(noise="shared")))).mean() > 0.6
+    builder = ec.EditCLEVRBuilder(
+        config_name="no_edit", engine="fast", scale=0.002, like_paper=True
+    )
+    builder.download_and_prepare()
+    assert list(builder.as_dataset("test")["checksum"]) == checksums(like_paper, "test_noop")
+    with pytest.raises(ec.InputError, match="drop like-paper or fresh"):
+        ec.fresh_pairs(like_paper=True, noise="fresh")
