@@ -1,12 +1,36 @@
 """Render one split again with a new seed, and replace it, and its configs, on the Hub.
 
-python builder/replace_split.py DIR owner/editclevr SPLIT SEED
+All else about the split stays as it was: its engine, size, samples and noise.
 """
 
-import sys
+import argparse
+from fractions import Fraction
+from typing import Any
 
 import editclevr_hf as ec
+from editclevr_hf.builder.benchmarks import BENCHMARKS
+from editclevr_hf.builder.source import open_source
 
-directory, repo, split, seed = sys.argv[1:]
-ec.build(directory, splits=[split], seed=int(seed))
-print(*ec.push(directory, repo, splits=[split]), sep="\n")
+parser = argparse.ArgumentParser(description=__doc__)
+for name in ("directory", "repo", "split"):
+    parser.add_argument(name)
+parser.add_argument("seed", type=int)
+options = parser.parse_args()
+
+try:
+    source = open_source(options.directory)
+    splits = source.splits_named([options.split])
+    for name in splits:
+        stored = source.manifest.splits[name]
+        kept: dict[str, Any] = {
+            "benchmark": stored.benchmark,
+            "scale": Fraction(stored.rows, BENCHMARKS[stored.benchmark].sizes[name]),
+            **{
+                k: getattr(stored.settings, k)
+                for k in ("engine", "samples", "noise", "noop_jitter")
+            },
+        }
+        ec.build(options.directory, splits=[name], seed=options.seed, **kept)
+    print(*ec.push(options.directory, options.repo, splits=splits), sep="\n")
+except ec.EditCLEVRError as error:
+    parser.exit(1, f"{parser.prog}: error: {error}\n")

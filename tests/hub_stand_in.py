@@ -4,12 +4,14 @@ import base64
 import hashlib
 import json
 import re
+import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
 
 TOKEN = "hf_stand_in_secret"
 HANG_UP = "hang up"
+NO_ANSWER = "do the work, and then hang up"
 REPO = r"((?:datasets|spaces)/[\w-]+/[\w-]+)"
 
 
@@ -33,7 +35,10 @@ class Refusal(Exception):
 
 
 class Hub(ThreadingHTTPServer):
-    """`fault(method, path)` may return a status to fail with, or HANG_UP."""
+    """`fault(method, path)` may return a status, a status with headers, HANG_UP or NO_ANSWER.
+
+    Xet's chunks are accepted and never unpacked, so a test that uses Xet fills `blobs` itself.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -53,10 +58,14 @@ class Handler(BaseHTTPRequestHandler):
         if fault == HANG_UP:
             self.rfile.read(int(length or 0) // 2)
             return
-        self.body, self.extra, self.status = self.rfile.read(int(length or 0)), {}, 200
+        self.body, self.extra, self.status = self.read_body(length), {}, 200
+        if fault == NO_ANSWER:
+            self.route(path)
+            return
         try:
             if fault:
-                raise Refusal(fault, "Fault")
+                status, self.extra = fault if isinstance(fault, tuple) else (fault, {})
+                raise Refusal(status, "Fault")
             content = self.route(path)
         except Refusal as refusal:
             self.status, self.extra["X-Error-Code"] = refusal.args
@@ -67,6 +76,14 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(b"" if self.command == "HEAD" else content)
+
+    def read_body(self, length):
+        if self.headers["Transfer-Encoding"] != "chunked":
+            return self.rfile.read(int(length or 0))
+        body = b""
+        while size := int(self.rfile.readline(), 16):
+            body += self.rfile.read(size + 2)[:-2]
+        return body
 
     do_GET = do_HEAD = do_POST = do_PUT = respond
 
@@ -86,6 +103,9 @@ class Handler(BaseHTTPRequestHandler):
             f"/api/{REPO}/commit/main": self.commit,
             f"/{REPO}.git/info/lfs/objects/batch": self.batch,
             "/lfs/(.+)": self.store,
+            f"/api/{REPO}/xet-write-token/main": self.xet_token,
+            "/cas/v1/xorbs/.+": lambda: {"was_inserted": True},
+            "/cas(?:/v1)?/shards": lambda: {"result": 1},
             f"/{REPO}/resolve/([^/]+)/(.+)": self.resolve,
         }.items():
             if found := re.fullmatch(pattern, path):
@@ -175,6 +195,11 @@ class Handler(BaseHTTPRequestHandler):
             raise Refusal(400, "WrongContent")
         self.server.blobs[oid] = self.body
         return {}
+
+    def xet_token(self, name):
+        self.authorize()
+        place, expiry = f"{self.server.url}/cas", int(time.time()) + 3600
+        return {"casUrl": place, "accessToken": "for xet", "exp": expiry}
 
     def commit(self, name):
         self.authorize()

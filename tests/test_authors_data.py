@@ -73,6 +73,16 @@ def test_ids_pixels_and_masks_are_kept(release, tiny, tmp_path):
         ec.import_release(tiny, release)
 
 
+def test_what_a_killed_import_unpacked_is_cleared(release, tmp_path):
+    (left := tmp_path / "new/.editclevr/release-killed").mkdir(parents=True)
+    (left / "splits.json").touch()
+    (tmp_path / "packed").mkdir()
+    with tarfile.open(tmp_path / "packed/all.tar.gz", "w:gz", compresslevel=0) as archive:
+        archive.add(release, ".")
+    assert ec.import_release(tmp_path / "new", tmp_path / "packed")["train"] == 20
+    assert not list(tmp_path.glob("new/.editclevr/release-*"))
+
+
 def test_a_row_with_an_empty_plane_is_flagged_and_left_out_of_scores(release, tmp_path):
     path = next(release.glob("hard_distractor/*after.npz"))
     stored = dict(np.load(path))

@@ -8,10 +8,12 @@ from PIL import Image
 from support import checksums, editclevr, start_editclevr, wait_until
 
 import editclevr_hf as ec
+from editclevr_hf.builder import folder
 from editclevr_hf.builder.build import scaled_size
 from editclevr_hf.builder.source import open_source
 
 
+@pytest.mark.floors
 def test_every_config_loads_with_stock_datasets(built):
     sizes = {
         config: load_dataset(str(built), config).num_rows
@@ -29,6 +31,23 @@ def test_every_config_loads_with_stock_datasets(built):
     row = next(iter(load_dataset(str(built), "cogent_ood_core", split="test", streaming=True)))
     assert row["pair_id"] == core[0]["pair_id"] and row["image_after"].mode == "RGB"
     assert np.asarray(row["mask_before"]).max() == len(row["objects_before"])
+
+
+@pytest.mark.floors
+def test_a_splits_folder_loads_as_plain_parquet(built):
+    rows = load_dataset("parquet", data_dir=str(built / "data/val"), split="train")
+    assert list(rows["checksum"]) == checksums(built, "val")
+
+
+@pytest.mark.floors
+def test_collate_keeps_what_a_transform_made_of_the_images(built):
+    def scale(batch):
+        return batch | {"image_after": [np.asarray(one) / 255 for one in batch["image_after"]]}
+
+    rows = load_dataset(str(built), "no_edit", split="test").select(range(2))
+    plain, scaled = (ec.collate(list(one)) for one in (rows, rows.with_transform(scale)))
+    assert np.allclose(scaled["image_after"], plain["image_after"] / 255)
+    assert scaled["image_before"].equal(plain["image_before"])
 
 
 def test_the_card_has_real_counts_and_credit(built):
@@ -60,6 +79,7 @@ def test_a_killed_build_resumes(built, tmp_path):
     assert checksums(tmp_path, "train") == checksums(built, "train")
 
 
+@pytest.mark.floors
 def test_a_regenerated_split_is_never_served_from_the_cache(tiny):
     def ids(config):
         return list(load_dataset(str(tiny), config, split="test")["pair_id"])
@@ -68,6 +88,22 @@ def test_a_regenerated_split_is_never_served_from_the_cache(tiny):
     ec.build(tiny, engine="fast", scale=0.002, splits=["test_hard"], seed=1)
     assert set(ids("hard_distractor")).isdisjoint(old) and ids("no_edit") == others
     assert len(list(tiny.glob("data/test_hard/*.parquet"))) == 1
+
+
+@pytest.mark.parametrize("unwritten", ["README.md", "editclevr.json"])
+def test_a_kill_between_the_card_and_the_manifest_leaves_them_in_step(tiny, monkeypatch, unwritten):
+    def replacing(path, *scratch):
+        if path.name == unwritten:
+            raise KeyboardInterrupt
+        return usual(path, *scratch)
+
+    usual = folder.replacing
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(folder, "replacing", replacing)
+        ec.build(tiny, engine="fast", scale=0.002, splits=["test_hard"], seed=1, workers=1)
+    scored = checksums(tiny, "test_hard")
+    assert list(load_dataset(str(tiny), "hard_distractor", split="test")["checksum"]) == scored
+    assert ec.validate(tiny) == []
 
 
 def test_settings_never_mix(tiny):
@@ -135,6 +171,7 @@ def test_show_never_overwrites_a_sheet(built, tmp_path, monkeypatch):
     assert Image.open("sheet-2.png").height > Image.open("sheet.png").height > 480
 
 
+@pytest.mark.floors
 def test_the_datasets_builder_gives_the_same_rows(built, tmp_path):
     builder = ec.EditCLEVRBuilder(config_name="cogent_ood_core", engine="fast", scale=0.016)
     (tmp_path / "mine.txt").touch()

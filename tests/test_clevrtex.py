@@ -2,8 +2,9 @@ import itertools
 import json
 import shutil
 
+import numpy as np
 import pytest
-from datasets import load_dataset
+from datasets import concatenate_datasets, load_dataset, load_from_disk
 from support import checksums, editclevr, stored_rows
 
 import editclevr_hf as ec
@@ -58,12 +59,23 @@ def test_the_question_view_looks_its_images_up(textured):
     images = load_dataset(str(textured), "clevrtex_super_hard", split="train")
     questions = ec.per_question(images).shuffle(seed=0)
     assert len(questions) == sum(map(len, images["questions"]))
-    assert "image" not in questions.column_names
     row = questions[0]
     assert row["question_id"].startswith(row["image_id"])
     assert row["image"] == images[row["image_index"]]["image"]
     batch = ec.collate([questions[0], questions[1]])
     assert batch["image"].shape == (2, 3, 240, 320) and batch["answer"].shape == (2,)
+
+
+@pytest.mark.floors
+def test_the_question_view_keeps_its_images_wherever_a_dataset_goes(textured, tmp_path):
+    splits = [load_dataset(str(textured), "clevrtex_super_hard", split=s) for s in ("val", "test")]
+    both, last = concatenate_datasets([*map(ec.per_question, splits)]), splits[1][-1]["image"]
+    both.select([0, len(both) - 1]).save_to_disk(tmp_path / "saved")
+    with_sizes = both.with_transform(lambda batch: {"size": [one.size for one in batch["image"]]})
+    assert both[0]["image"] == splits[0][0]["image"] and both[-1]["image"] == last
+    assert with_sizes[0] == {"size": (320, 240)}
+    saved = load_from_disk(str(tmp_path / "saved"))
+    assert saved.data["image"][1].as_py()["bytes"] and np.array_equal(saved[1]["image"], last)
 
 
 def test_export_writes_clevrs_layout(textured, tmp_path):

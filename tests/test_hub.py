@@ -1,15 +1,20 @@
 """The real clients against a stand-in on loopback. Nothing here reaches the Hub."""
 
+import hashlib
 import json
 import threading
+from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
-from hub_stand_in import HANG_UP, TOKEN, Hub, Repository
+from hub_stand_in import HANG_UP, NO_ANSWER, TOKEN, Hub, Repository
 from huggingface_hub import DatasetCard, constants
 from support import ROOT, checksums, editclevr, python
 
 import editclevr_hf as ec
 from editclevr_hf.builder import hub_repo, push
+from editclevr_hf.builder.hub_repo import RETRY_SECONDS
+from editclevr_hf.builder.source import open_source
 
 REPO, PLACE = "owner/editclevr", "datasets/owner/editclevr"
 
@@ -71,6 +76,7 @@ def test_stock_clients_read_a_release_and_then_a_replaced_split(hub, tiny, tmp_p
     assert checksums(REPO, "val") == kept and checksums(REPO, "test_cogent") != first
 
 
+@pytest.mark.floors
 def test_commands_take_a_hub_id_and_revision(hub, tiny, tmp_path, capsys):
     commit = ec.push(tiny, REPO, tag="v1", private=True)[0].commit
     assert all(repo.private for repo in hub.repos.values())
@@ -86,6 +92,7 @@ def test_commands_take_a_hub_id_and_revision(hub, tiny, tmp_path, capsys):
     assert "no such revision" in capsys.readouterr().err
 
 
+@pytest.mark.floors
 def test_only_changes_are_sent_and_a_dry_run_sends_nothing(hub, tiny):
     planned = ec.push(tiny, REPO, dry_run=True)
     assert not hub.repos
@@ -150,7 +157,7 @@ def test_without_a_token_the_message_says_how_to_get_one(hub, tiny, monkeypatch,
 @pytest.mark.parametrize(
     ("where", "fault", "message"),
     [
-        ("/preupload/", 403, "no permission"),
+        ("/preupload/", 403, "no permission for this. The Hub says: refused a request"),
         ("/commit/", 400, "the Hub answered 400"),
         ("/commit/", 429, "limiting requests"),
         ("/commit/", 503, "had an error (503)"),
@@ -182,11 +189,70 @@ def test_a_fault_leaves_the_data_whole_and_a_rerun_completes(
     assert checksums(REPO, "val") == checksums(tiny, "val")
 
 
+@pytest.mark.floors
 def test_passing_faults_are_ridden_out(hub, tiny):
     faults = [429, 502]
     hub.fault = lambda method, path: faults.pop() if "/commit/" in path and faults else None
     ec.push(tiny, REPO)
     assert not faults and checksums(REPO, "train") == checksums(tiny, "train")
+
+
+@pytest.mark.parametrize(
+    "headers", [{}, {"Retry-After": 300}, {"RateLimit": '"api";r=0;t=300'}], ids=str
+)
+def test_a_rate_limit_of_five_minutes_is_waited_out(hub, tiny, monkeypatch, headers):
+    pauses = []
+    monkeypatch.setattr(hub_repo, "RETRY_SECONDS", RETRY_SECONDS)
+    monkeypatch.setattr(hub_repo, "time", SimpleNamespace(sleep=pauses.append))
+    hub.fault = lambda _, path: (
+        (429, dict(headers)) if "/commit/" in path and sum(pauses) < 300 else None
+    )
+    ec.push(tiny, REPO, metrics=False)
+    assert pauses == ([300] if headers else list(RETRY_SECONDS))
+    assert checksums(REPO, "val") == checksums(tiny, "val")
+
+
+@pytest.mark.parametrize("where", ["/commit/", "/tag/"])
+def test_what_landed_without_an_answer_is_not_sent_again(hub, tiny, where):
+    asked = []
+    hub.fault = lambda _, path: asked.append(path) or NO_ANSWER if where in path else None
+    [changes] = ec.push(tiny, REPO, tag="v1", metrics=False)
+    repo = hub.repos[PLACE]
+    assert len(asked) == 1 and len(repo.commits) == 2
+    assert changes.commit == repo.refs["main"] == repo.refs["v1"]
+
+
+def test_xets_own_errors_are_retried_or_explained(hub, tiny, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", False)
+    monkeypatch.setenv("HF_XET_CACHE", str(tmp_path / "xet"))
+    monkeypatch.setenv("HF_XET_CLIENT_RETRY_MAX_ATTEMPTS", "0")
+    files = [path.read_bytes() for path in tiny.glob("data/*/*")]
+    hub.blobs = {hashlib.sha256(content).hexdigest(): content for content in files}
+    hub.fault = lambda _, path: 403 if "/xorbs/" in path else None
+    assert editclevr("push", tiny, REPO, "--no-metrics") == 1
+    assert "no permission" in (said := capsys.readouterr().err) and "Trying again" not in said
+    faults = [503]
+    hub.fault = lambda _, path: faults.pop() if "/xorbs/" in path and faults else None
+    assert editclevr("push", tiny, REPO, "--no-metrics") == 0
+    assert "Trying again in 0 s: the Hub had an error (503)" in capsys.readouterr().err
+
+
+def test_a_dry_run_works_offline(hub, tiny, capsys):
+    hub.fault = lambda method, path: HANG_UP
+    assert editclevr("push", tiny, REPO, "--dry-run") == 0
+    printed = capsys.readouterr()
+    assert "+ data/train/" in printed.out and "cannot be reached" in printed.err
+
+
+def test_replacing_a_split_changes_its_seed_alone(hub, tmp_path):
+    folder = tmp_path / "mine"
+    ec.build(
+        folder, engine="fast", scale=0.003, splits=["val"], samples=2, like_paper=True, workers=1
+    )
+    old = open_source(folder).manifest.splits["val"]
+    python(ROOT / "builder/replace_split.py", folder, REPO, "val", 7)
+    new = open_source(REPO).manifest.splits["val"]
+    assert (new.settings, new.rows) == (replace(old.settings, seed=7), old.rows)
 
 
 def test_clevrtex_goes_up_with_its_own_metric(hub, textured):

@@ -3,7 +3,10 @@
 import json
 import re
 import shutil
+import time
+from pathlib import Path
 
+import datasets
 import pytest
 from support import OFFLINE, ROOT, checksums, editclevr, python
 
@@ -30,15 +33,19 @@ def undone_afterwards():
     ec.unregister()
 
 
+@pytest.mark.floors
 def test_a_registered_build_loads_from_anywhere_until_undone(tiny, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     folder = tiny.rename(tmp_path / "another name")
+    monkeypatch.delattr("os.symlink")  # which Windows refuses
     assert editclevr("register", folder) == 0
     assert str(folder) in capsys.readouterr().err
+    caches = Path(datasets.config.HF_DATASETS_CACHE).parent
+    assert max(path.stat().st_mtime for path in caches.rglob("*")) < time.time() + 1
     ec.build(folder, engine="fast", scale=0.002, splits=["test_noop"], seed=1)
     found = json.loads(python("-c", LOADER, cwd=tmp_path, env=OFFLINE))
     assert found["rows"] == checksums(folder, "test_noop") == checksums("editclevr", "test_noop")
-    assert len(found["metrics"]) == 2
+    assert found["metrics"] == ["editclevr_sgia", "clevrtex_vqa"]
     assert editclevr("register", "--undo") == 0
     assert json.loads(python("-c", LOADER, cwd=tmp_path, env=OFFLINE)) == {}
 

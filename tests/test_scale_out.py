@@ -10,6 +10,7 @@ from support import checksums, start_editclevr, wait_until
 from torch.utils.data import DataLoader
 
 import editclevr_hf as ec
+from editclevr_hf.builder import streams
 from editclevr_hf.builder.pair_rows import FEATURES
 
 ORDER = {"engine": "fast", "scale": 0.008, "splits": ["train"]}
@@ -84,10 +85,21 @@ def test_fresh_pairs_are_seeded_and_apart_from_the_benchmark(built):
         ec.fresh_pairs("train")
 
 
-def test_workers_and_ranks_get_fresh_pairs_of_their_own():
-    ids = []
+@pytest.mark.floors
+def test_fresh_pairs_resume_without_rendering_earlier_rows(monkeypatch):
+    rendered, make_row = [], streams.make_row
+    rows = iter(stream := ec.fresh_pairs())
+    assert len({row["pair_id"] for row in itertools.islice(rows, 5)}) == 5
+    state, following = stream.state_dict(), next(rows)["checksum"]
+    monkeypatch.setattr(streams, "make_row", lambda *a: rendered.append(a) or make_row(*a))
+    (resumed := ec.fresh_pairs()).load_state_dict(state)
+    assert next(iter(resumed))["checksum"] == following and len(rendered) == 1
+
+
+def test_spawned_workers_and_ranks_get_fresh_pairs_of_their_own():
+    ids, options = [], {"num_workers": 2, "multiprocessing_context": "spawn"}
     for rank in range(2):
         stream = split_dataset_by_node(ec.fresh_pairs("hard_distractor"), rank, 2)
-        loader = DataLoader(stream, batch_size=2, num_workers=2, collate_fn=ec.collate)
+        loader = DataLoader(stream, batch_size=2, collate_fn=ec.collate, **options)
         ids += [name for batch in itertools.islice(loader, 4) for name in batch["pair_id"]]
     assert len(set(ids)) == 16

@@ -58,8 +58,18 @@ def test_a_broken_rule_is_named_with_its_pair(tiny, rule):
 
 def test_changed_rows_are_not_scored(tiny):
     rewrite(tiny, "test_id", change_a_bystander)
-    with pytest.raises(ec.InputError, match=r"test_id of .* has changed"):
+    with pytest.raises(ec.InputError, match=r"test_id/.* has changed"):
         ec.run(ec.baseline("ground-truth"), tiny)
+
+
+def test_a_row_changed_under_its_old_checksum_is_not_scored(tiny):
+    submission = ec.encode(ec.baseline("ground-truth"), tiny, tiny.parent / "truth")
+    path = next(tiny.glob("data/test_id/*.parquet"))
+    rows = (table := pq.read_table(path)).to_pylist()
+    rows[0]["mask_after"] = rows[1]["mask_after"]
+    pq.write_table(pa.Table.from_pylist(rows, table.schema), path)
+    with pytest.raises(ec.InputError, match=r"test_id/.* has changed"):
+        ec.score(submission, tiny)
 
 
 def test_lost_and_truncated_files_are_named(tiny, capsys):

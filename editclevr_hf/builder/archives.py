@@ -1,5 +1,6 @@
 """Get at the files of the authors' release, without letting a path leave its folder."""
 
+import shutil
 import tarfile
 import tempfile
 import zlib
@@ -12,7 +13,7 @@ from huggingface_hub import snapshot_download
 from editclevr_hf.builder.hub_errors import hub_errors
 from editclevr_hf.builder.source import is_hub_id
 from editclevr_hf.errors import InputError
-from editclevr_hf.files import StrPath
+from editclevr_hf.files import StrPath, exclusive
 from editclevr_hf.progress import say
 from editclevr_hf.scenes.pairs import SPLITS
 
@@ -32,15 +33,16 @@ def unpacked(source: StrPath, scratch: Path, revision: str | None) -> Iterator[P
             options = {"repo_type": "dataset", "revision": revision, "allow_patterns": "*.tar.gz"}
             folder = Path(snapshot_download(str(source), **options))  # type: ignore[call-overload]
     archives = sorted(folder.rglob("*.tar.gz")) if not (folder / INDEX_FILE).exists() else []
-    if not archives:
-        yield _root_in(folder)
-        return
-    scratch.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=scratch, prefix="release-") as target:
-        for archive in archives:
-            say(f"Unpacking {archive.name}.")
-            _extract(archive, Path(target))
-        yield _root_in(Path(target))
+    root = None if archives else _root_in(folder)
+    with exclusive(scratch / "release"):
+        for left_by_a_kill in scratch.glob("release-*"):
+            if not folder.resolve().is_relative_to(left_by_a_kill.resolve()):
+                shutil.rmtree(left_by_a_kill)
+        with tempfile.TemporaryDirectory(dir=scratch, prefix="release-") as target:
+            for archive in archives:
+                say(f"Unpacking {archive.name}.")
+                _extract(archive, Path(target))
+            yield root or _root_in(Path(target))
 
 
 def _root_in(folder: Path) -> Path:
@@ -59,9 +61,10 @@ def _extract(archive: Path, target: Path) -> None:
                     raise InputError(f"{archive.name}: {member.name} could leave the folder")
                 if member.size > MAX_MEMBER_BYTES:
                     raise InputError(f"{archive.name}: {member.name} is over the limit of 1 GiB")
-                if member.isfile():
-                    member.name = path.as_posix()
-                    members.extract(member, target, set_attrs=False, filter="data")
+                if content := members.extractfile(member):  # the bytes alone, and no mode or owner
+                    (file := target.joinpath(*path.parts)).parent.mkdir(parents=True, exist_ok=True)
+                    with file.open("wb") as copy:
+                        shutil.copyfileobj(content, copy)
     except (tarfile.TarError, EOFError, zlib.error) as error:
         raise InputError(f"{archive} is truncated or damaged: {error}") from None
 

@@ -14,8 +14,8 @@ from editclevr_hf.builder.archives import INDEX_FILE, locate, unpacked
 from editclevr_hf.builder.benchmarks import EDITCLEVR
 from editclevr_hf.builder.build import finish
 from editclevr_hf.builder.columns import Row, bounding_box, seal
-from editclevr_hf.builder.folder import WORK_FOLDER, Folder
-from editclevr_hf.builder.manifest import AUTHORS, Settings
+from editclevr_hf.builder.folder import Folder
+from editclevr_hf.builder.manifest import AUTHORS, WORK_FOLDER, Settings
 from editclevr_hf.builder.pair_rows import describe_edit
 from editclevr_hf.builder.pieces import Order
 from editclevr_hf.errors import InputError, about

@@ -1,14 +1,17 @@
 """The dataset card: YAML from the manifest, prose from `dataset_card.md`."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 import jinja2
 import yaml
+from filelock import FileLock
 
 from editclevr_hf.builder.benchmarks import BENCHMARKS, Benchmark
-from editclevr_hf.builder.manifest import AUTHORS, Manifest, Shard
-from editclevr_hf.files import bundled
+from editclevr_hf.builder.manifest import AUTHORS, MANIFEST_FILE, WORK_FOLDER, Manifest, Shard
+from editclevr_hf.files import bundled, replacing
+from editclevr_hf.progress import say
 from editclevr_hf.scenes.clevrtex import CLEVRTEX
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.scenes.variants import COOD, TYPE_COUNTS, VARIANTS
@@ -54,6 +57,24 @@ def is_generated(card: bytes) -> bool:
     """Whether this package wrote the card, and nobody has edited it since."""
     signed = _SIGNATURE.fullmatch(card.decode(errors="replace").replace("\r\n", "\n"))
     return signed is not None and digest_of(signed[1])[:16] == signed[2]
+
+
+def mend_card(folder: Path) -> None:
+    """A build that is killed between its card and its manifest leaves them listing other files."""
+
+    def stale_for() -> Manifest | None:
+        card, path = (folder / CARD_FILE).read_bytes(), folder / MANIFEST_FILE
+        manifest = Manifest.from_json(path.read_bytes(), str(path))
+        listed = set(re.findall(r"data/\w+/[\w-]+\.parquet", card.decode(errors="replace")))
+        shards = {shard.path for shards in manifest.parts.values() for shard in shards}
+        return manifest if is_generated(card) and listed != shards else None
+
+    if (folder / CARD_FILE).exists() and stale_for():
+        with FileLock(folder / WORK_FOLDER / "lock"):  # a live build may be between the two
+            if manifest := stale_for():
+                with replacing(folder / CARD_FILE) as draft:
+                    draft.write_bytes(write_card(manifest, "editclevr").encode())
+                say(f"A build of {folder} was cut short; its card lists the finished splits again.")
 
 
 def foreign_entries(metadata: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:

@@ -15,8 +15,9 @@ from editclevr_hf.scenes.layout import OBJECT_COUNTS
 def collate(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     """Stack rows, in any `datasets` format, into a dict of tensors and lists of strings.
 
-    Images are uint8 [B, 3, H, W] and masks uint8 [B, H, W]. Each list of objects becomes a dict
-    of [B, 6, ...] tensors, padded with -100, which `cross_entropy` ignores.
+    Images are [B, 3, H, W] and masks [B, H, W]: uint8, unless a transform has made them floats,
+    which keep their values. Each list of objects becomes a dict of [B, 6, ...] tensors, padded
+    with -100, which `cross_entropy` ignores.
     """
     with needs_extra("baselines"):
         import torch
@@ -41,9 +42,14 @@ def collate(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
 
 def _channels_first(picture: Image.Image | Any) -> NDArray[Any]:
     pixels = np.asarray(picture) if isinstance(picture, Image.Image) else as_array(picture)
-    if pixels.ndim == 3 and pixels.shape[-1] == 3:
+    if pixels.ndim == 3 and pixels.shape[-1] in (1, 3, 4):
         pixels = pixels.transpose(2, 0, 1)
-    return (pixels[0] if len(pixels) == 1 else pixels).astype(np.uint8, copy=False)
+    pixels = pixels[0] if len(pixels) == 1 else pixels
+    # What a transform has scaled or normalised would not survive as bytes.
+    fits = pixels.dtype == np.uint8 or (
+        pixels.dtype.kind != "f" and 0 <= pixels.min() <= pixels.max() <= 255
+    )
+    return pixels.astype(np.uint8, copy=False) if fits else pixels
 
 
 def _pad(scenes: Sequence[Any]) -> dict[str, NDArray[Any]]:

@@ -11,7 +11,6 @@ files, which are the only ones that it replaces or removes.
 import json
 import shutil
 from collections.abc import Sequence
-from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
@@ -23,19 +22,18 @@ from editclevr_hf.builder.columns import Row
 from editclevr_hf.builder.manifest import (
     AUTHORS,
     MANIFEST_FILE,
+    WORK_FOLDER,
     Manifest,
     Settings,
     Shard,
     StoredSplit,
 )
-from editclevr_hf.builder.packing import CONTENT_NAMED, Packer
-from editclevr_hf.builder.parquet import write_tables
+from editclevr_hf.builder.packing import CONTENT_NAMED, PREVIEWS, Packer
+from editclevr_hf.builder.parquet import is_whole, write_tables
 from editclevr_hf.builder.pieces import Order, Piece, gaps
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, replacing, sha256_of
 from editclevr_hf.scenes.seeds import digest_of
-
-WORK_FOLDER = ".editclevr"
 
 
 class Folder:
@@ -59,13 +57,16 @@ class Folder:
         with self._lock:
             for path in (self._work / order.split).glob("*/settings.json"):
                 self._require_same(order, Settings(**json.loads(path.read_bytes())), begun=True)
+            for path in self._pieces_folder(order).glob("*-*.parquet"):
+                if not is_whole(path):
+                    path.unlink()
             return gaps(self._pieces(order), self._size(order))
 
     def save(self, order: Order, start: int, rows: Sequence[Row], renderer: str) -> None:
         schema = order.benchmark.features.arrow_schema.with_metadata({"renderer": renderer})
         table, folder = pa.Table.from_pylist(rows, schema), self._pieces_folder(order)
         with self._lock:
-            self._write(folder / "settings.json", json.dumps(asdict(order.settings)))
+            self._write(folder / "settings.json", json.dumps(order.settings.to_dict()))
             with replacing(folder / f"{start}-{start + len(rows)}.parquet", self._draft) as draft:
                 write_tables(draft, schema, [table])
 
@@ -78,8 +79,9 @@ class Folder:
             self._require_own_card()
             stored = Packer(self.path, self._draft, order).pack(pieces, size, self._kept(order))
             manifest = Manifest({**earlier.splits, order.split: stored})
-            self._write(self.path / MANIFEST_FILE, manifest.to_json())
+            # The manifest comes last and decides: after a kill, `mend_card` follows it.
             self._write(self.path / CARD_FILE, write_card(manifest, "editclevr"))
+            self._write(self.path / MANIFEST_FILE, manifest.to_json())
             self._sweep(order, stored, manifest)
             return True
 
@@ -140,7 +142,7 @@ class Folder:
     def _sweep(self, order: Order, stored: StoredSplit, manifest: Manifest) -> None:
         """Remove the files of ours that the split no longer needs."""
         needed = manifest.files
-        for part in (order.split, *stored.subsets):
+        for part in (order.split, *stored.subsets, PREVIEWS):
             for path in (self.path / "data" / part).glob("*"):
                 name = path.relative_to(self.path).as_posix()
                 named = CONTENT_NAMED.fullmatch(name)

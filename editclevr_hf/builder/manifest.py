@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -11,7 +11,8 @@ from editclevr_hf.files import require_format
 from editclevr_hf.scenes.seeds import digest_of
 
 MANIFEST_FILE = "editclevr.json"
-FORMAT_VERSION = 1
+WORK_FOLDER = ".editclevr"
+FORMAT_VERSION = 2  # adds shared noise; a dataset without it is still written as version 1
 # Raise this when the same settings would give other rows, so that old and new never mix.
 RECIPE = 1
 AUTHORS = "authors"  # the engine recorded for imported data
@@ -24,15 +25,35 @@ class Settings:
     samples: int = 0
     noop_jitter: bool = False
     recipe: int = RECIPE
+    noise: str = "fresh"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {k: v for k, v in asdict(self).items() if (k, v) != ("noise", "fresh")}
 
     def __str__(self) -> str:
         if self.engine == AUTHORS:
             return "the authors' release"
         jitter = ", no-edit jitter" if self.noop_jitter else ""
+        noise = ", shared noise" if self.noise == "shared" else ""
         return (
-            f"engine {self.engine}, seed {self.seed}, samples {self.samples}{jitter}, "
+            f"engine {self.engine}, seed {self.seed}, samples {self.samples}{noise}{jitter}, "
             f"recipe {self.recipe}"
         )
+
+
+def pair_settings(
+    settings: Settings, suite: str, noise: str | None, noop_jitter: bool, like_paper: bool
+) -> Settings:
+    """`settings` for one suite of pairs, with the options that say how its two frames differ."""
+    if noise not in (None, "fresh", "shared"):
+        raise InputError(f"noise must be shared or fresh, not {noise!r}")
+    if like_paper and noise == "fresh":
+        raise InputError("the paper's frames share their noise: drop like-paper or fresh noise")
+    return replace(
+        settings,
+        noise="shared" if like_paper else noise or "fresh",
+        noop_jitter=bool(noop_jitter or like_paper) and suite == "no_edit",
+    )
 
 
 @dataclass(frozen=True)
@@ -90,8 +111,12 @@ class Manifest:
         return content_digest(f"{name}={split.digest}" for name, split in splits)
 
     def to_json(self) -> str:
-        splits = {name: asdict(split) for name, split in sorted(self.splits.items())}
-        return json.dumps({"format_version": FORMAT_VERSION, "splits": splits}, indent=1) + "\n"
+        splits = {
+            name: asdict(split) | {"settings": split.settings.to_dict()}
+            for name, split in sorted(self.splits.items())
+        }
+        version = 2 if any("noise" in split["settings"] for split in splits.values()) else 1
+        return json.dumps({"format_version": version, "splits": splits}, indent=1) + "\n"
 
     @classmethod
     def from_json(cls, text: bytes, origin: str) -> "Manifest":

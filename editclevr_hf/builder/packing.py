@@ -15,7 +15,10 @@ from editclevr_hf.builder.pieces import Order, Piece, read_run
 from editclevr_hf.files import replacing, sha256_of
 
 ROWS_PER_SHARD = 500
-CONTENT_NAMED = re.compile(r"data/\w+/(?:\d{5}|preview)-([0-9a-f]{16})\.(?:parquet|jpg)")
+PREVIEWS = "previews"  # apart from the shards, whose folder must load as plain parquet
+CONTENT_NAMED = re.compile(
+    r"data/(?:\w+/\d{5}|\w+/preview|previews/\w+)-([0-9a-f]{16})\.(?:parquet|jpg)"
+)
 _PREVIEW_ROWS = 3
 
 
@@ -70,7 +73,7 @@ class Packer:
     def _preview(self, first_shard: Path) -> str:
         rows = [unseal(row) for row in itertools.islice(read_rows(first_shard), _PREVIEW_ROWS)]
         self.order.benchmark.draw(rows).save(self.draft, "JPEG", quality=85)
-        return self._name_draft(f"data/{self.order.split}/preview", ".jpg")[0]
+        return self._name_draft(f"data/{PREVIEWS}/{self.order.split}", ".jpg")[0]
 
     def _name_draft(self, stem: str, suffix: str) -> tuple[str, str]:
         sha256 = sha256_of(self.draft)

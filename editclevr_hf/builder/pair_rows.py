@@ -1,6 +1,7 @@
 """The EditCLEVR row: its schema, and the way from a planned pair to a row and back."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from datasets import ClassLabel, Features, Image, List, Value
@@ -57,7 +58,9 @@ FEATURES = Features(
 
 
 def make_row(split: Split, index: int, settings: Settings, renderer: Renderer) -> Row:
-    pair = plan_pair(split, index, settings.seed, noop_jitter=settings.noop_jitter)
+    pair = plan_pair(
+        split, index, settings.seed, noop_jitter=settings.noop_jitter, noise=settings.noise
+    )
     row: Row = {
         "pair_id": pair_id(split, index, settings.seed),
         "suite": split.suite,
@@ -110,6 +113,7 @@ def scene_of(row: Mapping[str, Any], frame: str) -> Scene:
         raise InputError(f"{row['pair_id']}: the authors' release stores no camera or lights")
     lights: Sequence[Any] = row[f"lights_{frame}"]
     studio = CLEVR_STUDIO.moved(tuple(row[f"camera_{frame}"]), [tuple(one) for one in lights])
+    studio = replace(studio, shared_noise=bool(row["seed_before"] == row["seed_after"]))
     return Scene(restore_objects(CLEVR, row[f"objects_{frame}"]), studio)
 
 

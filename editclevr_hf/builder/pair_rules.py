@@ -64,11 +64,13 @@ def _check_edit(split: str, row: Row, settings: Settings) -> Broken:
 
 
 def _check_rendering(row: Row, settings: Settings) -> Broken:
-    if row["seed_before"] == row["seed_after"]:
-        yield "render seed", "both frames have the same seed"
-    if np.array_equal(row["image_before"], row["image_after"]):
-        yield "render seed", "both frames have the same pixels"
+    shared = settings.noise == "shared"
+    if (row["seed_before"] == row["seed_after"]) != shared:
+        yield "render seed", f"the frames' seeds are not those of {settings.noise} noise"
     moved = any(row[f"{part}_before"] != row[f"{part}_after"] for part in ("camera", "lights"))
+    repeats = shared and not moved and row["edited_object"] < 0
+    if np.array_equal(row["image_before"], row["image_after"]) and not repeats:
+        yield "render seed", "both frames have the same pixels"
     if moved and not settings.noop_jitter:
         yield "same layout", "the camera or the lights moved"
     turns = [[thing["rotation"] for thing in row[f"objects_{frame}"]] for frame in FRAMES]

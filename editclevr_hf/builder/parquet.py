@@ -17,12 +17,21 @@ ROWS_PER_GROUP = 100  # what the Hub's viewer asks of image datasets
 def opened(path: Path) -> Iterator[pq.ParquetFile]:
     """Open a parquet file, and name it in any error that reading it raises."""
     try:
-        with pq.ParquetFile(path, pre_buffer=False, page_checksum_verification=True) as file:
+        options = {"pre_buffer": False, "page_checksum_verification": True}
+        with pq.ParquetFile(path.absolute(), **options) as file:
             yield file
     except FileNotFoundError:
         raise InputError(f"{path} does not exist") from None
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path} is truncated, damaged or not parquet: {error}") from None
+
+
+def is_whole(path: Path) -> bool:
+    try:
+        with opened(path):
+            return True
+    except InputError:
+        return False
 
 
 def read_tables(path: Path, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
@@ -43,7 +52,7 @@ def write_tables(path: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> i
     """Write even row groups, so that a file does not depend on how its rows arrived."""
     pending, count = schema.empty_table(), 0
     options = {"use_dictionary": False, "write_page_checksum": True, "write_page_index": True}
-    with pq.ParquetWriter(path, schema, **options) as writer:
+    with pq.ParquetWriter(path.absolute(), schema, **options) as writer:
         for table in tables:
             pending, count = pa.concat_tables([pending, table.cast(schema)]), count + len(table)
             while len(pending) >= ROWS_PER_GROUP:

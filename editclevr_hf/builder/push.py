@@ -17,11 +17,11 @@ from editclevr_hf.builder.card import CARD_FILE, foreign_entries, is_generated, 
 from editclevr_hf.builder.hub_repo import Repo
 from editclevr_hf.builder.manifest import AUTHORS, MANIFEST_FILE, Manifest
 from editclevr_hf.builder.packing import CONTENT_NAMED
-from editclevr_hf.builder.register import metric_scripts
 from editclevr_hf.builder.source import Source, is_hub_id, open_source
 from editclevr_hf.builder.validate import validate
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath
+from editclevr_hf.metrics.modules import metric_scripts
 from editclevr_hf.progress import say
 
 FILES_PER_COMMIT = 90  # the Hub asks for fewer than 100
@@ -155,5 +155,6 @@ def _push_metric(script: Path, space: Repo, private: bool) -> Changes:
     space.open(private)
     files = [script, script.with_name(CARD_FILE)]
     changed = [path for path in files if path.read_bytes() != space.read(path.name)]
-    space.commit([CommitOperationAdd(path.name, path) for path in changed], "Update the metric")
+    additions = [CommitOperationAdd(path.name, path.read_bytes()) for path in changed]
+    space.commit(additions, "Update the metric")
     return Changes(f"spaces/{space.name}", [path.name for path in changed], [], space.head)

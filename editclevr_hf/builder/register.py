@@ -7,38 +7,21 @@ take the newest entry. Registering puts the entries there.
 import json
 import os
 import shutil
-import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
 import datasets
 
 from editclevr_hf.builder.benchmarks import BENCHMARKS
-from editclevr_hf.builder.card import CARD_FILE, configs_in
+from editclevr_hf.builder.card import CARD_FILE, configs_in, mend_card
 from editclevr_hf.builder.manifest import MANIFEST_FILE, Manifest
+from editclevr_hf.builder.parquet import ROWS_PER_GROUP
 from editclevr_hf.errors import InputError
-from editclevr_hf.files import StrPath, bundled, replacing, sha256_of
+from editclevr_hf.files import StrPath, replacing, sha256_of
+from editclevr_hf.metrics.modules import metric_scripts
 from editclevr_hf.progress import say
 
 DATASET_NAME = "editclevr"
-# Dating the entries ahead keeps another build called editclevr, loaded later, from winning.
-_HEAD_START_SECONDS = 10 * 365 * 24 * 3600
-
-
-def metric_scripts() -> dict[str, Path]:
-    scripts = sorted(bundled("metrics").glob("*/*.py"))
-    return {script.stem: script for script in scripts if script.stem == script.parent.name}
-
-
-def load_metric(name: str = "editclevr_sgia", **options: Any) -> Any:
-    """The `evaluate` module, with nothing registered. `options` go to `evaluate.load`."""
-    import evaluate
-
-    scripts = metric_scripts()
-    if name not in scripts:
-        raise InputError(f"unknown metric {name!r}; choose from {', '.join(scripts)}")
-    return evaluate.load(str(scripts[name]), **options)
 
 
 def register(directory: StrPath | None = None) -> None:
@@ -68,14 +51,19 @@ def registered_folder() -> Path | None:
 def refresh_registration(directory: Path) -> None:
     """The cache holds a copy, which must follow the folder when that is rebuilt."""
     folder = directory.resolve()
-    if registered_folder() == folder and _record()["card"] != sha256_of(folder / CARD_FILE):
+    registered = registered_folder()
+    if registered == folder and _record()["card"] != sha256_of(folder / CARD_FILE):
         _register_dataset(folder)
+    elif registered not in (None, folder) and folder.name == DATASET_NAME:
+        say(
+            f"{registered} is registered, but `datasets` gives the bare name to the folder called "
+            f"{DATASET_NAME} that it cached last. After loading this one, register again."
+        )
 
 
 def _metric_cache(name: str) -> Path:
-    import evaluate.config
-
-    modules = Path(evaluate.config.HF_MODULES_CACHE).expanduser()
+    # The folder is the same as `evaluate`'s, whose import would load torch.
+    modules = Path(datasets.config.HF_MODULES_CACHE).expanduser()
     return modules / "evaluate_modules" / "metrics" / f"evaluate-metric--{name}"
 
 
@@ -88,7 +76,10 @@ def _record_path() -> Path:
 
 
 def _record() -> dict[str, Any]:
-    return dict(json.loads(_record_path().read_bytes())) if _record_path().exists() else {}
+    try:
+        return dict(json.loads(_record_path().read_bytes()))
+    except (FileNotFoundError, ValueError):  # registering again writes a damaged one anew
+        return {}
 
 
 def _forget_dataset(keep: frozenset[Path] = frozenset()) -> None:
@@ -99,25 +90,32 @@ def _forget_dataset(keep: frozenset[Path] = frozenset()) -> None:
     _record_path().unlink(missing_ok=True)
 
 
+def _prepare(folder: Path, config: str) -> Path:
+    """Copy a config into the cache under the bare name, where the folder's own name would go."""
+    own = datasets.load_dataset_builder(str(folder), config)
+    builder = type(own)(
+        dataset_name=DATASET_NAME,
+        config_name=config,
+        hash=own.hash,
+        base_path=own.base_path,
+        info=own.info,
+        writer_batch_size=ROWS_PER_GROUP,
+    )
+    builder.download_and_prepare()
+    return Path(builder.cache_dir)
+
+
 def _register_dataset(folder: Path) -> None:
     path = folder / MANIFEST_FILE
     if not path.exists():
         raise InputError(f"{folder} is not a built dataset: it has no {MANIFEST_FILE}")
     manifest = Manifest.from_json(path.read_bytes(), str(path))
-    entries = set()
-    with tempfile.TemporaryDirectory() as scratch:
-        # The cache files a dataset under its folder's name.
-        alias = folder if folder.name == DATASET_NAME else Path(scratch, DATASET_NAME)
-        if alias != folder:
-            alias.symlink_to(folder, target_is_directory=True)
-        for benchmark in BENCHMARKS.values():
-            for config in configs_in(manifest, benchmark):
-                builder = datasets.load_dataset_builder(str(alias), config)
-                builder.download_and_prepare()
-                entries.add(Path(builder.cache_dir))
-    _forget_dataset(keep=frozenset(entries))
+    mend_card(folder)
+    configs = [config for one in BENCHMARKS.values() for config in configs_in(manifest, one)]
+    entries = frozenset(_prepare(folder, config) for config in configs)
+    _forget_dataset(keep=entries)
     for entry in entries:
-        os.utime(entry, (time.time(), time.time() + _HEAD_START_SECONDS))
+        os.utime(entry)
     with replacing(_record_path()) as draft:
         draft.write_text(json.dumps({"folder": str(folder), "card": sha256_of(folder / CARD_FILE)}))
     for benchmark in BENCHMARKS.values():

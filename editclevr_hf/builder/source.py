@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from huggingface_hub import HfApi
@@ -9,13 +10,14 @@ from huggingface_hub.errors import EntryNotFoundError, HFValidationError, LocalE
 from huggingface_hub.utils import validate_repo_id
 
 from editclevr_hf.builder.benchmarks import BENCHMARKS, Benchmark, parts_named
+from editclevr_hf.builder.card import mend_card
 from editclevr_hf.builder.columns import Row
 from editclevr_hf.builder.hub_errors import hub_errors
-from editclevr_hf.builder.manifest import MANIFEST_FILE, Manifest
+from editclevr_hf.builder.manifest import MANIFEST_FILE, Manifest, Shard
 from editclevr_hf.builder.parquet import read_rows, read_tables
 from editclevr_hf.builder.register import DATASET_NAME, registered_folder
 from editclevr_hf.errors import InputError
-from editclevr_hf.files import StrPath
+from editclevr_hf.files import StrPath, sha256_of
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,19 @@ class Source:
     revision: str | None  # the commit, for a dataset on the Hub
     manifest: Manifest
     fetch: Callable[[str], Path]
+    verifies: bool = True
+
+    def verified(self, shard: Shard) -> Path:
+        """A shard's file. Its rows' own checksums would not show an edit, so it is hashed."""
+        path = self.fetch(shard.path)
+        if self.verifies and path.exists():
+            status = path.stat()
+            if _sha256(path.resolve(), status.st_mtime_ns, status.st_ctime_ns) != shard.sha256:
+                raise InputError(
+                    f"{shard.path} of {self.name} has changed since it was written, or is damaged; "
+                    "run `editclevr validate`, or build it again"
+                )
+        return path
 
     def splits_of(self, benchmark: Benchmark) -> list[str]:
         splits = [name for name in benchmark.sizes if name in self.manifest.splits]
@@ -43,7 +58,7 @@ class Source:
 
     def rows(self, part: str, columns: Sequence[str] | None = None) -> Iterator[Row]:
         for shard in self.manifest.parts[part]:
-            yield from read_rows(self.fetch(shard.path), columns)
+            yield from read_rows(self.verified(shard), columns)
 
     def rows_with_ids(
         self, split: str, ids: Collection[str], columns: Sequence[str] | None = None
@@ -54,13 +69,18 @@ class Source:
         for shard in stored.shards:
             if not wanted:
                 return
-            path = self.fetch(shard.path)
+            path = self.verified(shard)
             if wanted.isdisjoint(row[key] for row in read_rows(path, [key])):
                 continue
             for table in read_tables(path, columns):
                 chosen = table.filter([name in wanted for name in table[key].to_pylist()])
                 wanted.difference_update(chosen[key].to_pylist())
                 yield from chosen.to_pylist()
+
+
+@lru_cache(maxsize=2**16)
+def _sha256(path: Path, *changed: int) -> str:
+    return sha256_of(path)
 
 
 def open_source(data: StrPath, revision: str | None = None) -> Source:
@@ -78,6 +98,7 @@ def open_source(data: StrPath, revision: str | None = None) -> Source:
             f"{folder} has no {MANIFEST_FILE}: it is not a built dataset, or its build has not "
             "finished a split. Run `editclevr build` or `editclevr import`"
         )
+    mend_card(folder)
     return Source(name, None, Manifest.from_json(path.read_bytes(), str(path)), folder.joinpath)
 
 

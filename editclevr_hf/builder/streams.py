@@ -3,15 +3,17 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import datasets
 
+from editclevr_hf.arguments import whole_number
 from editclevr_hf.builder.benchmarks import EDITCLEVR
 from editclevr_hf.builder.build import scaled_size
 from editclevr_hf.builder.columns import Row
-from editclevr_hf.builder.manifest import RECIPE, Settings
+from editclevr_hf.builder.manifest import RECIPE, Settings, pair_settings
 from editclevr_hf.builder.pair_rows import FEATURES, make_row
 from editclevr_hf.errors import InputError
 from editclevr_hf.progress import say
@@ -24,35 +26,49 @@ from editclevr_hf.scenes.pairs import SPLITS, Split, plan_pair
 _STREAM_SHARDS = 6720
 
 
-def _settings(engine: str, seed: int) -> Settings:
-    return Settings(engine, seed, engine_named(engine).default_samples)
+def _settings(engine: str, seed: int, suite: str, noise: str | None, like_paper: bool) -> Settings:
+    plain = Settings(engine, whole_number("seed", seed), engine_named(engine).default_samples)
+    return pair_settings(plain, suite, noise, False, like_paper)
 
 
 def fresh_pairs(
-    suite: str = "atomic_id", *, seed: int = 0, engine: str = "fast"
+    suite: str = "atomic_id",
+    *,
+    seed: int = 0,
+    engine: str = "fast",
+    like_paper: bool = False,
+    noise: str | None = None,
 ) -> datasets.IterableDataset:
     """Endless new rows of a suite, rendered as they are read. None is in the benchmark.
 
     DataLoader workers, and ranks under `split_dataset_by_node`, each get rows of their own.
+
+    Args:
+        suite: "atomic_id", "no_edit", "hard_distractor" or "cogent_ood".
+        seed: Decides the scenes.
+        engine: "fast" or "cycles".
+        like_paper: Shared noise, and no-edit pairs that move their camera and lights.
+        noise: Whether a pair's frames have "shared" render noise, or by default "fresh".
     """
     plans = {split.suite: split for split in SPLITS.values()}
     if suite not in plans:
         raise InputError(f"unknown suite {suite!r}; choose from {', '.join(plans)}")
-    arguments = {
-        "shards": list(range(_STREAM_SHARDS)),
-        "plan": plans[suite],
-        "settings": _settings(engine, seed),
-    }
-    return datasets.IterableDataset.from_generator(_fresh_rows, FEATURES, arguments)
+    render = partial(_fresh_row, plans[suite], _settings(engine, seed, suite, noise, like_paper))
+    # `datasets` resumes a generator by running through it, so this one only counts.
+    shards = {"shards": list(range(_STREAM_SHARDS))}
+    places = datasets.IterableDataset.from_generator(_places, gen_kwargs=shards)
+    return places.map(render, remove_columns=["shard", "index"], features=FEATURES)
 
 
-def _fresh_rows(shards: list[int], plan: Split, settings: Settings) -> Iterator[Row]:
-    renderer = open_renderer(settings.engine, settings.samples)
+def _places(shards: list[int]) -> Iterator[dict[str, int]]:
+    return ({"shard": shard, "index": index} for index in itertools.count() for shard in shards)
+
+
+def _fresh_row(plan: Split, settings: Settings, place: dict[str, int]) -> Row:
     # A split's name seeds its rows, so these names keep the stream apart from the benchmark.
-    splits = [replace(plan, name=f"fresh_{plan.suite}_{shard}") for shard in shards]
-    for index in itertools.count():
-        for split in splits:
-            yield make_row(split, index, settings, renderer)
+    split = replace(plan, name=f"fresh_{plan.suite}_{place['shard']}")
+    renderer = open_renderer(settings.engine, settings.samples)
+    return make_row(split, place["index"], settings, renderer)
 
 
 @dataclass
@@ -60,6 +76,8 @@ class EditCLEVRConfig(datasets.BuilderConfig):  # type: ignore[misc]
     engine: str = "cycles"
     scale: float = 1.0
     seed: int = 0
+    like_paper: bool = False
+    noise: str | None = None
 
 
 class EditCLEVRBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
@@ -101,7 +119,10 @@ class EditCLEVRBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
     def _generate_examples(
         self, split: Split, indices: tuple[int, ...]
     ) -> Iterator[tuple[int, Row]]:
-        settings = _settings(self.config.engine, self.config.seed)
+        config = self.config
+        settings = _settings(
+            config.engine, config.seed, split.suite, config.noise, config.like_paper
+        )
         renderer = open_renderer(settings.engine, settings.samples)
         say(f"Rendering with {renderer.description}.")
         for index in indices:

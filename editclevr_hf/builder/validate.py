@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from huggingface_hub import DatasetCard
@@ -37,7 +37,7 @@ def validate(
     data: StrPath, *, revision: str | None = None, splits: Sequence[str] | None = None
 ) -> list[Problem]:
     """Every broken rule in a folder or Hub dataset. An empty list means that it is sound."""
-    source = open_source(data, revision)
+    source = replace(open_source(data, revision), verifies=False)  # it says what has changed
     stored = {name: source.manifest.splits[name] for name in source.splits_named(splits)}
     jobs = [
         (name, split, shard, source.fetch(shard.path))

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import loky
@@ -18,12 +18,18 @@ import loky
 from editclevr_hf.builder.benchmarks import BENCHMARKS
 from editclevr_hf.builder.columns import Row
 from editclevr_hf.builder.manifest import Settings
-from editclevr_hf.errors import EditCLEVRError, needs_extra
+from editclevr_hf.errors import EditCLEVRError, InputError, needs_extra
 from editclevr_hf.progress import say
-from editclevr_hf.render.engines import Engine, open_renderer
+from editclevr_hf.render.devices import DeviceChoice
+from editclevr_hf.render.engines import Engine, engine_named
 
 _MAX_CRASHES = 3
+_WORKER_NUMBER = "EDITCLEVR_WORKER"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class WorkerCrash(EditCLEVRError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -32,13 +38,15 @@ class Task:
     split: str
     rows: range
     settings: Settings
+    device: DeviceChoice
 
 
 Done = tuple[Task, list[Row], str]  # the last is the renderer's description
 
 
 def perform(task: Task) -> Done:
-    renderer = open_renderer(task.settings.engine, task.settings.samples)
+    device = replace(task.device, worker=int(os.environ.get(_WORKER_NUMBER, 0)))
+    renderer = engine_named(task.settings.engine).open(task.settings.samples, device)
     make_row = BENCHMARKS[task.benchmark].make_row
     rows = [make_row(task.split, index, task.settings, renderer) for index in task.rows]
     return task, rows, renderer.description
@@ -51,22 +59,30 @@ def core_count() -> int:
 @contextmanager
 def process_pool(workers: int) -> Iterator[Any]:
     # loky, unlike multiprocessing, does not import the caller's script again in each worker.
+    started = loky.backend.get_context().SimpleQueue()
+    started.put(0)
     pool = loky.ProcessPoolExecutor(
-        workers, initializer=_die_with, initargs=(os.getpid(),), env=_ONE_THREAD
+        workers, initializer=_start_worker, initargs=(os.getpid(), started), env=_ONE_THREAD
     )
     try:
         yield pool
+    except loky.BrokenProcessPool:
+        raise WorkerCrash("a worker process was killed, most often for lack of memory") from None
     finally:
         pool.shutdown(kill_workers=True)
 
 
-def _die_with(parent: int) -> None:
+def _start_worker(parent: int, started: Any) -> None:
+    """Take the next number, which picks a GPU, and die with the parent."""
+
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(1)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+    started.put((number := started.get()) + 1)
+    os.environ[_WORKER_NUMBER] = str(number)
 
 
 def run_locally(tasks: Sequence[Task], engine: Engine, workers: int | None) -> Iterator[Done]:
@@ -87,7 +103,7 @@ def run_locally(tasks: Sequence[Task], engine: Engine, workers: int | None) -> I
                         yield future.result()
                         del running[future]
                         crashes = 0
-        except loky.BrokenProcessPool as error:
+        except WorkerCrash as error:
             if (crashes := crashes + 1) == _MAX_CRASHES:
                 raise EditCLEVRError(f"render workers keep crashing: {error}") from None
             say("A render worker crashed; starting new ones.")
@@ -98,6 +114,9 @@ def run_on_ray(tasks: Sequence[Task], engine: Engine, address: str) -> Iterator[
     with needs_extra("ray"):
         import ray
 
+    if tasks[0].device.index is not None:
+        raise InputError("Ray gives each worker a GPU; choose the device gpu, without a number")
+    wants_gpu = engine.uses_gpu and tasks[0].device.kind != "cpu"
     ours = not ray.is_initialized()
     try:
         ray.init(address, ignore_reinit_error=True, logging_level="warning")
@@ -107,7 +126,7 @@ def run_on_ray(tasks: Sequence[Task], engine: Engine, address: str) -> Iterator[
         largest_node = max(node["Resources"].get("CPU", 0) for node in ray.nodes())
         remote = ray.remote(
             num_cpus=max(1, min(engine.cores_per_worker, largest_node)),
-            num_gpus=int(engine.uses_gpu and "GPU" in ray.cluster_resources()),
+            num_gpus=int(wants_gpu and "GPU" in ray.cluster_resources()),
             max_calls=engine.tasks_per_worker,
             max_retries=_MAX_CRASHES,
         )(perform)
