@@ -6,6 +6,8 @@ from support import checksums, editclevr, perfect_submission_rows, stored_rows
 
 import editclevr_hf as ec
 
+pytestmark = pytest.mark.floors
+
 IDS_ONLY = {"val": 0, "test_noop": 0, "test_hard": 0, "test_cogent": 0}
 
 
@@ -132,6 +134,7 @@ def test_score_prints_the_result_file_alone(built, perfect, tmp_path, capsys):
     path = ec.write_submission(tmp_path / "mine.submission", perfect, data=built)
     assert editclevr("score", path, "--data", built, "--probe-c", "auto", "--json") == 0
     result = json.loads(capsys.readouterr().out)
-    assert result["suites"]["atomic_id"]["sgia"] == {"mean": 1, "ci_low": 1, "ci_high": 1, "n": 48}
+    wilson = {"mean": 1, "ci_low": pytest.approx(0.9259, abs=1e-4), "ci_high": 1, "n": 48}
+    assert result["suites"]["atomic_id"]["sgia"] == wilson
     assert result["suites"]["no_edit"]["fg_ari"]["mean"] > 0.8
     assert (result["model"], result["format_version"], result["tied_by"]) == ("mine", 1, "digest")

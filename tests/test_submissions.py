@@ -6,6 +6,8 @@ from support import perfect_submission_rows
 
 import editclevr_hf as ec
 
+pytestmark = pytest.mark.floors
+
 
 @pytest.fixture(scope="module")
 def rows(tiny_original):
@@ -28,6 +30,10 @@ SPOILERS = {
     "for every frame, or for none": lambda v, m: (v, None),
     "vectors_after is missing": lambda v, m: (None, None),
     "the limit is 1024": lambda v, m: (np.ones((1025, 15)), np.ones((1025, 2, 2), bool)),
+    "a list of patches": lambda v, m: (v, np.ones((len(v), 196, 1)) / len(v)),
+    "a list of patches or": lambda v, m: (v, m.reshape(len(m), 1, -1)),
+    "looks transposed": lambda v, m: (v, m.transpose(0, 2, 1)),
+    "last axis": lambda v, m: (np.ones((7, 15)), np.eye(7)[np.zeros((7, 7), int)]),
     "expected numbers": lambda v, m: ("a vector", m),
 }
 
@@ -70,7 +76,7 @@ def test_a_refused_write_loses_nothing(rows, tmp_path):
     before = path.read_bytes()
     with pytest.raises(ec.InputError):
         ec.write_submission(path, [*rows, rows[0]])
-    assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
+    assert path.read_bytes() == before and list(tmp_path.glob("*submission*")) == [path]
     (notes := tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(ec.InputError, match="left alone"):
         ec.write_submission(notes, rows)

@@ -2,7 +2,7 @@
 
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath
-from editclevr_hf.metrics.intervals import Estimate, estimate_means, table_of
+from editclevr_hf.metrics.intervals import Estimate, resample, table_of
 from editclevr_hf.scoring.results import Result, as_result
 from editclevr_hf.scoring.summary import METRICS, SUITES
 
@@ -25,8 +25,8 @@ def compare(first: Result | StrPath, second: Result | StrPath) -> dict[str, dict
             n for n in old if n in new and suite in set(old[n]["suites"]) & set(new[n]["suites"])
         ]
         before, after = (table_of([rows[name] for name in shared], METRICS) for rows in (old, new))
-        if estimates := estimate_means(after - before, METRICS):
-            differences[suite] = estimates
+        if found := resample(after - before, METRICS):
+            differences[suite] = {name: one.estimate_difference() for name, one in found.items()}
     if not differences:
         raise InputError("the results have no test pairs in common")
     return differences

@@ -1,18 +1,18 @@
 """Call whatever a user brings as an encoder, and read whatever it returns."""
 
-import json
+import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
-import xxhash
 from numpy.typing import NDArray
 from PIL.Image import Image
 
 from editclevr_hf.errors import InputError
-from editclevr_hf.metrics.inputs import as_array, as_vectors
+from editclevr_hf.metrics.inputs import as_vectors
 from editclevr_hf.scoring.objects import Objects
+from editclevr_hf.scoring.weights import hash_weights
 
 
 class Encoder(Protocol):
@@ -47,13 +47,22 @@ def details_of(encoder: Any) -> dict[str, Any]:
     """The encoder's own `details` and, for a torch module, a hash that tells checkpoints apart."""
     inner: Any = encoder.encoder if isinstance(encoder, Oracle) else encoder
     given = getattr(inner, "details", None)
-    details = json.loads(json.dumps(dict(given), default=str)) if isinstance(given, Mapping) else {}
+    details = _as_json(given) if isinstance(given, Mapping) else {}
     if _is_module(inner):
-        hasher = xxhash.xxh3_64()
-        for weights in inner.state_dict().values():
-            hasher.update(np.ascontiguousarray(as_array(weights)).data)
-        details["weights"] = hasher.hexdigest()
+        details["weights"] = hash_weights(inner.state_dict().values())
     return dict(details)
+
+
+def _as_json(value: Any) -> Any:
+    """What JSON has no form for, such as NaN or a path, becomes text."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, Mapping):
+        return {str(key): _as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_json(item) for item in value]
+    if isinstance(value, float) and math.isfinite(value):
+        return value
+    return value if value is None or isinstance(value, str | int) else str(value)
 
 
 def _is_module(encoder: Any) -> bool:

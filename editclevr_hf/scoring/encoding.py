@@ -1,11 +1,8 @@
 """Run an encoder over a dataset, into a submission."""
 
+import copy
 import itertools
-import shutil
-import time
-from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,24 +11,21 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL.Image import Image
 
+from editclevr_hf.arguments import whole_number
 from editclevr_hf.builder.source import Source, open_source
-from editclevr_hf.errors import InputError
-from editclevr_hf.files import StrPath, decode_image
+from editclevr_hf.files import StrPath, decode_image, exclusive
 from editclevr_hf.metrics.inputs import as_array
+from editclevr_hf.prefetch import prefetched
 from editclevr_hf.progress import progress_bar, say
 from editclevr_hf.scoring.controls import GroundTruth
 from editclevr_hf.scoring.encoders import Encoder, Oracle, details_of, encode_images, name_of
-from editclevr_hf.scoring.headers import Header, read_header, require_replaceable
+from editclevr_hf.scoring.headers import Header, require_replaceable
 from editclevr_hf.scoring.objects import Prediction
+from editclevr_hf.scoring.outputs import make_room
+from editclevr_hf.scoring.resuming import Parts
 from editclevr_hf.scoring.selection import Case, Limits, checked_limits, load_cases, select
-from editclevr_hf.scoring.submissions import (
-    checked,
-    read_pair_ids,
-    read_submission,
-    write_predictions,
-)
+from editclevr_hf.scoring.submissions import checked, write_predictions
 
-_SECONDS_PER_PART = 30
 _Frame = tuple[Case, str, Image]
 
 
@@ -48,60 +42,77 @@ def encode(
     """Encode the frames that the figures need, and write the submission at `path`.
 
     Progress is kept in `PATH.parts`, so an interrupted call resumes. A finished submission is
-    never reused, since the encoder's weights may have changed: it is replaced at the end.
+    never reused. If it differs from the new one, it is kept beside it under another name.
+
+    Args:
+        encoder: A function or a torch module, or an `Oracle`.
+        data: A built folder, or a Hub id.
+        path: Where the submission goes. Calls that share it take turns.
+        model: The name in results; by default the encoder's.
+        limits: The number of pairs to take, by split or core suite.
+        batch_size: Frames in each call of the encoder.
+        revision: A branch, tag or commit of a Hub dataset.
     """
-    source, path = open_source(data, revision), Path(path)
+    source = open_source(data, revision)
+    write_encoded(encoder, source, Path(path), model, limits, batch_size)
+    return Path(path)
+
+
+def write_encoded(
+    encoder: Encoder | Oracle,
+    source: Source,
+    path: Path,
+    model: str | None,
+    limits: Limits | None,
+    batch_size: int,
+    companions: Sequence[Path] = (),
+) -> None:
+    """`companions` belong to the submission that is at `path` now, and are kept with it."""
     require_replaceable(path)
+    batch_size = whole_number("batch_size", batch_size, 1)
     digests = {name: split.digest for name, split in source.manifest.of("editclevr").items()}
     header = Header(model or name_of(encoder), digests, checked_limits(limits), details_of(encoder))
-    cases = select(load_cases(source), header.limits)
-    folder = path.with_name(f"{path.name}.parts")
-    parts = sorted(folder.glob("part-*.parquet"))
-    if any(replace(read_header(part), limits=header.limits) != header for part in parts):
-        raise InputError(
-            f"{folder} holds the unfinished work of another model or dataset. "
-            "Finish or delete that, or choose another path"
-        )
-    done = {pair_id for part in parts for pair_id in read_pair_ids(part)}
-    left = {pair_id: case for pair_id, case in cases.items() if pair_id not in done}
-    if done:
-        say(f"Resuming: {len(cases) - len(left)} of {len(cases)} pairs are in {folder}.")
+    everything = load_cases(source)
+    cases = select(everything, header.limits)
 
-    predictions = checked(encode_cases(encoder, source, left, batch_size))
-    for first in predictions:
-        part = folder / f"part-{len(parts):06}.parquet"
-        parts.append(write_predictions(part, header, _for_a_while(first, predictions)))
-    rows = (row for part in parts for row in read_submission(part, only=set(cases)))
-    write_predictions(path, header, checked(rows))
-    if parts:
-        shutil.rmtree(folder)
-    return path
+    def encode_again(ids: Sequence[str]) -> list[Prediction]:
+        known = select(everything, {})
+        chosen = {name: known[name] for name in ids}
+        found = checked(encode_cases(encoder, source, chosen, batch_size, quiet=True))
+        by_id = {prediction.pair_id: copy.deepcopy(prediction) for prediction in found}
+        return [by_id[name] for name in ids]
 
-
-def _for_a_while(first: Prediction, rest: Iterator[Prediction]) -> Iterator[Prediction]:
-    deadline = time.monotonic() + _SECONDS_PER_PART
-    for prediction in itertools.chain([first], rest):
-        yield prediction
-        if time.monotonic() > deadline:
-            return
+    with exclusive(path):
+        parts = Parts(path, header)
+        parts.require_same_encoder(encode_again, batch_size)
+        done = parts.done
+        left = {pair_id: case for pair_id, case in cases.items() if pair_id not in done}
+        if done:
+            say(f"Resuming: {len(cases) - len(left)} of {len(cases)} pairs are in {parts.folder}.")
+        parts.extend(checked(encode_cases(encoder, source, left, batch_size)))
+        # Among the parts, so that a kill leaves no draft for good.
+        whole = write_predictions(parts.folder / "whole", header, checked(parts.rows(set(cases))))
+        make_room(path, whole, companions)
+        whole.replace(path)
+        parts.remove()
 
 
 def encode_cases(
-    encoder: Encoder | Oracle, source: Source, cases: Mapping[str, Case], batch_size: int
+    encoder: Encoder | Oracle,
+    source: Source,
+    cases: Mapping[str, Case],
+    batch_size: int,
+    *,
+    quiet: bool = False,
 ) -> Iterator[dict[str, Any]]:
     """Rows as `write_submission` takes them."""
-    if batch_size < 1:
-        raise InputError(f"batch_size must be at least 1, not {batch_size}")
     if isinstance(encoder, GroundTruth):
         yield from map(encoder, cases.values())
         return
     frames, row = _frames(source, cases), dict[str, Any]()
     total = sum(len(case.frames) for case in cases.values())
-    with ThreadPoolExecutor(1) as loader, progress_bar("Encoding", total, "frames") as bar:
-        # The next batch is read and decoded while the model works on this one.
-        upcoming = loader.submit(_take, frames, batch_size)
-        while batch := upcoming.result():
-            upcoming = loader.submit(_take, frames, batch_size)
+    with progress_bar("Encoding", total, "frames", shown=not quiet) as bar:
+        for batch in prefetched(iter(lambda: list(itertools.islice(frames, batch_size)), [])):
             images = [image for _, _, image in batch]
             found = encode_images(encoder, images, partial(_true_masks, batch))
             bar.update(len(batch))
@@ -112,10 +123,6 @@ def encode_cases(
                     row = {}
                 else:  # the encoder may write its next batch into the same memory
                     row = {k: v if v is None else as_array(v).copy() for k, v in row.items()}
-
-
-def _take(frames: Iterator[_Frame], count: int) -> list[_Frame]:
-    return list(itertools.islice(frames, count))
 
 
 def _frames(source: Source, cases: Mapping[str, Case]) -> Iterator[_Frame]:

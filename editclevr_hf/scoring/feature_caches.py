@@ -1,18 +1,21 @@
 """Turn the authors' feature caches, one `MODEL_SPLIT.npz` per split, into a submission."""
 
-import pickle
-import zipfile
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from pickle import PickleError
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
+from editclevr_hf.arguments import as_list
 from editclevr_hf.errors import InputError, about
 from editclevr_hf.files import StrPath
 from editclevr_hf.scenes.pairs import FRAMES
 from editclevr_hf.scoring.submissions import write_submission
 
+_UNREADABLE = OSError, EOFError, KeyError, ValueError, BadZipFile, PickleError, zlib.error
 _FIELDS = {
     f"{frame}_{theirs}": f"{ours}_{frame}"
     for frame in FRAMES
@@ -21,7 +24,7 @@ _FIELDS = {
 
 
 def convert_features(
-    caches: Sequence[StrPath],
+    caches: Sequence[StrPath] | StrPath,
     path: StrPath,
     *,
     data: StrPath | None = None,
@@ -29,17 +32,17 @@ def convert_features(
     allow_pickle: bool = False,
 ) -> Path:
     """Ragged caches are pickled, and opening one can run code: hence `allow_pickle`."""
-    rows = (row for cache in caches for row in _rows(Path(cache), allow_pickle))
+    rows = (row for cache in as_list(caches) for row in _rows(Path(cache), allow_pickle))
     return write_submission(path, rows, data=data, model=model)
 
 
 def _rows(path: Path, allow_pickle: bool) -> Iterator[dict[str, Any]]:
     with about(str(path)):
         try:
-            with zipfile.ZipFile(path), np.load(path, allow_pickle=allow_pickle) as cache:
+            with ZipFile(path), np.load(path, allow_pickle=allow_pickle) as cache:
                 ids = [str(name) for name in cache["pair_ids"].astype(str)]
                 columns = {ours: cache[name] for name, ours in _FIELDS.items() if name in cache}
-        except (OSError, KeyError, ValueError, zipfile.BadZipFile, pickle.PickleError) as error:
+        except _UNREADABLE as error:
             if "allow_pickle" in str(error):
                 raise InputError(
                     "it holds pickled arrays, which can run code when opened. "

@@ -45,7 +45,7 @@ def read_header(path: Path, default: Header | None = None) -> Header:
         if default:
             return default
         raise InputError(f"{path} is not a submission; make one with write_submission or encode")
-    stored = json.loads(stamp)
+    stored = json.loads(stamp, parse_constant=str)  # a result, being JSON, could not hold NaN
     require_format(stored.pop("format_version", None), FORMAT_VERSION, str(path))
     return Header(**stored)
 

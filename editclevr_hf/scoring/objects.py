@@ -15,6 +15,8 @@ from editclevr_hf.scenes.studio import HEIGHT, WIDTH
 MAX_MASKS = 1024  # SAM 2 proposes a few dozen on these scenes
 MAX_MASK_SIDE = 1024
 MAX_WIDTH = 65_536
+_MAX_ASPECT = 16
+_MASKS_AT_ONCE = 32
 _ROUNDING = 1e-3  # softmax in half precision overshoots 1 by about this much
 
 
@@ -29,7 +31,7 @@ class Objects:
     masks: Any = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Prediction:
     pair_id: str
     frames: Mapping[str, Objects]  # "before", and "after" except on training rows
@@ -80,19 +82,40 @@ def _read_masks(value: Any, count: int) -> NDArray[Any]:
         if masks.shape[-1] == count:
             raise InputError(f"shape {masks.shape} looks channel-last; expected [K, h, w]")
         raise InputError(f"there are {len(masks)} masks for {count} vectors")
-    if masks.shape[1:] == (WIDTH, HEIGHT):
-        raise InputError(f"shape {masks.shape} looks transposed; expected [K, h, w]")
+    _require_image_layout(masks)
     require_limits(*masks.shape)
     if masks.dtype == bool:
         return masks
-    wide = masks.astype(np.float32)
-    require_finite(wide)
-    low, high = wide.min(), wide.max()
+    # A few at a time: at the limits, each copy of them all takes gigabytes.
+    low, high, total, binary = np.inf, -np.inf, np.zeros(masks.shape[1:], np.float32), True
+    for part in np.split(masks, range(_MASKS_AT_ONCE, count, _MASKS_AT_ONCE)):
+        require_finite(wide := part.astype(np.float32))
+        low, high = min(low, wide.min()), max(high, wide.max())
+        total += wide.sum(axis=0)
+        binary = binary and bool(((wide == 0) | (wide == 1)).all())
     if low < -_ROUNDING or high > 1 + _ROUNDING:
         raise InputError(
             f"values run from {low:.3g} to {high:.3g}, not within 0..1. Are they logits?"
         )
     # Overlapping zeros and ones can only be proposals; as soft masks, the first would take all.
-    if masks.dtype.kind != "f" or (wide.sum(axis=0).max() >= 2 and np.isin(wide, (0, 1)).all()):
+    if masks.dtype.kind != "f" or (binary and total.max() >= 2):
         return masks.astype(bool)
-    return masks if masks.dtype == np.float16 else wide
+    return masks if masks.dtype == np.float16 else masks.astype(np.float32, copy=False)
+
+
+def _require_image_layout(masks: NDArray[Any]) -> None:
+    """Any array of three axes can be stretched over a frame, and would give some score."""
+    count, height, width = masks.shape
+    if max(height, width) >= _MAX_ASPECT * min(height, width):
+        raise InputError(
+            f"shape {masks.shape} looks like a list of patches or pixels; "
+            "fold it into the rows and columns of the image, [K, h, w]"
+        )
+    if height * HEIGHT == width * WIDTH and width > 3:
+        raise InputError(f"shape {masks.shape} looks transposed; expected [K, h, w]")
+    if width == count > 3:  # then only the axis along which the masks share each pixel tells
+        first, last = (np.allclose(masks.sum(axis, np.float32), 1, atol=0.02) for axis in (0, 2))
+        if last and not first:
+            raise InputError(
+                f"shape {masks.shape} sums to 1 over its last axis: it looks channel-last"
+            )

@@ -16,7 +16,8 @@ Content = Mapping[str, Any]
 
 def pair_blocks(result: Content) -> Iterator[str]:
     for metrics in _PAIR_TABLES:
-        yield from _suites(result, "pairs", metrics)
+        if rows := _suite_rows(result, metrics):
+            yield plain_table([["suite", "pairs", *(TITLES[metric] for metric in metrics)], *rows])
     yield from _gaps(result, _PAIR_TABLES[0][:3])
     if accuracy := result["probe_accuracy"].items():
         yield "Probes on val: " + ", ".join(f"{factor} {share:.3f}" for factor, share in accuracy)
@@ -24,29 +25,43 @@ def pair_blocks(result: Content) -> Iterator[str]:
         yield f"Pairs left out for suspect masks: {len(result['left_out'])}"
 
 
+def invalid_count(result: Content, suite: str) -> str:
+    """Results of the first release have only the total, which settles a suite's if it is 0."""
+    invalid = result["invalid"]
+    return str(
+        invalid.get("by_suite", {}).get(suite, f"up to {invalid['n']}" if invalid["n"] else 0)
+    )
+
+
 def answer_blocks(result: Content) -> Iterator[str]:
-    yield from _suites(result, "questions", ["accuracy"])
+    invalid = {suite: invalid_count(result, suite) for suite in result["suites"]}
+    rows = _suite_rows(result, ["accuracy"])
+    yield plain_table(
+        [["suite", "questions", "accuracy", "invalid"], *([*row, invalid[row[0]]] for row in rows)]
+    )
     yield from _gaps(result, ["accuracy"])
     suites = {suite: by["family"] for suite, by in result["breakdowns"].items()}
     rows = [
         [family, *(with_interval(one.get(family, {}).get("accuracy")) for one in suites.values())]
         for family in dict.fromkeys(family for one in suites.values() for family in one)
     ]
-    yield plain_table([["family", *suites], *rows])
+    yield plain_table(
+        [["family", *suites], *rows, ["invalid, of all", *map(invalid.__getitem__, suites)]]
+    )
     if count := result["invalid"]["n"]:
         examples = ", ".join(f"{a!r} ({n})" for a, n in result["invalid"]["commonest"].items())
-        yield printable(f"Answers outside the 28 names, counted as wrong: {count}: {examples}")
+        yield printable(
+            f"Invalid, with no answer or several, counted as wrong: {count}: {examples}"
+        )
 
 
-def _suites(result: Content, unit: str, metrics: Sequence[str]) -> Iterator[str]:
-    rows = [
+def _suite_rows(result: Content, metrics: Sequence[str]) -> list[list[str]]:
+    return [
         [suite, str(max(one["n"] for one in figures.values()))]
         + [with_interval(figures.get(metric)) for metric in metrics]
         for suite, figures in result["suites"].items()
         if any(metric in figures for metric in metrics)
     ]
-    if rows:
-        yield plain_table([["suite", unit, *(TITLES[metric] for metric in metrics)], *rows])
 
 
 def _gaps(result: Content, metrics: Sequence[str]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from editclevr_hf.errors import InputError, about
 from editclevr_hf.files import StrPath, replacing, require_format
 from editclevr_hf.metrics.intervals import Estimate
 from editclevr_hf.scoring.printing import answer_blocks, pair_blocks
-from editclevr_hf.scoring.tables import printable
+from editclevr_hf.scoring.tables import for_terminal, printable
 from editclevr_hf.version import __version__
 
 FORMAT_VERSION = 1
@@ -84,18 +84,19 @@ class Result(dict[str, Any]):
     def data(self) -> str:
         """The dataset and the part of it that was used, in words."""
         sizes = ", ".join(f"{split} {size:,}" for split, size in self["split_sizes"].items())
-        return f"dataset {self['dataset_digest']} (engine {self['engine']}): {sizes}"
+        noise = "" if self.get("noise", "fresh") == "fresh" else f", {self['noise']} noise"
+        return f"dataset {self['dataset_digest']} (engine {self['engine']}{noise}): {sizes}"
 
     def __str__(self) -> str:
         heading = printable(f"{self['model']}: {self.setting}") + "\n" + printable(self.data)
         blocks = pair_blocks(self) if self["benchmark"] == "editclevr" else answer_blocks(self)
-        return "\n\n".join([heading, *blocks])
+        return for_terminal("\n\n".join([heading, *blocks]))
 
     __repr__ = __str__
 
 
 def as_result(result: Result | StrPath) -> Result:
-    return result if isinstance(result, Result) else Result.load(result)
+    return Result(result) if isinstance(result, dict) else Result.load(result)
 
 
 def require_replaceable(path: StrPath) -> None:

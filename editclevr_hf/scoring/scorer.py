@@ -2,6 +2,7 @@
 
 import json
 import math
+import numbers
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import save_file
 from threadpoolctl import threadpool_limits
 
+from editclevr_hf.builder.manifest import AUTHORS, Settings
 from editclevr_hf.builder.source import open_source
 from editclevr_hf.errors import InputError, about
 from editclevr_hf.files import StrPath, replacing, require_format
@@ -64,8 +66,10 @@ class Options:
                     f"{name} must be {' or '.join(choices)}, not {getattr(self, name)!r}"
                 )
         c = self.probe_c
-        if c != "auto" and not (isinstance(c, int | float) and 0 < c < math.inf):
+        if c != "auto" and not (isinstance(c, numbers.Real) and 0 < float(c) < math.inf):
             raise InputError(f'probe_c must be "auto" or a positive number, not {c!r}')
+        if isinstance(c, np.generic):
+            object.__setattr__(self, "probe_c", c.item())
 
 
 class Scorer:
@@ -158,6 +162,7 @@ class Scorer:
             **asdict(self._options),
             probe_c_used=self._fitted["probe_c_used"],
             engine=" + ".join(sorted({stored[split].settings.engine for split in sizes})),
+            noise=" + ".join(sorted({_noise(stored[split].settings) for split in sizes})),
             tied_by="digest" if header.digests or callable(predictions) else "pair ids",
             limits=self._limits,
             split_sizes={split: sizes.get(split, 0) for split in SPLITS},
@@ -244,6 +249,10 @@ class Scorer:
         if not match.assigned.any():
             match = match.with_width(self._fitted["width"])
         return Reading(match, self._decode(unit_vectors(match.vectors)))
+
+
+def _noise(settings: Settings) -> str:
+    return "shared" if settings.engine == AUTHORS else settings.noise
 
 
 def _read_saved(path: StrPath) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:

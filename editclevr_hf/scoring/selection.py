@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from editclevr_hf.arguments import whole_number
 from editclevr_hf.builder.benchmarks import EDITCLEVR
 from editclevr_hf.builder.manifest import AUTHORS, content_digest
 from editclevr_hf.builder.source import Source
@@ -48,12 +49,11 @@ class Case:
 def checked_limits(
     limits: Limits | None, names: Collection[str] = (*SPLITS, *CORES.values())
 ) -> dict[str, int | None]:
-    for name, limit in (limits or {}).items():
-        if name not in names:
-            raise InputError(f"cannot limit {name!r}; choose from {', '.join(names)}")
-        if limit is not None and (not isinstance(limit, int) or limit < 0):
-            raise InputError(f"the limit for {name} must be a count of rows, not {limit!r}")
-    return dict(limits or {})
+    if not isinstance(limits, Mapping | None):
+        raise InputError(f'limits are counts by split, as in {{"train": 100}}, not {limits!r:.60}')
+    if unknown := [name for name in limits or {} if name not in names]:
+        raise InputError(f"cannot limit {unknown[0]!r}; choose from {', '.join(names)}")
+    return {name: whole_number(f"the limit for {name}", n, 0) for name, n in (limits or {}).items()}
 
 
 def load_cases(source: Source) -> dict[str, list[Case]]:

@@ -14,11 +14,14 @@ from editclevr_hf.builder.source import open_source
 from editclevr_hf.errors import InputError, about
 from editclevr_hf.files import StrPath, replacing
 from editclevr_hf.scenes.pairs import FRAMES
+from editclevr_hf.scenes.studio import HEIGHT, WIDTH
 from editclevr_hf.scoring.headers import Header, require_replaceable
 from editclevr_hf.scoring.objects import MAX_WIDTH, Prediction, read_prediction, require_limits
+from editclevr_hf.scoring.outputs import make_room
 from editclevr_hf.scoring.selection import Limits, checked_limits
 
 _BYTES_PER_GROUP = 16 * 2**20
+_MAX_ARRAY_BYTES = 2**30  # parquet cannot hold a value of twice this
 _DTYPES = {"bool": "u1", "float16": "<f2", "float32": "<f4"}
 _ARRAY = pa.struct([("dtype", pa.string()), ("shape", pa.list_(pa.int32())), ("data", pa.binary())])
 _FIELDS = [f"{kind}_{frame}" for frame in FRAMES for kind in ("vectors", "masks")]
@@ -38,7 +41,8 @@ def write_submission(
 
     Each has `pair_id`, `vectors_before`, `vectors_after` and, if the model finds its own objects,
     `masks_before` and `masks_after`. Training rows need only the before frame. Naming `data` ties
-    the file to that dataset's content; otherwise only the pair ids do.
+    the file to that dataset's content; otherwise only the pair ids do. Another submission that
+    is at `path` is kept beside the new one.
     """
     splits = open_source(data, revision).manifest.of("editclevr") if data is not None else {}
     digests = {name: split.digest for name, split in splits.items()}
@@ -72,12 +76,16 @@ def checked(rows: Iterable[Mapping[str, Any]]) -> Iterator[Prediction]:
 
 def write_predictions(path: Path, header: Header, predictions: Iterable[Prediction]) -> Path:
     require_replaceable(path)
+    with replacing(path) as draft:
+        _write(draft, header, predictions)
+        make_room(path, draft)
+    return path
+
+
+def _write(path: Path, header: Header, predictions: Iterable[Prediction]) -> None:
     schema = _SCHEMA.with_metadata(header.to_metadata())
     options = {"use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
-    with (
-        replacing(path) as draft,
-        pq.ParquetWriter(draft, schema, compression="zstd", **options) as writer,
-    ):
+    with pq.ParquetWriter(path, schema, compression="zstd", **options) as writer:
         group, size = [], 0
         for prediction in predictions:
             arrays = {
@@ -91,7 +99,6 @@ def write_predictions(path: Path, header: Header, predictions: Iterable[Predicti
                 writer.write_table(pa.Table.from_pylist(group, schema))
                 group, size = [], 0
         writer.write_table(pa.Table.from_pylist(group, schema))
-    return path
 
 
 def read_pair_ids(path: Path) -> list[str]:
@@ -115,7 +122,13 @@ def read_submission(path: Path, only: set[str] | None = None) -> Iterator[dict[s
 
 
 def _pack(array: NDArray[Any]) -> dict[str, Any]:
-    stored = np.packbits(array) if array.dtype == bool else array.astype(_DTYPES[array.dtype.name])
+    if array.dtype != bool and array.nbytes > _MAX_ARRAY_BYTES:
+        raise InputError(
+            f"soft masks of {array.shape} are over the limit of 1 GiB a frame; "
+            f"give them at the frame's {HEIGHT} x {WIDTH} or smaller"
+        )
+    kind = _DTYPES[array.dtype.name]
+    stored = np.packbits(array) if array.dtype == bool else array.astype(kind, copy=False)
     return {"dtype": array.dtype.name, "shape": array.shape, "data": stored.tobytes()}
 
 

@@ -1,6 +1,7 @@
 """Lay out tables for a terminal and for Markdown. Users' text stays text in both."""
 
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -37,8 +38,17 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
+def for_terminal(text: str) -> str:
+    """Text that standard output can encode, which on Windows may lack Greek."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    for sign, spelled in (("Δ", "delta-"), (ABSENT, "-")):
+        if not sign.encode(encoding, "ignore"):
+            text = text.replace(sign, spelled)
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
 def plain_table(rows: Rows) -> str:
-    cells = [[printable(cell) for cell in row] for row in rows]
+    cells = [[for_terminal(printable(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 

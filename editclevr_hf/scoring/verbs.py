@@ -1,19 +1,23 @@
 """`score` and `run`: the whole protocol in one call."""
 
 import tempfile
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
+from editclevr_hf.builder.benchmarks import EDITCLEVR
 from editclevr_hf.builder.source import open_source
 from editclevr_hf.errors import InputError
-from editclevr_hf.files import StrPath
+from editclevr_hf.files import StrPath, exclusive
 from editclevr_hf.progress import say
 from editclevr_hf.scoring.encoders import Encoder, Oracle
-from editclevr_hf.scoring.encoding import encode
+from editclevr_hf.scoring.encoding import write_encoded
 from editclevr_hf.scoring.headers import read_header
-from editclevr_hf.scoring.results import Result
+from editclevr_hf.scoring.outputs import save_result, submission_beside
+from editclevr_hf.scoring.results import Result, require_replaceable
 from editclevr_hf.scoring.scorer import Options, ProbeC, Scorer
-from editclevr_hf.scoring.selection import Limits
+from editclevr_hf.scoring.selection import Limits, checked_limits
 from editclevr_hf.scoring.vqa.answer_files import holds_answers
 from editclevr_hf.scoring.vqa.scores import score_answers
 
@@ -63,17 +67,64 @@ def run(
     batch_size: int = 16,
     revision: str | None = None,
 ) -> Result:
-    """Encode, fit the probes, and score. Name a `submission` to keep it and to allow resuming."""
-    options = asdict(Options(protocol, matching, probe, probe_c))
+    """Encode a dataset, fit the probes, and score.
+
+    Args:
+        encoder: A function or a torch module, or an `Oracle`.
+        data: A built folder, or a Hub id.
+        model: The name in the result; by default the encoder's.
+        submission: Where to keep the encoder's outputs, which also allows resuming.
+        protocol: "paper", or "authors" for their scorer's rules.
+        matching: "strict" or "soft".
+        probe: "linear" or "mlp".
+        probe_c: The linear probes' C, or "auto" for a reduced training split.
+        limits: The number of pairs to take, by split or core suite.
+        batch_size: Frames in each call of the encoder.
+        revision: A branch, tag or commit of a Hub dataset.
+    """
+    options = Options(protocol, matching, probe, probe_c)
     with tempfile.TemporaryDirectory() as scratch:
-        path = submission or Path(scratch, "run.submission")
-        encode(
-            encoder,
-            data,
-            path,
-            model=model,
-            limits=limits,
-            batch_size=batch_size,
-            revision=revision,
-        )
-        return score(path, data, revision=revision, **options)
+        path = Path(submission or Path(scratch, "run.submission"))
+        return _run(encoder, data, path, options, model, limits, batch_size, revision)
+
+
+def run_and_save(
+    encoder: Encoder | Oracle,
+    data: StrPath,
+    output: Path,
+    *,
+    model: str | None = None,
+    submission: Path | None = None,
+    limits: Limits | None = None,
+    batch_size: int = 16,
+    revision: str | None = None,
+    **protocol: Any,
+) -> Result:
+    """`run`, with the result in `output`. An earlier one is kept with its submission."""
+    require_replaceable(output)
+    path, options = submission or submission_beside(output), Options(**protocol)
+    if path.resolve() == output.resolve():
+        raise InputError(f"{output} cannot hold both the result and the submission")
+    with exclusive(output):
+        result = _run(encoder, data, path, options, model, limits, batch_size, revision, [output])
+        save_result(result, output)
+    return result
+
+
+def _run(
+    encoder: Encoder | Oracle,
+    data: StrPath,
+    path: Path,
+    options: Options,
+    model: str | None,
+    limits: Limits | None,
+    batch_size: int,
+    revision: str | None,
+    companions: Sequence[Path] = (),
+) -> Result:
+    source = open_source(data, revision)
+    if "train" not in source.splits_of(EDITCLEVR) or checked_limits(limits).get("train") == 0:
+        raise InputError("the probes need pairs of the train split, and this run has none")
+    with exclusive(path):  # or another run could replace the submission before it is scored
+        write_encoded(encoder, source, path, model, limits, batch_size, companions)
+        return score(path, data, revision=source.revision, **asdict(options))

@@ -1,117 +1,120 @@
-"""Files of answers by `question_id`: parquet, CSV or JSON Lines."""
+"""Files of answers by `question_id`, and which of their columns holds the model's."""
 
-import csv
-import json
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from editclevr_hf.builder.image_rows import FEATURES, QUESTION
 from editclevr_hf.builder.parquet import opened
 from editclevr_hf.errors import InputError, about
 from editclevr_hf.files import replacing
+from editclevr_hf.metrics.answers import PREDICTION_COLUMNS
+from editclevr_hf.metrics.replies import INVALID, answer_id
+from editclevr_hf.progress import say
 from editclevr_hf.scoring.headers import Header, read_header, require_replaceable
+from editclevr_hf.scoring.vqa.answer_tables import ID, column_name, is_parquet, read_records
 
-MAX_BYTES = 2**30  # every question of all test splits takes about a tenth of this
-_COLUMNS = ("question_id", "answer")
-_TABLES, _JSON = (".csv", ".tsv", ".txt"), (".jsonl", ".ndjson", ".json")
-_MAX_TITLE_LINES = 50
-
-Answers = list[tuple[str, Any]]
+_DATASET_COLUMNS = {*FEATURES, *QUESTION, "image_index", "question_index"} - {"answer"}
+_NO_PREDICTION = re.compile(
+    r"(?:.*_)?(?:gold|gt|true|truth|target|label|reference|expected|correct|score|confidence|index)"
+    r"(?:_.*)?|unnamed.*|"
+)
 
 
 def holds_answers(path: Path) -> bool:
-    if path.suffix.lower() in _TABLES + _JSON:
+    if not is_parquet(path):
         return True
     with opened(path) as file:
-        return _COLUMNS[0] in map(_column_name, file.schema_arrow.names)
+        return ID in map(column_name, file.schema_arrow.names)
 
 
 def write_answers(path: Path, header: Header, ids: list[str], answers: list[str]) -> Path:
     require_replaceable(path)
+    table = pa.table([ids, answers], [ID, "answer"], metadata=header.to_metadata())
     with replacing(path) as draft:
-        pq.write_table(pa.table([ids, answers], _COLUMNS, metadata=header.to_metadata()), draft)
+        pq.write_table(table, draft)
     return path
 
 
-def read_answers(path: Path) -> tuple[Header, Answers]:
-    """Only a parquet file that this package wrote names its model and dataset."""
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is over the limit of 1 GiB")
-    suffix, header = path.suffix.lower(), Header(path.stem)
-    if suffix not in _TABLES + _JSON:
-        with opened(path) as file, about(str(path)):
-            names = file.schema_arrow.names
-            table = file.read([names[place] for place in _places(names)])
-        ids, answers = (column.to_pylist() for column in table.columns)
-        return read_header(path, default=header), _without_blanks(zip(ids, answers, strict=True))
-    with about(str(path)):
-        try:
-            text = path.read_text("utf-8-sig")
-            return header, _without_blanks(_from_json(text) if suffix in _JSON else _from_csv(text))
-        except UnicodeError:
-            raise InputError("it is not UTF-8 text; save it again as UTF-8") from None
-        except csv.Error as error:
-            raise InputError(f"it is not valid CSV: {error}") from None
+@dataclass(frozen=True)
+class AnswerFile:
+    """`columns` are all those that could hold a model's answers, by question id."""
+
+    path: Path
+    header: Header
+    ids: list[str]
+    columns: Mapping[str, Mapping[str, Any]]
+
+    @classmethod
+    def read(cls, path: Path) -> "AnswerFile":
+        """Only a parquet file that this package wrote names its model and dataset."""
+        header, ids, columns = (
+            Header(Path(path.name.removesuffix(".gz")).stem),
+            [],
+            dict[str, Any](),
+        )
+        with about(str(path)):
+            for record in read_records(path):
+                given = [record[name] for name in ("answer", *PREDICTION_COLUMNS) if name in record]
+                if ID not in record or not given:
+                    names = ", ".join(record)[:200]
+                    raise InputError(f"expected the columns question_id and answer, not: {names}")
+                if not (name := _text(record[ID]).lower()):
+                    if any(map(_text, given)):
+                        raise InputError(f"the answer {given[0]!r:.60} has no question_id")
+                    continue
+                ids.append(name)
+                for column in record.keys() - _DATASET_COLUMNS:
+                    columns.setdefault(column, {})[name] = record[column]
+        return cls(path, read_header(path, header) if is_parquet(path) else header, ids, columns)
+
+    def predictions(self, truth: Mapping[str, int]) -> dict[str, Any]:
+        """The replies to the questions of `truth`. A column `answer` may be a copy of that."""
+
+        def replies(column: str) -> list[Any]:
+            return [self.columns[column].get(name) for name in truth]
+
+        names = [name for name in PREDICTION_COLUMNS if name in self.columns]
+        if "answer" in self.columns:
+            if len(self.columns) == 1 or not _stands_for(replies("answer"), [*truth.values()]):
+                names.insert(0, "answer")
+            elif not names:
+                self._require_no_other_answers()
+                names = ["answer"]
+        chosen = [answer_id(reply) for reply in replies(names[0])] if names[1:] else []
+        for other in names[1:]:
+            if not _stands_for(replies(other), chosen):
+                raise self._ambiguous(names[0], other)
+        if names[0] != "answer":
+            say(f"Scoring the column {names[0]} of {self.path}.")
+        return dict(zip(truth, replies(names[0]), strict=True))
+
+    def _require_no_other_answers(self) -> None:
+        for name, column in self.columns.items():
+            if name != "answer" and not _NO_PREDICTION.fullmatch(name):
+                valid = sum(answer_id(reply) != INVALID for reply in column.values())
+                if valid > len(column) / 10:
+                    raise self._ambiguous("answer, which is all true,", name)
+
+    def _ambiguous(self, first: str, second: str) -> InputError:
+        return InputError(
+            f"{self.path} is ambiguous: both {first} and {second:.60} could be the model's "
+            "answers. Keep only question_id and that column, under the name prediction"
+        )
 
 
-def _column_name(text: str) -> str:
-    return "_".join(text.lower().replace("-", " ").split())
+def _text(cell: Any) -> str:
+    return "" if cell is None else str(cell).strip()
 
 
-def _places(names: Iterable[str]) -> list[int]:
-    found = [_column_name(name) for name in names]
-    for column in _COLUMNS:
-        if found.count(column) != 1:
-            raise InputError(f"expected one column {column}, among: {', '.join(found)[:200]}")
-    return [found.index(column) for column in _COLUMNS]
-
-
-def _without_blanks(rows: Iterable[tuple[Any, Any]]) -> Answers:
-    answers = []
-    for name, answer in rows:
-        if name := "" if name is None else str(name).strip().lower():
-            answers.append((name, answer))
-        elif answer is not None and str(answer).strip():
-            raise InputError(f"the answer {answer!r:.60} has no question_id")
-    return answers
-
-
-def _from_json(text: str) -> Iterator[tuple[Any, Any]]:
-    whole_list = text.lstrip().startswith("[")
-    for number, line in enumerate([text] if whole_list else text.split("\n"), start=1):
-        with about(f"line {number}"):
-            try:
-                parsed = json.loads(line) if line.strip() else []
-            except ValueError as error:
-                raise InputError(f"it is not JSON: {error}") from None
-            for record in parsed if isinstance(parsed, list) else [parsed]:
-                if not isinstance(record, Mapping):
-                    raise InputError(f"expected question_id and answer, not {record!r:.60}")
-                name, answer = (list(record.values())[place] for place in _places(record))
-                yield name, answer
-
-
-def _from_csv(text: str) -> Iterator[tuple[Any, Any]]:
-    lines = text.splitlines(keepends=True)
-    start, delimiter = _find_header(lines)
-    rows = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
-    names = next(rows)
-    places = _places(names)
-    for cells in rows:
-        if any(cell.strip() for cell in cells[len(names) :]):
-            raise InputError(f"line {start + rows.line_num} has more cells than the header")
-        name, answer = (cells[place] if place < len(cells) else "" for place in places)
-        yield name, answer
-
-
-def _find_header(lines: list[str]) -> tuple[int, str]:
-    """The line that names both columns, which may stand under a title, and its separator."""
-    for number, line in enumerate(lines[:_MAX_TITLE_LINES]):
-        for delimiter in ",;\t|":
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            if set(_COLUMNS) <= set(map(_column_name, cells)):
-                return number, delimiter
-    raise InputError("no line near its top names the columns question_id and answer")
+def _stands_for(replies: Sequence[Any], classes: Sequence[int]) -> bool:
+    """Whether each reply is its class, by name or by the id that the dataset stores."""
+    return all(
+        _text(reply).removesuffix(".0") == str(index) or answer_id(reply) == index
+        for reply, index in zip(replies, classes, strict=True)
+    )

@@ -5,12 +5,24 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from editclevr_hf.scenes.variants import IMAGE_SPLITS
+from editclevr_hf.scoring.printing import invalid_count
 from editclevr_hf.scoring.results import Result
 from editclevr_hf.scoring.tables import ABSENT, markdown_table, markdown_text, with_interval
 from editclevr_hf.scoring.vqa import plots
 from editclevr_hf.scoring.vqa.scores import COOD_SUITE, suite_of
 
-_HEADER = ["Model", "ID", "COOD", "Gap", "ID CE", "COOD CE", "Steps", "GFLOPs a step"]
+_HEADER = [
+    "Model",
+    "ID",
+    "COOD",
+    "Gap",
+    "ID invalid",
+    "COOD invalid",
+    "ID CE",
+    "COOD CE",
+    "Steps",
+    "GFLOPs a step",
+]
 
 
 def vqa_files(results: Sequence[Result], signature: str) -> dict[str, bytes]:
@@ -25,7 +37,8 @@ def vqa_files(results: Sequence[Result], signature: str) -> dict[str, bytes]:
         blocks += [
             f"## Dataset {markdown_text(digest)}",
             f"Engine {markdown_text(group[0]['engine'])}, {' or '.join(map(str, sizes))} images a "
-            "split. Accuracy has its 95% interval, resampled by image. CE is cross-entropy.",
+            "split. Accuracy has its 95% interval, resampled by image. Invalid replies hold no "
+            "answer or several, and count as wrong. CE is cross-entropy.",
         ]
         suites = [suite for suite in map(suite_of, IMAGE_SPLITS) if suite != COOD_SUITE]
         panels = {suite: [one for one in group if suite in one.suites] for suite in suites}
@@ -48,8 +61,11 @@ def vqa_files(results: Sequence[Result], signature: str) -> dict[str, bytes]:
 def _row(result: Result, suite: str) -> list[str]:
     gap = result["gaps"].get(f"{suite} to {COOD_SUITE}", {}).get("accuracy")
     cells = [with_interval(plots.accuracy(result, name)) for name in (suite, COOD_SUITE)]
+    invalid = [
+        invalid_count(result, s) if s in result.suites else ABSENT for s in (suite, COOD_SUITE)
+    ]
     training = [ABSENT] * 4
     if curve := result["details"].get("curve"):
         training = [f"{curve[-1][f'{role}_cross_entropy']:.3f}" for role in ("id", "cood")]
         training += [f"{curve[-1]['step']:,}", f"{result['details']['flops_per_step'] / 1e9:.1f}"]
-    return [result["model"], *cells, with_interval(gap, "+"), *training]
+    return [result["model"], *cells, with_interval(gap, "+"), *invalid, *training]

@@ -14,14 +14,14 @@ from editclevr_hf.builder.benchmarks import CLEVRTEX_VQA
 from editclevr_hf.builder.parquet import opened
 from editclevr_hf.builder.source import Source
 from editclevr_hf.errors import InputError
-from editclevr_hf.metrics.answers import INVALID, answer_id
-from editclevr_hf.metrics.intervals import Estimate, estimate, resampled_means
+from editclevr_hf.metrics.intervals import Estimate, Resampled, resampled_means
+from editclevr_hf.metrics.replies import INVALID, answer_id
 from editclevr_hf.questions.templates import FAMILIES
 from editclevr_hf.scenes.variants import COOD, IMAGE_SPLITS
 from editclevr_hf.scoring.joining import require_ids
 from editclevr_hf.scoring.results import Result
 from editclevr_hf.scoring.selection import Limits, checked_limits
-from editclevr_hf.scoring.vqa.answer_files import read_answers
+from editclevr_hf.scoring.vqa.answer_files import AnswerFile
 
 COOD_SUITE = f"clevrtex_{COOD}"
 _INVALID_SHOWN = 10
@@ -42,7 +42,7 @@ class Questions:
         tables: list[pa.Table] = []
         for shard in source.manifest.parts[split]:
             if not tables or images is None or sum(map(len, tables)) < images:
-                with opened(source.fetch(shard.path)) as file:
+                with opened(source.verified(shard)) as file:
                     tables.append(file.read(columns))
         rows = pa.concat_tables(tables)[:images]
         lists = rows["questions"].combine_chunks()
@@ -61,9 +61,9 @@ def suite_of(split: str) -> str:
 
 def score_answers(path: Path, source: Source, limits: Limits | None = None) -> Result:
     """Score each split that the file touches. It must answer that split, or its limit, whole."""
-    header, answers = read_answers(path)
+    file = AnswerFile.read(path)
+    header, ids = file.header, file.ids
     limits = checked_limits({**header.limits, **(limits or {})}, IMAGE_SPLITS)
-    ids = [name for name, _ in answers]
     if not ids:
         raise InputError(f"{path} holds no answers")
     prefixes = {f"clevrtex_{name.partition('-')[0]}" for name in ids}
@@ -73,11 +73,14 @@ def score_answers(path: Path, source: Source, limits: Limits | None = None) -> R
     asked = {split: Questions.read(source, split, limits.get(split)) for split in splits}
     needed = {n: split for split, one in asked.items() for n in one.column("question_id")}
     require_ids(ids, needed, known, "question")
-    given = {name: answer_id(answer) for name, answer in answers if name in needed}
-    if not given:
+    if not needed:
         raise InputError("the limits leave no question to score")
+    truth = [answer for one in asked.values() for answer in one.column("answer")]
+    replies = file.predictions(dict(zip(needed, truth, strict=True)))
+    given = {name: answer_id(reply) for name, reply in replies.items()}
     tallies = {suite_of(s): _Tally.of(one, given) for s, one in asked.items() if one.image_ids}
-    invalid = Counter(str(answer)[:40] for name, answer in answers if given.get(name) == INVALID)
+    unread = [name for name, answer in given.items() if answer == INVALID]
+    invalid = Counter(str(replies[name])[:40] for name in unread)
     return Result.stamped(
         "clevrtex",
         source,
@@ -87,8 +90,14 @@ def score_answers(path: Path, source: Source, limits: Limits | None = None) -> R
         tied_by="digest" if header.digests else "question ids",
         limits=limits,
         split_sizes={split: len(one.image_ids) for split, one in asked.items()},
-        invalid={"n": invalid.total(), "commonest": dict(invalid.most_common(_INVALID_SHOWN))},
-        suites={suite: {"accuracy": tally.accuracy(0)} for suite, tally in tallies.items()},
+        invalid={
+            "n": len(unread),
+            "by_suite": dict.fromkeys(tallies, 0) | Counter(suite_of(needed[n]) for n in unread),
+            "commonest": dict(invalid.most_common(_INVALID_SHOWN)),
+        },
+        suites={
+            suite: {"accuracy": tally.accuracy(0).estimate()} for suite, tally in tallies.items()
+        },
         gaps=dict(_gaps(tallies)),
         breakdowns={suite: {"family": tally.by_family()} for suite, tally in tallies.items()},
         columns={
@@ -121,20 +130,23 @@ class _Tally:
         seed = int(questions.image_ids[0].rpartition("-")[2], 16)
         return cls(questions.image_ids, right, asked, resampled_means(right, asked, seed))
 
-    def accuracy(self, column: int) -> Estimate:
-        count = self.asked[:, column].sum()
-        return estimate(self.right[:, column].sum() / count, self.draws[:, column], count)
+    def accuracy(self, column: int) -> Resampled:
+        asked = self.asked[:, column]
+        mean, images = self.right[:, column].sum() / asked.sum(), int(np.count_nonzero(asked))
+        return Resampled("accuracy", mean, self.draws[:, column], images, asked.sum())
 
     def by_family(self) -> dict[str, dict[str, Estimate]]:
         columns = enumerate(FAMILIES, start=1)
-        return {f: {"accuracy": self.accuracy(i)} for i, f in columns if self.asked[:, i].any()}
+        return {
+            f: {"accuracy": self.accuracy(i).estimate()}
+            for i, f in columns
+            if self.asked[:, i].any()
+        }
 
 
 def _gaps(tallies: Mapping[str, _Tally]) -> Iterator[tuple[str, dict[str, Estimate]]]:
     """COOD less in distribution, so a loss is negative, as with EditCLEVR's gaps."""
     for suite, known in tallies.items():
         if COOD_SUITE in tallies and suite != COOD_SUITE:
-            first, second = known.accuracy(0), tallies[COOD_SUITE].accuracy(0)
-            draws = tallies[COOD_SUITE].draws[:, 0] - known.draws[:, 0]
-            gap = estimate(second["mean"] - first["mean"], draws, first["n"] + second["n"])
+            gap = known.accuracy(0).gap_to(tallies[COOD_SUITE].accuracy(0))
             yield f"{suite} to {COOD_SUITE}", {"accuracy": gap}
