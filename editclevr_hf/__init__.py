@@ -11,6 +11,7 @@ from editclevr_hf.version import __version__
 
 if TYPE_CHECKING:
     from editclevr_hf.baselines.catalog import baseline
+    from editclevr_hf.baselines.pooling import pool
     from editclevr_hf.baselines.train import train
     from editclevr_hf.baselines.vqa.study import study
     from editclevr_hf.builder.authors import import_release
@@ -20,10 +21,11 @@ if TYPE_CHECKING:
     from editclevr_hf.builder.pair_rows import pair_from_row
     from editclevr_hf.builder.push import push
     from editclevr_hf.builder.question_view import per_question
-    from editclevr_hf.builder.register import load_metric, register, unregister
+    from editclevr_hf.builder.register import register, unregister
     from editclevr_hf.builder.show import show
     from editclevr_hf.builder.streams import EditCLEVRBuilder, fresh_pairs
     from editclevr_hf.builder.validate import validate
+    from editclevr_hf.metrics.modules import load_metric
     from editclevr_hf.render.engines import open_renderer
     from editclevr_hf.scoring.compare import compare
     from editclevr_hf.scoring.encoders import Encoder, Oracle
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "baselines.catalog": ("baseline",),
+    "baselines.pooling": ("pool",),
     "baselines.train": ("train",),
     "baselines.vqa.study": ("study",),
     "builder.authors": ("import_release",),
@@ -47,10 +50,11 @@ _HOMES = {
     "builder.pair_rows": ("pair_from_row",),
     "builder.push": ("push",),
     "builder.question_view": ("per_question",),
-    "builder.register": ("load_metric", "register", "unregister"),
+    "builder.register": ("register", "unregister"),
     "builder.show": ("show",),
     "builder.streams": ("EditCLEVRBuilder", "fresh_pairs"),
     "builder.validate": ("validate",),
+    "metrics.modules": ("load_metric",),
     "render.engines": ("open_renderer",),
     "scoring.compare": ("compare",),
     "scoring.encoders": ("Encoder", "Oracle"),
@@ -87,6 +91,7 @@ __all__ = [
     "open_renderer",
     "pair_from_row",
     "per_question",
+    "pool",
     "push",
     "register",
     "report",

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 import torch
 from support import editclevr
+from torch._subclasses import FakeTensorMode
 
 import editclevr_hf as ec
 from editclevr_hf.baselines.slots.recipes import RECIPES as SLOT_RECIPES
+from editclevr_hf.baselines.vqa import attention
 from editclevr_hf.baselines.vqa.models import VqaTransformer, flops_per_step
 from editclevr_hf.baselines.vqa.recipes import RECIPES
 
@@ -79,3 +81,29 @@ def test_neither_padding_nor_the_order_of_slots_changes_an_answer():
     other = batch | {"text": batch["text"][:, :15], "text_real": batch["text_real"][:, :15]}
     other["image"] = batch["image"].flip(1)
     assert torch.allclose(model(**batch)["logits"], model(**other)["logits"], atol=1e-5)
+
+
+@pytest.mark.parametrize("max_weights", [2**25, 1])
+def test_narrow_heads_give_torchs_own_outputs_and_gradients(monkeypatch, max_weights):
+    monkeypatch.setattr(attention, "_MAX_WEIGHTS", max_weights)
+    ours = attention.EncoderLayer(128, 64, 128, 0.0, batch_first=True).double()
+    hidden, real = torch.randn(3, 9, 128).double(), torch.arange(9) < torch.tensor([[9], [4], [7]])
+    theirs = torch.nn.TransformerEncoderLayer.forward(ours, hidden, src_key_padding_mask=~real)
+    found, expected = (
+        [out, *torch.autograd.grad((out * hidden).sum(), [*ours.parameters()])]
+        for out in (ours(hidden, real), theirs)
+    )
+    torch.testing.assert_close(found, expected)
+
+
+def test_the_papers_largest_model_keeps_under_four_gigabytes_for_its_backward_pass():
+    kept = {}
+
+    def note(tensor):
+        kept[tensor.untyped_storage()._cdata] = tensor
+        return tensor
+
+    with FakeTensorMode(), torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+        VqaTransformer(768, 384, layers=5)(**batch_of(256, 384, words=60, rows=128))
+    # One layer's attention weights alone would be 3.3 GB.
+    assert 1e8 < sum(tensor.untyped_storage().nbytes() for tensor in kept.values()) < 4e9

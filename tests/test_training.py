@@ -1,8 +1,10 @@
 import json
+import shutil
 import socket
 
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
 from support import editclevr, python, start_editclevr, wait_until
 
 import editclevr_hf as ec
@@ -60,6 +62,43 @@ def test_a_killed_run_resumes_to_the_very_same_weights(tiny, tmp_path):
     log = log_of(tmp_path / "killed")
     assert log == log_of(tmp_path / "whole") and log[-1]["loss"] < log[0]["loss"]
     assert editclevr(*line, "-o", tmp_path / "whole", "--seed", 1) == 1
+
+
+@pytest.mark.parametrize("precision", ["float32", "float16"])
+def test_accelerates_configured_precision_changes_nothing(
+    tiny, tiny_vit, tmp_path, monkeypatch, capsys, precision
+):
+    options = {"recipe": "cpu", "steps": 3, "backbone": tiny_vit, "precision": precision}
+    plain = ec.train("dinosaur", tiny, tmp_path / "plain", **options)
+    monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "bf16")
+    assert log_of(ec.train("dinosaur", tiny, tmp_path / "configured", **options)) == log_of(plain)
+    assert "--precision decides" in capsys.readouterr().err
+
+
+def test_a_compiled_run_follows_the_plain_one(tiny, tiny_vit, tmp_path, monkeypatch):
+    graphs, usual = [], torch.compile
+
+    def tracing(model, **options):  # generating code would take minutes
+        return usual(model, backend=lambda graph, inputs: graphs.append(graph) or graph)
+
+    monkeypatch.setattr(torch, "compile", tracing)
+    options = {"recipe": "cpu", "steps": 2, "backbone": tiny_vit}
+    plain, compiled = (
+        log_of(ec.train("dinosaur", tiny, tmp_path / str(one), compile=one, **options))[-1]["loss"]
+        for one in (False, True)
+    )
+    assert graphs and compiled == pytest.approx(plain, rel=1e-3)
+
+
+def test_a_checkpoint_refuses_a_backbone_whose_weights_changed(tiny, tiny_vit, tmp_path):
+    backbone = shutil.copytree(tiny_vit, tmp_path / "backbone")
+    run = ec.train("dinosaur", tiny, tmp_path / "run", recipe="small", steps=0, backbone=backbone)
+    weights = load_file(backbone / "model.safetensors")
+    save_file(
+        {k: 2 * v for k, v in weights.items()}, backbone / "model.safetensors", {"format": "pt"}
+    )
+    with pytest.raises(ec.InputError, match="holds other weights"):
+        ec.baseline("dinosaur", checkpoint=run)
 
 
 def test_two_processes_train_one_model(tiny, tmp_path):
@@ -146,3 +185,16 @@ def test_a_feature_cache_resumes_and_pads(tmp_path):
         cached_features(tmp_path, {"of": "numbers"}, 4, compute)
     values, real = cached_features(tmp_path, {"of": "numbers"}, 4, compute).batch([3, 1])
     assert starts == [0, 2] and values[real][:, 0].tolist() == [3, 3, 3, 3, 1, 1]
+
+
+@pytest.mark.parametrize("name", ["values.bin", "lengths.bin", "width.json"])
+def test_a_truncated_feature_cache_is_computed_again(tmp_path, name):
+    def compute(start):
+        return ([torch.full((2, 30), float(index))] for index in range(start, 4))
+
+    whole = cached_features(tmp_path, {"of": "numbers"}, 4, compute).batch([0, 1, 2, 3])[0]
+    [path] = tmp_path.glob(f"*/{name}")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 3])
+    assert (
+        cached_features(tmp_path, {"of": "numbers"}, 4, compute).batch([0, 1, 2, 3])[0].equal(whole)
+    )

@@ -1,8 +1,8 @@
-"""Frozen transformers vision backbones, and pooling of their patch tokens under masks."""
+"""Frozen vision backbones from transformers and timm, as grids of patch tokens."""
 
 import math
+import operator
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,107 +10,147 @@ import torch
 import transformers
 from numpy.typing import NDArray
 from PIL.Image import Image
-from torch import Tensor
-from torch.nn import functional
+from torch import Tensor, nn
 
+from editclevr_hf.baselines import token_grids
 from editclevr_hf.baselines.devices import Hardware
 from editclevr_hf.baselines.loading import loading
-from editclevr_hf.errors import InputError
+from editclevr_hf.baselines.pooling import pool
+from editclevr_hf.baselines.preprocessing import Preprocessing
+from editclevr_hf.errors import InputError, about
+from editclevr_hf.scoring.weights import hash_weights
 
-_MAX_CLASS_TOKENS = 2  # CLS, and DeiT's distillation token
+Images = Sequence[Image | NDArray[Any]]
+
+_PIXELS_PER_CPU_BATCH = 2 * 224**2  # larger batches only overflow the processor's cache
 
 
-def as_pixels(images: Sequence[Image | NDArray[Any]], device: torch.device) -> Tensor:
+def as_pixels(images: Images, hardware: Hardware) -> Tensor:
     """[B, 3, H, W] in 0..1."""
     stacked = torch.from_numpy(np.stack([np.asarray(image) for image in images]))
-    return stacked.to(device).permute(0, 3, 1, 2) / 255
+    return hardware.move(stacked).permute(0, 3, 1, 2) / 255
 
 
 class Backbone:
     """Maps images to a grid of patch tokens [B, rows, columns, D].
 
-    The whole image is resized. The checkpoint's own processor often crops, which would shift the
-    patches against the masks.
+    Args:
+        checkpoint: A Hub id or a folder.
+        precision: "float32", "bfloat16", "float16" or "auto".
+        layer: An index into the model's `hidden_states`, or "middle"; by default, its final output.
+        device: Such as "cpu", "cuda:1" or "mps"; by default the GPU, if there is one.
+        compile: Whether to run the model through `torch.compile`.
     """
 
-    def __init__(self, checkpoint: str, precision: str | None = None) -> None:
-        self.checkpoint, self.hardware = checkpoint, Hardware.best(precision)
+    def __init__(
+        self,
+        checkpoint: str,
+        precision: str | None = None,
+        *,
+        layer: int | str | None = None,
+        device: str | None = None,
+        compile: bool = False,
+    ) -> None:
+        self.checkpoint, self.hardware = checkpoint, Hardware.best(precision, device)
         self.device = self.hardware.device
+        self.layer: int | None = None
         with loading(checkpoint):
-            config = transformers.AutoConfig.from_pretrained(checkpoint)
-            config = getattr(config, "vision_config", config)
+            self.model = _load(checkpoint)
             processor = transformers.AutoImageProcessor.from_pretrained(checkpoint)
-            model, report = transformers.AutoModel.from_pretrained(
-                checkpoint, config=config, dtype=torch.float32, output_loading_info=True
-            )
-        if missing := [key for key in report["missing_keys"] if "pooler" not in key]:
-            raise InputError(
-                f"{checkpoint} lacks weights that its model needs, such as {missing[0]}"
-            )
-        if config.model_type in ("vit_mae", "siglip2_vision_model"):
-            raise InputError(f"{checkpoint} does not give its patches in a fixed grid")
-        self.model = model.to(self.device).eval().requires_grad_(False)
-        for layer in self.model.modules():
-            if isinstance(layer, torch.nn.Linear):  # or autocast converts it on every call
-                layer.to(getattr(torch, self.hardware.precision))
-        cropped = getattr(processor, "do_center_crop", False)
-        size = dict(processor.crop_size if cropped else processor.size)
-        self.side = int(size.get("height") or size["shortest_edge"])
-        self._mode = "bilinear" if int(processor.resample) == 2 else "bicubic"
-        self._mean, self._std = (
-            torch.tensor(values, device=self.device).view(-1, 1, 1)
-            for values in (processor.image_mean, processor.image_std)
+            self._preprocessing = Preprocessing.measure(processor, self.device)
+        self.side = self._preprocessing.size[0]
+        colors = self._preprocessing.matrix, self._preprocessing.offset
+        self.weights = hash_weights(
+            [*self.model.state_dict().values(), *(x.cpu().round(decimals=3) + 0 for x in colors)]
         )
+        self.model.to(self.device).eval().requires_grad_(False)
+        for module in self.model.modules():
+            if isinstance(module, nn.Linear):  # or autocast converts it on every call
+                module.to(getattr(torch, self.hardware.precision))
+        with about(checkpoint):
+            self._choose_layer(layer)
+        if compile:
+            self.model.compile()
 
     @property
     def details(self) -> dict[str, Any]:
-        return {"backbone": self.checkpoint, "side": self.side, **self.hardware.details}
+        """All that decides the tokens. A path says nothing of its weights, so they are hashed."""
+        known = {
+            "backbone": self.checkpoint,
+            "backbone_revision": getattr(self.model.config, "_commit_hash", None),
+            "backbone_weights": self.weights,
+            "layer": self.layer,
+            "side": self.side,
+        }
+        return {k: v for k, v in known.items() if v is not None} | self.hardware.details
 
-    def prepare(self, images: Sequence[Image | NDArray[Any]]) -> Tensor:
-        pixels = as_pixels(images, self.device)
-        resized = functional.interpolate(pixels, self.side, mode=self._mode, antialias=True)
-        return (resized.clamp(0, 1) - self._mean) / self._std
+    def prepare(self, images: Images) -> Tensor:
+        return self._preprocessing(as_pixels(images, self.hardware))
 
-    @torch.no_grad()
-    def __call__(self, images: Sequence[Image | NDArray[Any]]) -> Tensor:
-        pixels = self.prepare(images)
-        # On a CPU, large batches only overflow the cache.
-        step = len(pixels) if self.device.type != "cpu" else max(1, 2 * 224**2 // self.side**2)
-        with self.hardware.autocast():
-            hidden = [
-                self.model(pixel_values=part).last_hidden_state
-                for part in torch.split(pixels, step)
-            ]
-        return self._grid(torch.cat(hidden).float())
+    def __call__(self, images: Images) -> Tensor:
+        return self._tokens(self.prepare(images))
+
+    def every_layer(self, images: Images, layers: Sequence[int]) -> list[Tensor]:
+        """The grids of several `layers`, from one pass."""
+        return [self._grid(hidden) for hidden in self._hidden(self.prepare(images), layers)]
+
+    def _tokens(self, pixels: Tensor) -> Tensor:
+        return self._grid(self._hidden(pixels, None if self.layer is None else [self.layer])[0])
 
     def _grid(self, hidden: Tensor) -> Tensor:
-        if hidden.ndim == 4:
-            return hidden.permute(0, 2, 3, 1)
-        config, count = self.model.config, hidden.shape[1]
-        patch = getattr(config, "patch_size", None)
-        # Hierarchical models merge patches, and end with fewer tokens than they began with.
-        side = min(math.isqrt(count), self.side // patch if isinstance(patch, int) else count)
-        if count - side**2 > _MAX_CLASS_TOKENS + getattr(config, "num_register_tokens", 0):
-            raise InputError(f"cannot tell which of {self.checkpoint}'s {count} tokens are patches")
-        return torch.unflatten(hidden[:, count - side**2 :], 1, (side, side))
+        return token_grids.as_grid(self.model, hidden.float(), self._preprocessing.size)
+
+    @torch.no_grad()
+    def _hidden(self, pixels: Tensor, layers: Sequence[int] | None) -> list[Tensor]:
+        fitting = max(1, _PIXELS_PER_CPU_BATCH // math.prod(self._preprocessing.size))
+        parts = []
+        with self.hardware.autocast():
+            for part in torch.split(pixels, fitting if self.device.type == "cpu" else len(pixels)):
+                states = token_grids.hidden_states(self.model, part, every_layer=bool(layers))
+                parts.append([states[index] for index in layers] if layers else states)
+        return [torch.cat(states) for states in zip(*parts, strict=True)]
+
+    def _choose_layer(self, layer: Any) -> None:
+        """Check on a blank image that the layer exists, and that its tokens form a grid."""
+        blank = self._preprocessing(torch.zeros(1, 3, 1, 1, device=self.device))
+        try:
+            with torch.no_grad(), self.hardware.autocast():
+                states = token_grids.hidden_states(self.model, blank, every_layer=layer is not None)
+        except (TypeError, ValueError, AttributeError) as error:
+            raise InputError(f"it does not run as a vision backbone: {error}") from None
+        if layer is not None:
+            layer = len(states) // 2 if layer == "middle" else layer
+            if not hasattr(layer, "__index__") or not -len(states) <= layer < len(states):
+                raise InputError(f"it has layers 0 to {len(states) - 1}, and no layer {layer}")
+            self.layer = operator.index(layer) % len(states)
+        hidden = states[self.layer or 0]
+        self._grid(hidden)
+        if not token_grids.order_is_known(self.model, hidden):
+            token_grids.require_row_order(
+                lambda pixels: self._tokens(self._preprocessing(pixels)), self.device
+            )
+        elif self.layer is not None and hidden.ndim == 3:
+            _drop_blocks_after(self.model, self.layer, len(states) - 1)
 
 
-@cache
-def _cell_overlap(cells: int, pixels: int) -> Tensor:
-    """[cells, pixels]: how much of each pixel lies in each cell, along one axis."""
-    edges, starts = torch.linspace(0, pixels, cells + 1)[:, None], torch.arange(pixels)
-    return (torch.minimum(edges[1:], starts + 1) - torch.maximum(edges[:-1], starts)).clamp(min=0)
+def _load(checkpoint: str) -> Any:
+    config = transformers.AutoConfig.from_pretrained(checkpoint)
+    config = getattr(config, "vision_config", config)
+    if config.model_type == "vit_mae":
+        config.mask_ratio = 0.0
+    model, report = transformers.AutoModel.from_pretrained(
+        checkpoint, config=config, dtype=torch.float32, output_loading_info=True
+    )
+    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+        raise InputError(f"it lacks weights that its model needs, such as {missing[0]}")
+    return model
 
 
-def pool(tokens: Tensor, masks: Tensor | NDArray[Any]) -> Tensor:
-    """Average tokens [rows, columns, D] under masks [K, h, w], by each patch's covered area.
-
-    Sampling the masks at the patches' centres instead would lose small objects altogether.
-    """
-    planes = torch.as_tensor(masks).to(tokens.device).float()
-    down, across = (_cell_overlap(tokens.shape[i], planes.shape[i + 1]).to(tokens) for i in (0, 1))
-    weights = (down @ planes @ across.T).flatten(1) + 1e-12  # an empty mask gets the mean token
-    return (weights / weights.sum(dim=1, keepdim=True)) @ tokens.flatten(0, 1)
+def _drop_blocks_after(model: Any, layer: int, depth: int) -> None:
+    """One block more stays, since some models put their final norm on the last hidden state."""
+    lists = [one for one in model.modules() if isinstance(one, nn.ModuleList) and len(one) == depth]
+    if len(lists) == 1 and not hasattr(model.config, "depths"):
+        del lists[0][layer + 1 :]
 
 
 class PooledUnderTrueMasks:

@@ -1,5 +1,6 @@
 """The baselines and controls by name. Naming one imports nothing heavy; building it does."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -27,18 +28,32 @@ def baseline(
     name: str,
     *,
     checkpoint: StrPath | None = None,
+    layer: int | None = None,
+    device: str | None = None,
     precision: str | None = None,
+    compile: bool = False,
     points_per_side: int = 32,
     mask_cache: StrPath | None = None,
 ) -> Any:
-    """An encoder by name. Any other checkpoint id or folder is pooled under the true masks.
+    """An encoder by name, for `run` or `encode`.
 
-    Slot models need the `checkpoint` that `editclevr train` wrote. `precision` is "float32",
-    "bfloat16" or "float16"; by default half on CUDA and full elsewhere. The other two options are
-    SAM 2's. `sam2:CHECKPOINT` pools any backbone under its masks.
+    Args:
+        name: A baseline or a control. Any other checkpoint id or folder is pooled under the true
+            masks, and `sam2:CHECKPOINT` under SAM 2's.
+        checkpoint: For slot models, the folder that `train` wrote.
+        layer: The backbone's block or stage to pool, as an index into its `hidden_states`.
+        device: Such as "cpu", "cuda:1" or "mps"; by default the GPU, if there is one.
+        precision: "float32", "bfloat16" or "float16"; by default half on CUDA alone. "auto" also
+            takes bfloat16 on a processor that computes it natively.
+        compile: Whether to run the model through `torch.compile`.
+        points_per_side: Of SAM 2's grid of prompts.
+        mask_cache: A folder for SAM 2's masks; by default in the Hub cache.
     """
+    name = os.fspath(name)
     if checkpoint is not None and name not in SLOT_MODELS:
         raise InputError(f"only {', '.join(SLOT_MODELS)} take a checkpoint, and {name} does not")
+    if layer is not None and name in (*CONTROLS, *SLOT_MODELS):
+        raise InputError(f"{name} has no layer to choose; a slot model keeps that of its training")
     if name in CONTROLS:
         return CONTROLS[name]
     if name not in NAMES and "/" not in name and not Path(name.removeprefix("sam2:")).is_dir():
@@ -50,13 +65,17 @@ def baseline(
         from editclevr_hf.baselines import backbones, sam2
         from editclevr_hf.baselines.slots.encoders import load_encoder
 
+    hardware: dict[str, Any] = {"precision": precision, "device": device, "compile": compile}
     if name in SLOT_MODELS:
         if checkpoint is None:
             raise InputError(f"{name} needs --checkpoint: the folder that `editclevr train` wrote")
-        return load_encoder(name, checkpoint, precision)
-    if name.startswith(("sam2-", "sam2:")):
-        backbone = backbones.Backbone(BACKBONES.get(name[5:], name[5:]), precision)
-        masks = sam2.Sam2Masks(points_per_side=points_per_side, precision=precision)
+        return load_encoder(name, checkpoint, **hardware)
+    proposed = name.startswith(("sam2-", "sam2:"))
+    short = name[5:] if proposed else name.removesuffix("-oracle")
+    chosen = BACKBONES.get(short, short if proposed else name)
+    backbone = backbones.Backbone(chosen, layer=layer, **hardware)
+    name += "" if layer is None else f"-layer{backbone.layer}"
+    if proposed:
+        masks = sam2.Sam2Masks(points_per_side=points_per_side, **hardware)
         return sam2.PooledUnderProposals(name, backbone, masks, mask_cache)
-    backbone = backbones.Backbone(BACKBONES.get(name.removesuffix("-oracle"), name), precision)
     return Oracle(backbones.PooledUnderTrueMasks(name, backbone))

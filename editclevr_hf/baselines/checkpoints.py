@@ -11,7 +11,7 @@ from torch import nn
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, require_format
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds options to the slot models, whose defaults are version 1's models
 
 
 class Checkpointed(nn.Module, PyTorchModelHubMixin):
@@ -37,4 +37,7 @@ RECORD_FILE = "training.json"
 def training_record(checkpoint: StrPath) -> dict[str, Any]:
     """How a local checkpoint was trained, and for how many steps so far."""
     path = Path(checkpoint, RECORD_FILE)
-    return dict(json.loads(path.read_bytes())) if path.exists() else {}
+    try:
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}") from None

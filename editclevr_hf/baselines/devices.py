@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import torch
+from torch import Tensor
 
 from editclevr_hf.errors import InputError
 
@@ -15,16 +16,22 @@ class Hardware:
     precision: str
 
     @classmethod
-    def best(cls, precision: str | None = None) -> "Hardware":
-        """The GPU if there is one. Unless told otherwise, only CUDA runs in half precision."""
-        device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-        if precision is None and device.type == "cuda":
-            precision = "bfloat16" if torch.cuda.is_bf16_supported(False) else "float16"
-        if precision not in (None, *PRECISIONS):
+    def best(cls, precision: str | None = None, device: str | None = None) -> "Hardware":
+        """By default the GPU if there is one, and half precision on CUDA alone.
+
+        The precision "auto" also takes bfloat16 on a processor that computes it natively.
+        """
+        if precision not in (None, "auto", *PRECISIONS):
             raise InputError(
-                f"unknown precision {precision!r}; choose from {', '.join(PRECISIONS)}"
+                f"unknown precision {precision!r}; choose from auto, {', '.join(PRECISIONS)}"
             )
-        return cls(device, precision or "float32")
+        chosen = _device_named(device)
+        if precision in (None, "auto") and chosen.type == "cuda":
+            native = torch.cuda.get_device_capability(chosen) >= (8, 0)
+            precision = "bfloat16" if native else "float16"
+        elif precision == "auto":
+            precision = "bfloat16" if chosen.type == "cpu" and _has_native_bfloat16() else None
+        return cls(chosen, precision or "float32")
 
     @property
     def details(self) -> dict[str, str]:
@@ -34,3 +41,31 @@ class Hardware:
         reduced = self.precision != "float32"
         dtype = getattr(torch, self.precision) if reduced else None
         return torch.autocast(self.device.type, dtype, enabled=reduced)
+
+    def move(self, tensor: Tensor) -> Tensor:
+        """Copy to the device. Only CUDA keeps the source alive, and so need not wait for it."""
+        if self.device.type == "cuda" and tensor.device.type == "cpu":
+            return tensor.pin_memory().to(self.device, non_blocking=True)
+        return tensor.to(self.device)
+
+    def has_room_for(self, size: int) -> bool:
+        """Whether `size` bytes can stay on a GPU, and leave half of its free memory for work."""
+        return self.device.type == "cuda" and size < torch.cuda.mem_get_info(self.device)[0] // 2
+
+
+def _device_named(name: str | None) -> torch.device:
+    gpu = torch.accelerator.current_accelerator(check_available=True)
+    count = torch.accelerator.device_count() if gpu else 0
+    present = ["cpu", *(f"{gpu.type}:{index}" for index in range(count) if gpu)]
+    wanted = str(name or "auto").strip().lower()
+    if wanted == "cpu" or (wanted == "auto" and not gpu):
+        return torch.device("cpu")
+    if gpu and wanted in ("auto", gpu.type):
+        return torch.device(gpu.type, torch.accelerator.current_device_index())
+    if wanted not in present:
+        raise InputError(f"there is no device {name}; torch finds {', '.join(present)}")
+    return torch.device(wanted)
+
+
+def _has_native_bfloat16() -> bool:
+    return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())

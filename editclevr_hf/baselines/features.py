@@ -13,12 +13,15 @@ from huggingface_hub import cached_assets_path
 from numpy.typing import NDArray
 from torch import Tensor
 
+from editclevr_hf.baselines.devices import Hardware
 from editclevr_hf.errors import InputError
-from editclevr_hf.files import StrPath
+from editclevr_hf.files import StrPath, replacing
 from editclevr_hf.progress import progress_bar
 from editclevr_hf.scenes.seeds import digest_of
 
+FLOAT8 = torch.float8_e4m3fn
 _VALUES, _LENGTHS, _WIDTH = "values.bin", "lengths.bin", "width.json"
+_TOKENS_PER_COPY = 2**16
 
 
 class Features:
@@ -29,18 +32,37 @@ class Features:
         self.lengths = np.fromfile(folder / _LENGTHS, "<i4", count).astype(np.int64)
         self._starts = self.lengths.cumsum() - self.lengths
         self.width = int(json.loads((folder / _WIDTH).read_bytes()))
+        self._shape = int(self.lengths.sum()), self.width * dtype.itemsize
+        self._resident: tuple[Hardware, Tensor] | None = None
 
     def __len__(self) -> int:
         return len(self.lengths)
 
+    def keep_on(self, hardware: Hardware) -> None:
+        """Hold them all on the device if they fit, so that no step waits for the disk."""
+        if not self._resident and hardware.has_room_for(math.prod(self._shape)):
+            table = torch.empty(self._shape, dtype=torch.uint8, device=hardware.device)
+            for start in range(0, len(table), _TOKENS_PER_COPY):
+                rows = slice(start, start + _TOKENS_PER_COPY)
+                table[rows] = torch.tensor(self._on_disk()[rows])
+            self._resident = hardware, table
+
     def batch(self, indices: NDArray[Any]) -> tuple[Tensor, Tensor]:
         """Values [B, T, width], and which of the tokens [B, T] are real and not padding."""
-        shape = int(self.lengths.sum()), self.width * self._dtype.itemsize
-        stored = np.memmap(self._folder / _VALUES, np.uint8, "r", shape=shape)
         steps = np.arange(self.lengths[indices].max())
         real = steps < self.lengths[indices, None]
-        values = np.asarray(stored).take((self._starts[indices, None] + steps) * real, axis=0)
-        return torch.from_numpy(values).view(self._dtype), torch.from_numpy(real)
+        rows = (self._starts[indices, None] + steps) * real
+        if self._resident:
+            hardware, table = self._resident
+            stored = table[hardware.move(torch.from_numpy(rows))]
+        else:
+            stored = torch.from_numpy(self._on_disk().take(rows, axis=0))
+        values = stored.view(self._dtype)
+        # Exact, and MPS has no float8.
+        return values.half() if self._dtype == FLOAT8 else values, torch.from_numpy(real)
+
+    def _on_disk(self) -> NDArray[np.uint8]:
+        return np.asarray(np.memmap(self._folder / _VALUES, np.uint8, "r", shape=self._shape))
 
 
 def cached_features(
@@ -55,13 +77,24 @@ def cached_features(
     folder = root / digest_of(json.dumps(key, sort_keys=True), dtype)[:16]
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"):  # of several processes, one computes and the others wait
-        (folder / _LENGTHS).touch()
-        lengths = np.fromfile(folder / _LENGTHS, "<i4")
+        lengths = _whole_items(folder, dtype)
         if len(lengths) < count:
             with progress_bar(f"Caching {key['of']}", count, "items", len(lengths)) as bar:
                 for size in _append(folder, lengths, compute(len(lengths)), dtype):
                     bar.update(size)
     return Features(folder, count, dtype)
+
+
+def _whole_items(folder: Path, dtype: torch.dtype) -> NDArray[Any]:
+    """The lengths of the items whose values are all there, however the files were cut short."""
+    try:
+        width = int(json.loads((folder / _WIDTH).read_bytes()))
+        lengths = np.fromfile(folder / _LENGTHS, "<i4")
+        ends = lengths.cumsum(dtype=np.int64) * width * dtype.itemsize
+        whole = (lengths > 0) & (ends <= (folder / _VALUES).stat().st_size)
+    except (FileNotFoundError, ValueError):
+        return np.zeros(0, "<i4")
+    return np.asarray(lengths[np.logical_and.accumulate(whole)])
 
 
 def _append(
@@ -74,10 +107,11 @@ def _append(
         lengths.truncate(done.nbytes)
         for batch in batches:
             if not width:
-                (folder / _WIDTH).write_text(json.dumps(width := batch[0].shape[-1]))
+                with replacing(folder / _WIDTH) as draft:
+                    draft.write_text(json.dumps(width := batch[0].shape[-1]))
             if shapes := [tuple(x.shape) for x in batch if x.shape[1:] != (width,) or not len(x)]:
                 raise InputError(f"expected features of [tokens, {width}], not {shapes[0]}")
-            stored = torch.cat(list(batch)).to(dtype).cpu()
+            stored = torch.cat(list(batch)).cpu().to(dtype)
             if not math.isfinite(stored.float().sum()):
                 raise InputError(f"the features contain NaN, or values too large for {dtype}")
             values.write(stored.view(torch.uint8).numpy().tobytes())

@@ -9,18 +9,25 @@ import torch
 from PIL.Image import Image
 from torch import Tensor
 
+from editclevr_hf.arguments import whole_number
 from editclevr_hf.baselines.backbones import Backbone
 from editclevr_hf.baselines.features import Features, cached_features
+from editclevr_hf.builder.manifest import AUTHORS
 from editclevr_hf.builder.source import Source
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, decode_image
+from editclevr_hf.prefetch import prefetched
+from editclevr_hf.scenes.seeds import stream
 
 _BATCH_SIZE = 32
 
 
 @dataclass(frozen=True)
 class Frames:
-    """The first `limit` images of a split; of a pair, the before frame."""
+    """A fair sample of `limit` images of a split, in stored order; of a pair, the before frame.
+
+    Generated rows are independent draws, so the first ones serve. The authors' are grouped by kind.
+    """
 
     source: Source
     split: str
@@ -29,21 +36,32 @@ class Frames:
 
     def __post_init__(self) -> None:
         self.source.splits_named([self.split])
-        if self.limit is not None and self.limit < 1:
+        if self.limit is not None and whole_number("frames", self.limit) < 1:
             raise InputError(f"at least one image is needed, not {self.limit}")
 
     def __len__(self) -> int:
         rows = self.source.manifest.splits[self.split].rows
-        return min(rows, self.limit or rows)
+        return int(min(rows, self.limit or rows))
 
     @property
     def digest(self) -> str:
         return self.source.manifest.splits[self.split].digest
 
+    @property
+    def sample(self) -> dict[str, int]:
+        """For the keys of caches and runs. It is empty where the first rows are taken."""
+        stored = self.source.manifest.splits[self.split]
+        drawn = stored.settings.engine == AUTHORS and len(self) < stored.rows
+        return {"sample": len(self)} if drawn else {}
+
     def images(self, start: int = 0) -> Iterator[Image]:
         paired = self.source.manifest.splits[self.split].benchmark == "editclevr"
         column = "image_before" if paired else "image"
-        for row in itertools.islice(self.source.rows(self.split, [column]), start, len(self)):
+        rows = self.source.rows(self.split, [column])
+        if self.sample:
+            count = self.source.manifest.splits[self.split].rows
+            rows = itertools.compress(rows, stream("frames").permutation(count) < len(self))
+        for row in itertools.islice(rows, start, len(self)):
             yield decode_image(row[column]["bytes"])
 
     def features(
@@ -55,11 +73,11 @@ class Frames:
         """`details` must tell `encode` apart from every other, since they key the cache."""
 
         def compute(start: int) -> Iterator[Sequence[Tensor]]:
-            images = self.images(start)
-            while batch := list(itertools.islice(images, _BATCH_SIZE)):
-                yield encode(batch)
+            images = (image.copy() for image in self.images(start))  # which decodes it
+            batches = iter(lambda: list(itertools.islice(images, _BATCH_SIZE)), [])
+            return map(encode, prefetched(batches))
 
-        key = {"of": self.split, "digest": self.digest, "encoder": dict(details)}
+        key = {"of": self.split, "digest": self.digest, "encoder": dict(details), **self.sample}
         return cached_features(self.cache, key, len(self), compute, dtype)
 
     def tokens(self, backbone: Backbone) -> Features:

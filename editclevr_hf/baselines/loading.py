@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from safetensors import SafetensorError
 from transformers.utils import logging
 
 from editclevr_hf.errors import InputError
@@ -15,7 +16,7 @@ def loading(checkpoint: str) -> Iterator[None]:
     logging.set_verbosity_error()
     try:
         yield
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot load {checkpoint}: {error}") from None
+    except (OSError, ValueError, ImportError, SafetensorError) as error:
+        raise InputError(f"cannot load {checkpoint}: {' '.join(str(error).split())}") from None
     finally:
         logging.set_verbosity(verbosity)

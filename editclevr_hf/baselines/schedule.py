@@ -9,13 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from editclevr_hf.arguments import whole_number
 from editclevr_hf.errors import InputError
 from editclevr_hf.scenes.seeds import stream
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """Adam, with a linear warm-up and then cosine decay, exponential decay, or neither."""
+    """A linear warm-up, and then cosine, exponential or late linear decay, or none.
+
+    The optimiser is Adam. With `muon`, the weight matrices get Muon (Jordan et al., 2024) instead.
+    """
 
     steps: int
     batch_size: int  # over all processes together
@@ -25,11 +29,15 @@ class Schedule:
     half_life: int | None = None
     clip_norm: float | None = None
     checkpoints: int = 10
+    cooldown: float = 0.0  # the share of the steps, at the end, over which the rate falls to zero
+    muon: bool = False
 
     def resized(self, steps: int | None, batch_size: int | None = None) -> "Schedule":
         """The same curve over another number of steps."""
-        steps = self.steps if steps is None else steps
-        batch_size = self.batch_size if batch_size is None else batch_size
+        steps = self.steps if steps is None else whole_number("steps", steps)
+        batch_size = (
+            self.batch_size if batch_size is None else whole_number("batch_size", batch_size)
+        )
         if steps < 0 or batch_size < 1:
             raise InputError(f"cannot train for {steps} steps with batches of {batch_size}")
         return replace(
@@ -44,6 +52,10 @@ class Schedule:
         """The learning rate of a step, counted from 1."""
         if step <= self.warmup:
             return self.learning_rate * step / self.warmup
+        if self.cooldown:
+            return self.learning_rate * min(
+                1, (self.steps - step + 1) / (self.cooldown * self.steps)
+            )
         since = step - self.warmup - 1
         if self.cosine:
             turn = math.pi * since / (self.steps - self.warmup)

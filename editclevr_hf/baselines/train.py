@@ -1,8 +1,10 @@
 """`train`: a slot model by name. Importing this needs no torch; calling it does."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
+from editclevr_hf.arguments import whole_number
 from editclevr_hf.baselines.slots.recipes import RECIPES
 from editclevr_hf.builder.source import open_source
 from editclevr_hf.errors import InputError, needs_extra
@@ -17,39 +19,55 @@ def train(
     recipe: str = "paper",
     variant: str | None = None,
     backbone: str | None = None,
+    layer: int | None = None,
     steps: int | None = None,
     batch_size: int | None = None,
     frames: int | None = None,
     seed: int = 0,
+    device: str | None = None,
     precision: str | None = None,
+    compile: bool = False,
     cache: StrPath | None = None,
     revision: str | None = None,
 ) -> Path:
     """Train into the folder `output` (runs/MODEL), or resume there, and return it.
 
-    The images are EditCLEVR's training frames, or those of a CLEVRTex `variant`. `backbone`,
-    `steps`, `batch_size` and `frames` replace the recipe's. Frozen features go into `cache`.
+    Args:
+        model: "slot-attention", "dinosaur" or "dinosaurv2".
+        data: A built folder, or a Hub id.
+        output: The run's folder.
+        recipe: "paper", or one of the model's recipes for a CPU.
+        variant: Trains on this CLEVRTex variant, and not on EditCLEVR's training frames.
+        backbone: Replaces the recipe's, as do `layer`, `steps` and `batch_size`.
+        frames: The number of training images, taken as a fair sample.
+        seed: Decides the weights and the batches.
+        device: As for `baseline`, like `precision` and `compile`.
+        cache: A folder for frozen features; by default in the Hub cache.
+        revision: A branch, tag or commit of a Hub dataset.
     """
     if model not in RECIPES:
         raise InputError(f"cannot train {model!r}; choose from {', '.join(RECIPES)}")
     if recipe not in RECIPES[model]:
         raise InputError(f"unknown recipe {recipe!r}; {model} has {', '.join(RECIPES[model])}")
     chosen = RECIPES[model][recipe]
-    if backbone and not chosen.backbone:
+    if (backbone or layer is not None) and not chosen.backbone:
         raise InputError(f"{model} works on pixels, and takes no backbone")
     if model == "dinosaurv2" and variant is None:
         raise InputError("dinosaurv2 is trained on one CLEVRTex variant: name it with --variant")
     chosen = replace(
         chosen,
         schedule=chosen.schedule.resized(steps, batch_size),
-        backbone=backbone or chosen.backbone,
-        frames=chosen.frames if frames is None else frames,
+        backbone=os.fspath(backbone) if backbone else chosen.backbone,
+        layer=chosen.layer if layer is None else whole_number("layer", layer),
+        frames=chosen.frames if frames is None else whole_number("frames", frames),
     )
     with needs_extra("baselines"):
         from editclevr_hf.baselines.frames import Frames
         from editclevr_hf.baselines.slots.training import train_slots
+        from editclevr_hf.baselines.training import join_processes
 
     split = f"clevrtex_{variant}_train" if variant else "train"
     images = Frames(open_source(data, revision), split, chosen.frames, cache)
     output = output or Path("runs", f"{model}-{variant}" if variant else model)
-    return train_slots(model, chosen, images, output, seed, precision)
+    hardware = join_processes(precision, device)
+    return train_slots(model, chosen, images, output, whole_number("seed", seed), hardware, compile)

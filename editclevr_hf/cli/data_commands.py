@@ -18,7 +18,14 @@ def add_to(commands: Any) -> None:
     add_splits(add, "build only this split or config, replacing what is there")
     add("--seed", type=int, metavar="N", help="default: 0")
     add("--samples", type=int, metavar="N", help="per pixel (default: 8 in cycles, 4 in fast)")
+    add("--like-paper", action="store_true", help="shared noise and --noop-jitter, as the authors")
+    add("--noise", choices=("shared", "fresh"), help="in a pair's two frames (default: fresh)")
     add("--noop-jitter", action="store_true", help="move camera and lights in no-edit pairs")
+    add(
+        "--device",
+        metavar="D",
+        help="for cycles: cpu, gpu or gpu:1 (default: a GPU a worker, if any)",
+    )
     add("--workers", type=int, metavar="N", help="render processes (default: to fill the cores)")
     add("--shard", type=shard, metavar="I/N", help="do share I of N, counted from 0")
     add("--ray", metavar="ADDRESS", help="render on this Ray cluster")

@@ -9,10 +9,13 @@ from typing import Any
 
 import editclevr_hf as ec
 from editclevr_hf.cli.imports import IMPORT_PATH, imported
-from editclevr_hf.cli.options import add_dataset, add_precision, add_protocol, command
+from editclevr_hf.cli.options import add_dataset, add_hardware, add_protocol, command
 from editclevr_hf.progress import say
 
-_BASELINE_OPTIONS = ("checkpoint", "precision", "points_per_side", "mask_cache")
+_BASELINE_OPTIONS = (
+    *("checkpoint", "layer", "device", "precision", "compile"),
+    *("points_per_side", "mask_cache"),
+)
 
 
 def add_to(commands: Any) -> None:
@@ -25,7 +28,8 @@ def add_to(commands: Any) -> None:
     add("--name", dest="model", help="the model's name in the result")
     add("--batch-size", type=int, metavar="N", help="default: 16")
     add("--checkpoint", metavar="DIR", help="for slot models: what `train` wrote")
-    add_precision(add)
+    add("--layer", type=int, metavar="N", help="pool this block or stage (default: the output)")
+    add_hardware(add)
     add("--points-per-side", type=int, metavar="N", help="SAM 2's prompt grid (default: 32)")
     add("--mask-cache", metavar="DIR", help="for SAM 2's masks (default: in the Hub cache)")
 
@@ -55,11 +59,12 @@ def add_to(commands: Any) -> None:
 
 def run(name: str, output: Path | None = None, as_json: bool = False, **options: Any) -> None:
     from editclevr_hf.scoring.results import require_replaceable
+    from editclevr_hf.scoring.verbs import run_and_save
 
-    stem = re.sub(r"[^\w.-]+", "_", options.get("model", name)).strip("._")
+    layer = f"-layer{options['layer']}" if "layer" in options else ""
+    stem = re.sub(r"[^\w.-]+", "_", options.get("model", name + layer)).strip("._")
     output = output or Path("runs", f"{stem}.json")
     require_replaceable(output)
-    options.setdefault("submission", output.with_suffix(".submission"))
     given = {key: options.pop(key) for key in _BASELINE_OPTIONS if key in options}
     with redirect_stdout(sys.stderr):  # the user's model may print
         if IMPORT_PATH.fullmatch(name):
@@ -70,23 +75,30 @@ def run(name: str, output: Path | None = None, as_json: bool = False, **options:
             options.setdefault("model", name)
         else:
             encoder = ec.baseline(name, **given)
-        result = ec.run(encoder, **_with_limits(options))
-    _deliver(result, output, as_json)
+        result = run_and_save(encoder, output=output, **_with_limits(options))
+    _show(result, output, as_json)
 
 
 def score(output: Path | None = None, as_json: bool = False, **options: Any) -> None:
-    _deliver(ec.score(**_with_limits(options)), output, as_json)
+    from editclevr_hf.scoring.outputs import save_result
+    from editclevr_hf.scoring.results import require_replaceable
+
+    if output:
+        require_replaceable(output)
+    result = ec.score(**_with_limits(options))
+    if output:
+        save_result(result, output)
+    _show(result, output, as_json)
 
 
 def _with_limits(options: dict[str, Any]) -> dict[str, Any]:
     return options | {"limits": dict(options.get("limits", ()))}
 
 
-def _deliver(result: "ec.Result", output: Path | None, as_json: bool) -> None:
+def _show(result: "ec.Result", saved: Path | None, as_json: bool) -> None:
     print(result.to_json() if as_json else result)
-    if output:
-        result.save(output)
-        say(f"The result is in {output}.")
+    if saved:
+        say(f"The result is in {saved}.")
 
 
 def convert(**options: Any) -> None:

@@ -23,9 +23,18 @@ def add_splits(add: Any, summary: str) -> None:
     add("--split", dest="splits", action="append", metavar="NAME", help=f"{summary}; may repeat")
 
 
-def add_precision(add: Any) -> None:
-    choices = ("float32", "bfloat16", "float16")
-    add("--precision", choices=choices, help="default: half on CUDA, float32 elsewhere")
+def add_device(add: Any) -> None:
+    add("--device", metavar="D", help="cpu, cuda, cuda:1 or mps (default: the GPU, if any)")
+    add(
+        "--precision",
+        choices=("auto", "float32", "bfloat16", "float16"),
+        help="default: half on CUDA, else float32; auto also takes bfloat16 on CPUs that have it",
+    )
+
+
+def add_hardware(add: Any) -> None:
+    add_device(add)
+    add("--compile", action="store_true", help="run the model through torch.compile")
 
 
 def add_protocol(add: Any) -> None:

@@ -1,20 +1,23 @@
-"""Commands that train models."""
+"""Commands that train models, and check that this machine can."""
 
+import json
+from dataclasses import asdict
 from typing import Any
 
 import editclevr_hf as ec
 from editclevr_hf.cli.imports import imported
-from editclevr_hf.cli.options import add_dataset, add_precision, command
+from editclevr_hf.cli.options import add_dataset, add_device, add_hardware, command
 
 
 def add_to(commands: Any) -> None:
     add = command(commands, "train", train, "train a slot model, resumably")
     add("model", metavar="MODEL", help="slot-attention, dinosaur or dinosaurv2")
-    _add_shared(add, "paper", "small", "anchored")
+    _add_shared(add, "paper", "cpu", "small", "anchored")
     add("-o", "--output", metavar="DIR", help="default: runs/MODEL")
     add("--variant", help="train on this CLEVRTex variant, such as super_easy")
     add("--backbone", metavar="CHECKPOINT", help="in place of the recipe's")
-    add("--frames", type=int, metavar="N", help="use the first N training images")
+    add("--layer", type=int, metavar="N", help="of the backbone, in place of the recipe's")
+    add("--frames", type=int, metavar="N", help="train on a sample of N images")
 
     add = command(commands, "study", study, "train and score the VQA study's models, resumably")
     _add_shared(add, "paper", "small")
@@ -26,6 +29,10 @@ def add_to(commands: Any) -> None:
     add("--encoder", metavar="MODULE:NAME", help="your own, in DINOv2's place")
     add("--slot-steps", type=int, metavar="N", help="as --steps, for DINOSAURv2")
 
+    add = command(commands, "doctor", doctor, "check that every model path works on this machine")
+    add_device(add)
+    add("--json", dest="as_json", action="store_true", help="print the findings as JSON")
+
 
 def _add_shared(add: Any, *recipes: str) -> None:
     add_dataset(add, "--data")
@@ -33,8 +40,16 @@ def _add_shared(add: Any, *recipes: str) -> None:
     add("--steps", type=int, metavar="N", help="stretch the recipe's schedule to N steps")
     add("--batch-size", type=int, metavar="N", help="over all GPUs (default: the recipe's)")
     add("--seed", type=int, metavar="N", help="default: 0")
-    add_precision(add)
+    add_hardware(add)
     add("--cache", metavar="DIR", help="for frozen features (default: in the Hub cache)")
+
+
+def doctor(as_json: bool = False, **options: Any) -> int:
+    from editclevr_hf.baselines.doctor.diagnosis import diagnose
+
+    found = diagnose(**options)
+    print(json.dumps({"ok": found.ok, **asdict(found)}, indent=1) if as_json else found)
+    return 0 if found.ok else 1
 
 
 def train(**options: Any) -> None:

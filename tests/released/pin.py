@@ -178,10 +178,10 @@ def write_checkpoints():
 
 
 def write_metric_scripts():
-    import evaluate.config
+    import datasets
 
     with tempfile.TemporaryDirectory() as cache:
-        with mock.patch.object(evaluate.config, "HF_MODULES_CACHE", cache):
+        with mock.patch.object(datasets.config, "HF_MODULES_CACHE", cache):
             ec.register()
         for script in Path(cache).rglob("*.py"):
             shutil.copyfile(script, script.name)

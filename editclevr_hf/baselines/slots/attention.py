@@ -13,14 +13,20 @@ def mlp(*widths: int) -> nn.Sequential:
 
 
 class SlotAttention(nn.Module):
-    def __init__(self, slots: int, width: int, hidden: int, iterations: int) -> None:
+    """With `queries`, slots start from learned vectors in place of noise (Jia et al., 2023)."""
+
+    def __init__(
+        self, slots: int, width: int, hidden: int, iterations: int, queries: bool = False
+    ) -> None:
         super().__init__()
         self.iterations = iterations
-        self.mean = nn.Parameter(nn.init.xavier_uniform_(torch.empty(1, width)))
-        self.log_spread = nn.Parameter(nn.init.xavier_uniform_(torch.empty(1, width)))
-        # One stored draw starts every image at evaluation, so that no score depends on chance,
-        # on the batch, or on the device.
-        self.evaluation_noise = nn.Buffer(torch.randn(slots, width))
+        self.queries = nn.Parameter(torch.randn(slots, width)) if queries else None
+        if not queries:
+            self.mean = nn.Parameter(nn.init.xavier_uniform_(torch.empty(1, width)))
+            self.log_spread = nn.Parameter(nn.init.xavier_uniform_(torch.empty(1, width)))
+            # One stored draw starts every image at evaluation, so that no score depends on
+            # chance, on the batch, or on the device.
+            self.evaluation_noise = nn.Buffer(torch.randn(slots, width))
         self.input_norm, self.slot_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.query, self.key, self.value = (nn.Linear(width, width, bias=False) for _ in range(3))
         self.gru = nn.GRUCell(width, width)
@@ -28,14 +34,21 @@ class SlotAttention(nn.Module):
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """From [B, N, width], the slots [B, slots, width] and their weights [B, slots, N]."""
-        noise = self.evaluation_noise.expand(len(inputs), -1, -1)
-        noise = torch.randn_like(noise) if self.training else noise
-        slots = self.mean + self.log_spread.exp() * noise
         inputs = self.input_norm(inputs)
         keys, values = self.key(inputs), self.value(inputs)
-        for _ in range(self.iterations):
-            slots, weights = self.step(slots, keys, values)
-        return slots, weights
+        slots = start = self._start(len(inputs))
+        for _ in range(self.iterations - 1):
+            slots, _ = self.step(slots, keys, values)
+        if self.queries is not None:  # the gradient passes straight through to the queries
+            slots = slots.detach() + start - start.detach()
+        return self.step(slots, keys, values)
+
+    def _start(self, rows: int) -> Tensor:
+        if self.queries is not None:
+            return self.queries.expand(rows, -1, -1)
+        noise = self.evaluation_noise.expand(rows, -1, -1)
+        noise = torch.randn_like(noise) if self.training else noise
+        return self.mean + self.log_spread.exp() * noise
 
     def step(self, slots: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
         logits = self.query(self.slot_norm(slots)) @ keys.mT * keys.shape[-1] ** -0.5

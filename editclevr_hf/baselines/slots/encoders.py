@@ -9,11 +9,13 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from editclevr_hf.baselines.backbones import Backbone, pool
+from editclevr_hf.baselines.backbones import Backbone
 from editclevr_hf.baselines.catalog import BACKBONES
 from editclevr_hf.baselines.checkpoints import training_record
 from editclevr_hf.baselines.devices import Hardware
+from editclevr_hf.baselines.pooling import pool
 from editclevr_hf.baselines.slots.models import Dinosaur, SlotAutoencoder
+from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath
 from editclevr_hf.scoring.encoders import details_of
 from editclevr_hf.scoring.objects import Objects
@@ -39,15 +41,15 @@ class SlotEncoder:
         pooled: bool = False,
     ) -> None:
         self.model, self._hardware = model.to(hardware.device), hardware
-        self._backbone, self._pooled = backbone, pooled
+        self.backbone, self._pooled = backbone, pooled
 
     @torch.no_grad()
     def __call__(self, images: Sequence[Image.Image]) -> Objects:
-        if self._backbone is None:
+        if self.backbone is None:
             assert isinstance(self.model, SlotAutoencoder)
-            inputs = pixel_tokens(images, self.model.side).to(self._hardware.device)
+            inputs = self._hardware.move(pixel_tokens(images, self.model.side))
         else:
-            inputs = (grids := self._backbone(images)).flatten(1, 2)
+            inputs = (grids := self.backbone(images)).flatten(1, 2)
         with self._hardware.autocast():
             found = self.model(inputs)
         slots, masks = found["slots"], found["masks"]
@@ -56,19 +58,29 @@ class SlotEncoder:
         return Objects(slots, masks.half())
 
 
-def load_encoder(name: str, checkpoint: StrPath, precision: str | None) -> SlotEncoder:
-    hardware = Hardware.best(precision)
+def load_encoder(
+    name: str, checkpoint: StrPath, precision: str | None, device: str | None, compile: bool
+) -> SlotEncoder:
+    hardware, record = Hardware.best(precision, device), training_record(checkpoint)
     if name == "slot-attention":
         encoder = SlotEncoder(SlotAutoencoder.from_pretrained(checkpoint), hardware)
     else:
         model, pooled = Dinosaur.from_pretrained(checkpoint), name == "dinosaur-mask-dino"
-        encoder = SlotEncoder(model, hardware, Backbone(model.backbone, precision), pooled=pooled)
+        options: dict[str, Any] = {"layer": model.layer, "device": device, "compile": compile}
+        backbone = Backbone(model.backbone, precision, **options)
+        if record.get("backbone_weights", backbone.weights) != backbone.weights:
+            raise InputError(
+                f"{model.backbone} holds other weights than {checkpoint} was trained on"
+            )
+        encoder = SlotEncoder(model, hardware, backbone, pooled=pooled)
         if model.backbone != BACKBONES["dino"]:  # then it is not the paper's model
             name = f"{name.removesuffix('-dino')}-{Path(model.backbone).name}"
-        if model.anchors:
-            name = f"{name}-anchored"
-    record = training_record(checkpoint)
+        name += "" if model.layer is None else f"-layer{model.layer}"
+        name += "-anchored" if model.anchors else ""
+        name += "" if model.attention.queries is None else "-queries"
     encoder.name = f"{name}-untrained" if record.get("steps_done") == 0 else name
-    encoder.details = details_of(encoder.model) | hardware.details
+    encoder.details = details_of(encoder.model) | (encoder.backbone or hardware).details
     encoder.details["training"] = record
+    if compile:
+        encoder.model.compile()
     return encoder

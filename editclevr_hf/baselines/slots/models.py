@@ -88,8 +88,14 @@ class Dinosaur(Checkpointed):
     """Slot Attention on a frozen backbone's z-scored tokens (Seitzer et al., 2023).
 
     With `decoded_tokens`, a training step reconstructs only that many, drawn at random. The
-    decoder treats each position alone, so the loss keeps its expected value. `anchored` departs
-    from the paper: see `_Anchors`.
+    decoder treats each position alone, so the loss keeps its expected value.
+    The other options depart from the paper:
+
+    Args:
+        layer: The backbone's block that gives the tokens. Slots of its last keep little colour.
+        anchored: See `_Anchors`.
+        queries: Slots start from learned vectors, and learned positions are added to their inputs.
+        centred: Each position's median token is subtracted, which leaves the floor near zero.
     """
 
     def __init__(
@@ -104,23 +110,28 @@ class Dinosaur(Checkpointed):
         decoded_tokens: int | None = None,
         anchored: bool = False,
         format_version: int = FORMAT_VERSION,
+        *,
+        layer: int | None = None,
+        queries: bool = False,
+        centred: bool = False,
     ) -> None:
         super().__init__(format_version)
-        self.backbone, self._decoded_tokens = backbone, decoded_tokens
-        self.mean = nn.Buffer(torch.zeros(token_width))
+        self.backbone, self.layer, self._decoded_tokens = backbone, layer, decoded_tokens
+        self.mean = nn.Buffer(torch.zeros((tokens, token_width) if centred else token_width))
         self.spread = nn.Buffer(torch.ones(token_width))
         self.project = nn.Sequential(nn.LayerNorm(token_width), mlp(token_width, 2 * width, width))
-        self.attention = SlotAttention(slots, width, 4 * width, iterations)
+        self.attention = SlotAttention(slots, width, 4 * width, iterations, queries)
         self.positions = nn.Parameter(torch.randn(tokens, width) * width**-0.5)
         self.decoder = mlp(width, *[decoder_width] * 3).append(nn.ReLU(inplace=True))
         self.to_logit = nn.Linear(decoder_width, 1)
         self.to_token = nn.Linear(decoder_width, token_width)
         self.anchors = _Anchors(math.isqrt(tokens), width) if anchored else None
+        self.input_positions = nn.Parameter(0.02 * torch.randn(tokens, width)) if queries else None
 
     def standardize_on(self, tokens: Tensor) -> None:
-        spread, mean = torch.std_mean(tokens.flatten(0, 1).float(), dim=0)
-        self.mean.copy_(mean)
-        self.spread.copy_(spread.clamp(min=1e-6))
+        tokens = tokens.float()
+        self.mean.copy_(tokens.median(dim=0).values if self.mean.ndim == 2 else tokens.mean((0, 1)))
+        self.spread.copy_((tokens - self.mean).std(dim=(0, 1)).clamp(min=1e-6))
 
     def find_slots(self, inputs: Tensor) -> Tensor:
         _, slots, _ = self._encode(inputs)
@@ -128,7 +139,10 @@ class Dinosaur(Checkpointed):
 
     def _encode(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         tokens = (inputs - self.mean) / self.spread
-        slots, weights = self.attention(self.project(tokens))
+        projected = self.project(tokens)
+        if self.input_positions is not None:
+            projected = projected + self.input_positions
+        slots, weights = self.attention(projected)
         return tokens, slots, weights
 
     def forward(self, inputs: Tensor) -> dict[str, Tensor]:

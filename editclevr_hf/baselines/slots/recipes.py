@@ -14,6 +14,7 @@ class Recipe:
     backbone: str | None = None  # without one, the model works on pixels
     architecture: Mapping[str, Any] = field(default_factory=dict)  # beyond the model's defaults
     frames: int | None = None
+    layer: int | str | None = None  # of the backbone; by default its output
 
 
 _SMALL_DECODER = {"decoder_width": 256, "decoded_tokens": 48}
@@ -30,6 +31,14 @@ RECIPES = {
         "paper": Recipe(
             Schedule(150_000, 64, 4e-4, warmup=10_000, half_life=100_000, clip_norm=1.0),
             BACKBONES["dino"],
+        ),
+        "cpu": Recipe(
+            Schedule(9_000, 16, 4e-3, warmup=200, cooldown=0.4, clip_norm=0.1, muon=True),
+            DINOV2_SMALL,
+            {"width": 64, "decoder_width": 192, "decoded_tokens": 48}
+            | dict.fromkeys(("anchored", "queries", "centred"), True),
+            frames=2_000,
+            layer="middle",
         ),
         "small": Recipe(
             Schedule(4_000, 32, 1.5e-3, warmup=200, cosine=True, clip_norm=0.1),

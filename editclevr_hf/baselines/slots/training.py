@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from accelerate import PartialState
 from PIL.Image import Image
 
 from editclevr_hf.baselines.backbones import Backbone
@@ -22,28 +21,42 @@ from editclevr_hf.builder.sheets import contact_sheet, paint_labels
 from editclevr_hf.files import StrPath
 from editclevr_hf.metrics.inputs import as_array
 from editclevr_hf.metrics.matching import pixel_masks
+from editclevr_hf.scenes.seeds import stream
 from editclevr_hf.scenes.studio import HEIGHT, WIDTH
 
 _FRAMES_FOR_STATISTICS = 256
 _FRAMES_IN_PICTURES = 4
 
 
+def backbone_of(recipe: Recipe, hardware: Hardware, compile: bool) -> Backbone:
+    options: dict[str, Any] = {"layer": recipe.layer, "device": str(hardware.device)}
+    return Backbone(str(recipe.backbone), hardware.precision, compile=compile, **options)
+
+
 def train_slots(
-    name: str, recipe: Recipe, frames: Frames, output: StrPath, seed: int, precision: str | None
+    name: str,
+    recipe: Recipe,
+    frames: Frames,
+    output: StrPath,
+    seed: int,
+    hardware: Hardware,
+    compile: bool = False,
 ) -> Path:
-    PartialState()  # gives each process its own GPU, before anything is put on one
-    hardware = Hardware.best(precision)
-    data = {"split": frames.split, "digest": frames.digest, "frames": len(frames)}
+    backbone = backbone_of(recipe, hardware, compile) if recipe.backbone else None
+    data = {"split": frames.split, "digest": frames.digest, "frames": len(frames), **frames.sample}
     settings = {"model": name, **asdict(recipe), **data, "seed": seed}
+    settings |= {"backbone_weights": backbone.weights} if backbone else {}
     run = Run(output, settings | {"precision": hardware.precision})
-    backbone = Backbone(recipe.backbone, precision) if recipe.backbone else None
     model: SlotAutoencoder | Dinosaur
     if backbone:
         features = frames.tokens(backbone)
         shape = int(features.lengths[0]), features.width
         with seeded("weights", seed):
-            model = Dinosaur(backbone.checkpoint, *shape, **recipe.architecture)
-        model.standardize_on(features.batch(np.arange(len(frames))[:_FRAMES_FOR_STATISTICS])[0])
+            model = Dinosaur(
+                backbone.checkpoint, *shape, layer=backbone.layer, **recipe.architecture
+            )
+        sample = stream("statistics", seed).permutation(len(frames))[:_FRAMES_FOR_STATISTICS]
+        model.standardize_on(features.batch(sample)[0])
     else:
         with seeded("weights", seed):
             model = SlotAutoencoder(**recipe.architecture)
@@ -61,8 +74,18 @@ def train_slots(
         )
         return {}
 
+    features.keep_on(hardware)
     examples = Examples(len(frames), lambda indices: {"inputs": features.batch(indices)[0]})
-    fit(model, examples, recipe.schedule, run, seed=seed, hardware=hardware, inspect=draw)
+    fit(
+        model,
+        examples,
+        recipe.schedule,
+        run,
+        seed=seed,
+        hardware=hardware,
+        inspect=draw,
+        compile=compile,
+    )
     return run.folder
 
 

@@ -70,6 +70,9 @@ def train_cell(
         resize = representations.target_shape(name)
         model = VqaTransformer(*shapes, resize, depth, recipe.heads, recipe.dropout)
         flops = _mean_flops(model, train, recipe, seed)
+    for features in (train.images, train.text):
+        if features:
+            features.keep_on(hardware)
     limits = {one.frames.split: len(one.frames) for one in held_out.values()}
     digests = {one.frames.split: one.frames.digest for one in (train, *held_out.values())}
     settings = asdict(recipe) | {
@@ -77,6 +80,7 @@ def train_cell(
         "representation": name,
         "depth": depth,
         "encoder": representations.details(name),
+        "text_weights": text.weights,
         "train_images": len(train.frames),
         "digests": digests,
         "seed": seed,
@@ -100,7 +104,16 @@ def train_cell(
         return point
 
     examples = Examples(len(train.answers), train.load)
-    fit(model, examples, recipe.schedule, run, seed=seed, hardware=hardware, inspect=inspect)
+    fit(
+        model,
+        examples,
+        recipe.schedule,
+        run,
+        seed=seed,
+        hardware=hardware,
+        inspect=inspect,
+        compile=representations.compile,
+    )
     return _answers_path(run, recipe.schedule.steps)
 
 
@@ -112,14 +125,14 @@ def _mean_flops(model: VqaTransformer, train: SplitInputs, recipe: StudyRecipe, 
     """A batch is as long as its longest question. The cost is linear in its rows: count on two."""
     schedule = recipe.schedule.resized(_BATCHES_COUNTED)
     batches = map(train.load, schedule.batches(len(train.answers), seed))
-    counts = [flops_per_step(model, {k: v[:2] for k, v in one.items()}) for one in batches]
+    counts = [flops_per_step(model, {k: v[:2].cpu() for k, v in one.items()}) for one in batches]
     return float(np.mean(counts)) * schedule.batch_size / min(2, schedule.batch_size)
 
 
 def _logits(model: VqaTransformer, inputs: SplitInputs, hardware: Hardware) -> Tensor:
     order = np.argsort(inputs.text.lengths, kind="stable")  # saves padding
-    logits = torch.empty(len(order), len(ANSWERS))
+    parts = []
     for indices in np.split(order, range(_EVALUATION_BATCH, len(order), _EVALUATION_BATCH)):
-        batch = {key: value.to(hardware.device) for key, value in inputs.load(indices).items()}
-        logits[indices] = model(**batch)["logits"].cpu()
-    return logits
+        batch = {key: hardware.move(value) for key, value in inputs.load(indices).items()}
+        parts.append(model(**batch)["logits"])
+    return torch.cat(parts).cpu()[np.argsort(order)]

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from editclevr_hf.baselines.checkpoints import FORMAT_VERSION, Checkpointed
+from editclevr_hf.baselines.vqa.attention import EncoderLayer, plain_attention
 from editclevr_hf.questions.programs import ANSWERS
 
 WIDTH = 128
@@ -53,8 +53,7 @@ class VqaTransformer(Checkpointed):
         self.text = projection(text_width)
         self.cls = nn.Parameter(torch.randn(1, 1, WIDTH))
         self.layers = nn.ModuleList(
-            nn.TransformerEncoderLayer(WIDTH, heads, WIDTH, dropout, batch_first=True)
-            for _ in range(layers)
+            EncoderLayer(WIDTH, heads, WIDTH, dropout, batch_first=True) for _ in range(layers)
         )
         self.head = nn.Sequential(
             nn.Linear(WIDTH, WIDTH),
@@ -82,9 +81,9 @@ class VqaTransformer(Checkpointed):
             seen = self.resizer(*seen) if self.resizer else seen
             tokens.append(_tagged(self.image(seen[0]), 0))
             real.append(seen[1])
-        hidden, padding = torch.cat(tokens, dim=1), ~torch.cat(real, dim=1)
+        hidden, attended = torch.cat(tokens, dim=1), torch.cat(real, dim=1)
         for layer in self.layers:
-            hidden = layer(hidden, src_key_padding_mask=padding)
+            hidden = layer(hidden, attended)
         logits = self.head(hidden[:, 0]).float()
         loss = {} if answers is None else {"loss": functional.cross_entropy(logits, answers)}
         return {"logits": logits, **loss}
@@ -102,8 +101,8 @@ def _sinusoids(length: int, device: torch.device) -> Tensor:
 
 
 def flops_per_step(model: VqaTransformer, batch: dict[str, Tensor]) -> int:
-    """Forward and backward. Fused attention is turned off, since the counter overlooks it."""
-    with FlopCounterMode(display=False) as counter, sdpa_kernel(SDPBackend.MATH):
+    """Forward and backward. Attention is plain: the counter overlooks fused kernels."""
+    with FlopCounterMode(display=False) as counter, plain_attention():
         model.train()(**batch)["loss"].backward()
     model.zero_grad()
     return int(counter.get_total_flops())

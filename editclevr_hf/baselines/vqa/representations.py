@@ -18,8 +18,9 @@ from editclevr_hf.baselines.features import Features, cached_features
 from editclevr_hf.baselines.frames import Frames
 from editclevr_hf.baselines.slots.models import Dinosaur
 from editclevr_hf.baselines.slots.recipes import Recipe
-from editclevr_hf.baselines.slots.training import train_slots
+from editclevr_hf.baselines.slots.training import backbone_of, train_slots
 from editclevr_hf.builder.columns import Row
+from editclevr_hf.errors import InputError
 from editclevr_hf.scenes.clevrtex import CLEVRTEX
 from editclevr_hf.scenes.studio import Camera
 from editclevr_hf.scoring.encoders import Encoder, details_of, encode_vectors, name_of
@@ -37,6 +38,7 @@ class Representations:
     encoder: Encoder | None
     seed: int
     hardware: Hardware
+    compile: bool = False
 
     def features(self, name: str, frames: Frames) -> Features | None:
         kind = name.removesuffix("-resized")
@@ -61,13 +63,14 @@ class Representations:
 
     @cached_property
     def _backbone(self) -> Backbone:
-        return Backbone(str(self.slot_recipe.backbone), self.hardware.precision)
+        return backbone_of(self.slot_recipe, self.hardware, self.compile)
 
     @cached_property
     def _dinosaur(self) -> Dinosaur:
-        recipe, precision = self.slot_recipe, self.hardware.precision
-        folder = self.folder / "dinosaurv2"
-        train_slots("dinosaurv2", recipe, self.train, folder, self.seed, precision)
+        recipe, folder = self.slot_recipe, self.folder / "dinosaurv2"
+        train_slots(
+            "dinosaurv2", recipe, self.train, folder, self.seed, self.hardware, self.compile
+        )
         return Dinosaur.from_pretrained(folder).to(self.hardware.device)
 
     def _slots(self, frames: Frames) -> Features:
@@ -77,19 +80,34 @@ class Representations:
             for start in range(done, len(frames), _BATCH_SIZE):
                 inputs, _ = tokens.batch(np.arange(start, min(start + _BATCH_SIZE, len(frames))))
                 with torch.no_grad(), self.hardware.autocast():
-                    slots = model.find_slots(inputs.to(self.hardware.device))
+                    slots = model.find_slots(self.hardware.move(inputs))
                 yield slots.unbind()
 
         key = {"of": f"slots of {frames.split}", "digest": frames.digest, **details_of(model)}
+        key["tokens"] = self._backbone.details
         return cached_features(frames.cache, key, len(frames), compute)
 
     def _own(self, frames: Frames) -> Features:
         def encode(images: list[Image]) -> list[Tensor]:
             return [torch.tensor(vectors) for vectors in encode_vectors(self.encoder, images)]
 
-        # Nothing tells two versions of a plain function apart, so its features stay in this study.
-        private = replace(frames, cache=self.folder / "features")
-        return private.features(encode, self.details("encoder"))
+        # Only its output tells two versions of a plain function apart, so its features stay in
+        # this study, and the first is computed again before any more are added.
+        private, details = replace(frames, cache=self.folder / "features"), self.details("encoder")
+        checked = replace(private, limit=1)
+        stored = checked.features(encode, details).batch(np.arange(1))[0][0].float()
+        first, second = (encode([*checked.images()])[0].float() for _ in range(2))
+        if _alike(first, second) and not _alike(first, stored):
+            raise InputError(
+                f"{private.cache} holds the features of another encoder of the same name; "
+                "choose another folder"
+            )
+        return private.features(encode, details)
+
+
+def _alike(first: Tensor, second: Tensor) -> bool:
+    """Up to half precision."""
+    return first.shape == second.shape and bool((first - second).norm() <= 0.01 * first.norm())
 
 
 def _truth(frames: Frames) -> Features:

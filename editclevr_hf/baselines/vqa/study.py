@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from editclevr_hf.arguments import as_list, whole_number
 from editclevr_hf.baselines.slots.recipes import RECIPES as SLOT_RECIPES
 from editclevr_hf.baselines.vqa.recipes import DEPTHS, RECIPES, REPRESENTATIONS
 from editclevr_hf.builder.source import open_source
@@ -29,16 +30,34 @@ def study(
     slot_steps: int | None = None,
     batch_size: int | None = None,
     seed: int = 0,
+    device: str | None = None,
     precision: str | None = None,
+    compile: bool = False,
     cache: StrPath | None = None,
     revision: str | None = None,
 ) -> list[Path]:
     """Train and score every cell that `output` lacks, and return the cells' result files.
 
-    An `encoder` takes the place of DINOv2, as the representations `encoder` and `encoder-resized`.
+    Args:
+        data: A folder or Hub id with CLEVRTex.
+        output: The study's folder. The same call resumes there.
+        variants: The training variants, such as "super_hard".
+        representations: What the downstream model is shown; by default all.
+        depths: Its numbers of layers.
+        encoder: Takes DINOv2's place, as the representations `encoder` and `encoder-resized`.
+        recipe: "paper", or "small" for a CPU.
+        steps: Stretches the downstream model's schedule to this many steps.
+        slot_steps: The same for DINOSAURv2.
+        batch_size: Over all processes together.
+        seed: Decides the weights and the batches.
+        device: As for `baseline`, like `precision` and `compile`.
+        cache: A folder for frozen features; by default in the Hub cache.
+        revision: A branch, tag or commit of a Hub dataset.
     """
+    variants, seed = as_list(variants), whole_number("seed", seed)
+    depths = [whole_number("depth", depth) for depth in as_list(depths)]
     absent = "dinov2" if encoder is not None else "encoder"
-    names = representations or [name for name in REPRESENTATIONS if not name.startswith(absent)]
+    names = as_list(representations or [n for n in REPRESENTATIONS if not n.startswith(absent)])
     _require_among("recipe", [recipe], RECIPES)
     _require_among("variant", variants, TYPE_COUNTS)
     _require_among("representation", names, REPRESENTATIONS)
@@ -50,14 +69,12 @@ def study(
     chosen = replace(chosen, schedule=chosen.schedule.resized(steps, batch_size))
     slots = replace(slots, schedule=slots.schedule.resized(slot_steps))
     with needs_extra("baselines"):
-        from accelerate import PartialState
-
-        from editclevr_hf.baselines.devices import Hardware
         from editclevr_hf.baselines.frames import Frames
+        from editclevr_hf.baselines.training import join_processes, rank_and_processes
         from editclevr_hf.baselines.vqa.cells import train_cell
         from editclevr_hf.baselines.vqa.representations import Representations
 
-    source, process, paths = open_source(data, revision), PartialState(), []
+    source, hardware, paths = open_source(data, revision), join_processes(precision, device), []
     source.splits_named([f"clevrtex_{v}_{role}" for v in variants for role in ("train", "test")])
     for variant in variants:
         train = Frames(source, f"clevrtex_{variant}_train", chosen.train_images, cache)
@@ -66,12 +83,12 @@ def study(
             for role, name in (("id", variant), ("cood", COOD))
         }
         folder = Path(output, variant)
-        shown = Representations(train, folder, slots, encoder, seed, Hardware.best(precision))
+        shown = Representations(train, folder, slots, encoder, seed, hardware, compile)
         for name, depth in itertools.product(names, depths):
             say(f"{variant}: {name}, {depth} layers")
             answers = train_cell(name, depth, chosen, shown, tests)
             paths.append(Path(output, "results", f"{variant}-{name}-{depth}.json"))
-            if process.is_main_process:
+            if rank_and_processes()[0] == 0:
                 score_answers(answers, source).save(paths[-1])
     return paths
 

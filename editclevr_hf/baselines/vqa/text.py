@@ -1,8 +1,6 @@
 """T5's embeddings of the questions, cached at one byte a value."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 import torch
@@ -10,10 +8,11 @@ import transformers
 from torch import Tensor
 
 from editclevr_hf.baselines.devices import Hardware
-from editclevr_hf.baselines.features import Features, cached_features
+from editclevr_hf.baselines.features import FLOAT8, Features, cached_features
 from editclevr_hf.baselines.frames import Frames
 from editclevr_hf.baselines.loading import loading
 from editclevr_hf.scoring.vqa.scores import Questions
+from editclevr_hf.scoring.weights import hash_weights
 
 _SORTED_TOGETHER, _BATCH_SIZE = 2048, 64
 
@@ -22,19 +21,16 @@ class TextEncoder:
     def __init__(self, checkpoint: str, hardware: Hardware) -> None:
         # T5 overflows in float16.
         precision = "float32" if hardware.precision == "float16" else hardware.precision
-        self._checkpoint, self._hardware = checkpoint, Hardware(hardware.device, precision)
-
-    @cached_property
-    def _loaded(self) -> tuple[Any, Any]:
-        with loading(self._checkpoint):
-            tokenizer = transformers.AutoTokenizer.from_pretrained(self._checkpoint)
-            model = transformers.AutoModelForTextEncoding.from_pretrained(self._checkpoint)
-        return tokenizer, model.to(self._hardware.device).eval()
+        self._hardware = Hardware(hardware.device, precision)
+        with loading(checkpoint):
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint)
+            self._model = transformers.AutoModelForTextEncoding.from_pretrained(checkpoint).eval()
+        self.weights = hash_weights(self._model.state_dict().values())
 
     @torch.no_grad()
     def __call__(self, texts: Sequence[str]) -> list[Tensor]:
         """[tokens, width] for each text. Texts of like length share a batch, to save padding."""
-        tokenizer, model = self._loaded
+        tokenizer, model = self._tokenizer, self._model.to(self._hardware.device)
         ids, found = tokenizer(list(texts))["input_ids"], dict[int, Tensor]()
         order = np.argsort([len(one) for one in ids], kind="stable").tolist()
         for start in range(0, len(order), _BATCH_SIZE):
@@ -53,7 +49,7 @@ class TextEncoder:
                 )
 
         key = {"of": f"questions of {frames.split}", "digest": frames.digest}
-        key |= {"model": self._checkpoint, **self._hardware.details}
-        return cached_features(
-            frames.cache, key, len(questions.table), compute, torch.float8_e4m3fn
-        )
+        key |= {"weights": self.weights, **self._hardware.details}
+        found = cached_features(frames.cache, key, len(questions.table), compute, FLOAT8)
+        self._model.cpu()  # training needs the room
+        return found

@@ -1,0 +1,1 @@
+"""`editclevr doctor`: whether every model path works on this machine's device."""

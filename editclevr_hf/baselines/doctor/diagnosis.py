@@ -1,0 +1,157 @@
+"""Run the checks, and report on them. Importing this needs no torch."""
+
+import io
+import math
+import platform
+import sys
+import tempfile
+import time
+from contextlib import redirect_stderr
+from dataclasses import dataclass, field
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from editclevr_hf.errors import MissingExtraError, needs_extra
+from editclevr_hf.progress import progress_bar
+from editclevr_hf.scoring.tables import ABSENT, plain_table
+
+if TYPE_CHECKING:
+    from editclevr_hf.baselines.devices import Hardware
+    from editclevr_hf.baselines.doctor.checks import Check
+
+_PACKAGES = (
+    *("editclevr-hf", "datasets", "evaluate", "huggingface_hub", "numpy", "pyarrow", "numba"),
+    *("torch", "torchvision", "transformers", "accelerate", "timm", "bpy", "ray"),
+)
+# Of the relative error. CUDA's float32 convolutions keep only ten bits.
+_TOLERANCES = {"float32": 0.02, "bfloat16": 0.15, "float16": 0.05}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    fault: str | None = None
+    error: float | None = None  # relative, against the CPU in float32
+    items_per_second: float | None = None
+    peak_megabytes: float | None = None
+    seconds: float = 0.0
+
+
+@dataclass
+class Diagnosis:
+    system: str
+    installed: dict[str, str | None]
+    device: str | None = None
+    precision: str | None = None
+    checks: list[Outcome] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return not any(check.fault for check in self.checks)
+
+    def __str__(self) -> str:
+        def shown(value: float | None, form: str) -> str:
+            return ABSENT if value is None else format(value, form)
+
+        versions = [[name, version or "not installed"] for name, version in self.installed.items()]
+        rows = [["check", "", "error", "items a second", "peak MB", "seconds"]]
+        for one in self.checks:
+            figures = (
+                (one.error, ".1e"),
+                (one.items_per_second, ",.0f"),
+                (one.peak_megabytes, ",.0f"),
+            )
+            rows.append(
+                [
+                    one.name,
+                    "FAULT" if one.fault else "ok",
+                    *(shown(*f) for f in figures),
+                    f"{one.seconds:.1f}",
+                ]
+            )
+        faults = [f"{one.name}: {one.fault}" for one in self.checks if one.fault]
+        return "\n\n".join(
+            [
+                f"{self.system}\n{plain_table(versions)}",
+                f"Device: {self.device}, in {self.precision}. The models are small and random."
+                if self.device
+                else "No device can be used.",
+                plain_table(rows),
+                "\n".join(faults) or "Every model path works, and agrees with the CPU in float32.",
+            ]
+        )
+
+
+def diagnose(device: str | None = None, precision: str | None = None) -> Diagnosis:
+    system = f"Python {platform.python_version()} on {platform.platform()}"
+    diagnosis = Diagnosis(system, {name: _version(name) for name in _PACKAGES})
+    try:
+        with needs_extra("baselines"):
+            import torch
+            import transformers
+
+            from editclevr_hf.baselines.devices import Hardware
+            from editclevr_hf.baselines.doctor.checks import CHECKS
+    except MissingExtraError as error:
+        diagnosis.checks.append(Outcome("libraries", str(error)))
+        return diagnosis
+    except (ImportError, OSError, RuntimeError) as error:  # such as a torchvision for another torch
+        diagnosis.checks.append(Outcome("libraries", _one_line(error)))
+        return diagnosis
+    transformers.utils.logging.disable_progress_bar()
+    hardware = Hardware.best(precision, device)
+    diagnosis.device, diagnosis.precision = str(hardware.device), hardware.precision
+    if hardware.device.type == "cuda":
+        diagnosis.device += f" ({torch.cuda.get_device_name(hardware.device)})"
+    with progress_bar("Checking", len(CHECKS), "checks") as bar, redirect_stderr(io.StringIO()):
+        for name, check in CHECKS.items():
+            diagnosis.checks.append(_run(name, check, hardware))
+            bar.update()
+    return diagnosis
+
+
+def _run(name: str, check: "Check", hardware: "Hardware") -> Outcome:
+    import torch
+
+    if hardware.device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats(hardware.device)
+    start = time.perf_counter()
+    try:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            error, rate = check(hardware, Path(scratch))
+    except Exception as failure:
+        return Outcome(name, _one_line(failure), seconds=time.perf_counter() - start)
+    tolerance, fault = _TOLERANCES[hardware.precision], None
+    if not error <= tolerance:
+        fault = f"it differs from the CPU in float32 by {error:.2g}, where {tolerance} is allowed"
+    finite = error if math.isfinite(error) else None
+    return Outcome(name, fault, finite, rate, _peak(hardware), time.perf_counter() - start)
+
+
+def _peak(hardware: "Hardware") -> float | None:
+    """On CUDA, the check's own; on the CPU, that of the whole process so far."""
+    import torch
+
+    if hardware.device.type == "cuda":
+        return torch.cuda.max_memory_allocated(hardware.device) / 1e6
+    if hardware.device.type == "mps":
+        return torch.mps.driver_allocated_memory() / 1e6
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        1e6 if sys.platform == "darwin" else 1e3
+    )
+
+
+def _version(package: str) -> str | None:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def _one_line(error: Exception) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:400]}"

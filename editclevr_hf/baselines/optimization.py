@@ -1,0 +1,64 @@
+"""One step of gradient descent, and the state that it keeps. Nothing here waits for the device."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from editclevr_hf.baselines.devices import Hardware
+from editclevr_hf.baselines.schedule import Schedule
+
+_LEAST_MATRIX_SIDE = 5  # thinner ones are lookup tables or single outputs, which Muon does not suit
+
+
+class Optimization:
+    def __init__(self, model: nn.Module, schedule: Schedule, hardware: Hardware) -> None:
+        self._parameters, self._schedule = list(model.parameters()), schedule
+        matrices = {
+            weights: name
+            for name, weights in model.named_parameters()
+            if schedule.muon and "weight" in name and weights.ndim == 2
+            if min(weights.shape) >= _LEAST_MATRIX_SIDE
+        }
+        others = [weights for weights in self._parameters if weights not in matrices]
+        # By the prefix of their tensors in a saved state.
+        self._optimizers: dict[str, torch.optim.Optimizer] = {
+            "": torch.optim.Adam(others, fused=True)
+        }
+        if matrices:
+            muon = torch.optim.Muon(list(matrices), adjust_lr_fn="match_rms_adamw")
+            self._optimizers["muon"] = muon
+        self.scaler = torch.GradScaler(
+            hardware.device.type, enabled=hardware.precision == "float16"
+        )
+
+    def step(self, loss: Tensor, number: int) -> None:
+        torch.autograd.backward(self.scaler.scale(loss))
+        if self._schedule.clip_norm:
+            for optimizer in self._optimizers.values():
+                self.scaler.unscale_(optimizer)
+            nn.utils.clip_grad_norm_(self._parameters, self._schedule.clip_norm)
+        for optimizer in self._optimizers.values():
+            optimizer.param_groups[0]["lr"] = self._schedule.rate(number)
+            self.scaler.step(optimizer)
+            optimizer.zero_grad()
+        self.scaler.update()
+
+    def tensors(self) -> dict[str, Tensor]:
+        return {
+            f"{prefix}{index}/{kind}": tensor
+            for prefix, optimizer in self._optimizers.items()
+            for index, moments in optimizer.state_dict()["state"].items()
+            for kind, tensor in moments.items()
+        }
+
+    def restore(self, tensors: Mapping[str, Tensor], scaler: dict[str, Any]) -> None:
+        for prefix, optimizer in self._optimizers.items():
+            moments: dict[int, dict[str, Tensor]] = {}
+            for name, tensor in tensors.items():
+                owner, kind = name.split("/")
+                if owner.rstrip("0123456789") == prefix:
+                    moments.setdefault(int(owner.removeprefix(prefix)), {})[kind] = tensor
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+        self.scaler.load_state_dict(scaler)

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+import torch
+from PIL import Image, ImageDraw
+
+import editclevr_hf as ec
+from editclevr_hf.baselines.backbones import Backbone
+from editclevr_hf.baselines.doctor import specimens
+from editclevr_hf.baselines.sam2 import MetaMasks, PooledUnderProposals, Sam2Masks, select_masks
+
+
+class Generator:
+    frames = 0
+
+    def generate(self, pixels):
+        self.frames += 1
+        colorful = np.ptp(pixels, axis=2) > 30
+        return [{"segmentation": mask} for mask in (colorful, ~colorful)]
+
+
+def test_the_real_sam2_finds_an_object_in_the_bottom_quarter():
+    image = Image.new("RGB", (320, 240), "gray")
+    ImageDraw.Draw(image).ellipse((245, 183, 290, 222), "red")
+    disc, masks = np.asarray(image)[..., 0] == 255, Sam2Masks(points_per_side=3)(image)
+    assert masks.dtype == bool and masks.mean(axis=(1, 2)).max() > 0.5  # the floor
+    assert max((mask & disc).sum() / (mask | disc).sum() for mask in masks) > 0.9
+
+
+@pytest.mark.floors
+@pytest.mark.parametrize("precision", ["bfloat16", "float16"])
+def test_half_precision_ends_before_the_masks_are_selected(tmp_path, precision):
+    proposer = Sam2Masks(specimens.save_sam2(tmp_path), 2, precision, device="cpu")
+    [(masks, quality, stability)] = proposer.candidates(specimens.frames(1))
+    assert quality.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    assert 0 < len(select_masks(masks, quality, stability)) < 12
+
+
+def test_poor_unstable_and_repeated_candidates_are_dropped():
+    masks = torch.zeros(5, 20, 20, dtype=bool)
+    for mask, start in zip(masks, (0, 0, 5, 10, 15), strict=True):
+        mask[start : start + 5, :10] = True
+    masks[1, 2, 2] = False
+    quality, stability = torch.tensor([[0.85, 0.9, 0.7, 0.9, 0.95], [1, 1, 1, 0.9, 1]])
+    assert np.array_equal(select_masks(masks, quality, stability), masks[[4, 1]])
+    assert select_masks(masks, 0 * quality, stability).shape == (0, 20, 20)
+
+
+def test_backbones_share_one_pass_and_damaged_masks_are_made_again(tiny, tiny_vit, tmp_path):
+    generator = Generator()
+    for precision in ("float32", "bfloat16"):
+        masks = MetaMasks(generator, "by saturation")
+        encoder = PooledUnderProposals("mine", Backbone(tiny_vit, precision), masks, tmp_path / "m")
+        assert (result := ec.run(encoder, tiny))["masks"] == "predicted"
+    assert generator.frames == 22 + 2 * 18
+    for path, size in zip(tmp_path.glob("m/*/*/*.npz"), (0, 50, -5), strict=False):
+        path.write_bytes(path.read_bytes()[:size])
+    assert ec.run(encoder, tiny) == result and generator.frames == 22 + 2 * 18 + 3
