@@ -1,9 +1,6 @@
-"""DINOv2-B's localization on several datasets, to show how much of it is their render noise.
+"""DINOv2-B's localization on several datasets, to show how much of it is their render noise."""
 
-python baselines/render_noise.py DIR [DIR ...]
-"""
-
-import sys
+import argparse
 
 import numpy as np
 from datasets import load_dataset
@@ -11,9 +8,12 @@ from datasets import load_dataset
 import editclevr_hf as ec
 
 PAIRS = 20  # of each split
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("folders", nargs="+", metavar="DIR")
+folders = parser.parse_args().folders
 encoder = ec.baseline("dinov2-oracle")
 
-for folder in sys.argv[1:]:
+for folder in folders:
     metric = ec.load_metric()
     for split in ("test_id", "test_noop"):
         for row in load_dataset(folder, split=split, streaming=True).take(PAIRS):

@@ -1,5 +1,6 @@
 """Generate docs/baseline_results.md from the result files in baselines/results."""
 
+import argparse
 import tomllib
 from pathlib import Path
 
@@ -69,4 +70,5 @@ def page() -> str:
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
     PAGE.write_text(page(), "utf-8")

@@ -1,9 +1,6 @@
-"""Encoding into a submission, against the backbone's bare forward passes.
+"""Encoding into a submission, against the backbone's bare forward passes."""
 
-python benchmarks/encoding.py DIR [CHECKPOINT]    # a build with at least 200 training pairs
-"""
-
-import sys
+import argparse
 import tempfile
 from pathlib import Path
 
@@ -14,7 +11,10 @@ import editclevr_hf as ec
 from editclevr_hf.scenes.pairs import SPLITS
 
 FRAMES = 200
-data, checkpoint = [*sys.argv[1:], "facebook/dinov2-small"][:2]
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("data", help="a build with at least 200 training pairs")
+parser.add_argument("checkpoint", nargs="?", default="facebook/dinov2-small")
+data, checkpoint = vars(parser.parse_args()).values()
 encoder = ec.baseline(checkpoint)
 backbone = encoder.encoder.backbone
 pixels = torch.randn(16, 3, backbone.side, backbone.side, device=backbone.device)

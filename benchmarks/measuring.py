@@ -1,5 +1,6 @@
 """What the benchmarks share: timing a command with its memory, and reporting against a target."""
 
+import argparse
 import subprocess
 import sys
 import time
@@ -35,9 +36,16 @@ def command(*arguments: object) -> tuple[float, float]:
     return time.perf_counter() - start, peak / 1e6
 
 
+def no_arguments() -> None:
+    """Answer --help with the script's docstring."""
+    argparse.ArgumentParser(description=sys.modules["__main__"].__doc__).parse_args()
+
+
 def new_folder() -> Path:
     """The script's first argument."""
-    folder = Path(sys.argv[1])
+    parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
+    parser.add_argument("folder", type=Path, help="a folder to build in, which must not exist yet")
+    folder: Path = parser.parse_known_args()[0].folder
     if folder.exists():
         sys.exit(f"{folder} exists, so a build there would not start from nothing")
     return folder

@@ -2,8 +2,9 @@
 
 import tempfile
 
-from measuring import against, command
+from measuring import against, command, no_arguments
 
+no_arguments()
 for engine, samples in (("fast", 4), ("cycles", 1)):
     peaks = []
     for scale in (0.005, 0.05):

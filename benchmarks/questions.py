@@ -3,7 +3,7 @@
 import time
 from collections import Counter, defaultdict
 
-from measuring import against
+from measuring import against, no_arguments
 
 from editclevr_hf.questions.generation import ask
 from editclevr_hf.questions.programs import ANSWERS, Facts, relationships_in
@@ -11,6 +11,7 @@ from editclevr_hf.scenes.variants import IMAGE_SPLITS, VARIANTS, plan_image
 
 IMAGES = 500
 
+no_arguments()
 for variant in ("super_easy", "super_hard"):
     shots = [plan_image(IMAGE_SPLITS[f"clevrtex_{variant}_train"], i) for i in range(IMAGES)]
     start, answers, families = time.process_time(), defaultdict(list), defaultdict(list)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from measuring import against, command, seconds
+from measuring import against, command, no_arguments, seconds
 from PIL import Image
 
 import editclevr_hf as ec
@@ -38,6 +38,7 @@ def write_repeated(folder: Folder) -> None:
         folder.publish(order)
 
 
+no_arguments()
 scratch = tempfile.TemporaryDirectory()
 data, rng = Path(scratch.name, "editclevr"), np.random.default_rng(0)
 write_repeated(Folder(data))

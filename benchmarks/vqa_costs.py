@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import torch
+from measuring import no_arguments
 from transformers import AutoTokenizer
 
 from editclevr_hf.baselines.vqa.models import VqaTransformer, flops_per_step
@@ -20,6 +21,7 @@ SHAPES = {
     "dinosaurv2-resized": (SLOTS, DINOV2),
 }
 
+no_arguments()
 recipe, split, texts = RECIPES["paper"], IMAGE_SPLITS["clevrtex_super_easy_train"], []
 for shot in (plan_image(split, index) for index in range(IMAGES)):
     facts = Facts([thing.attributes for thing in shot.scene.objects], relationships_in(shot.scene))

@@ -1,10 +1,7 @@
-"""Hold the fast engine against Cycles on the same scenes, and draw them side by side.
+"""Hold the fast engine against Cycles on the same scenes, and draw them side by side."""
 
-python render/compare_engines.py editclevr|clevrtex PICTURE.jpg
-"""
-
+import argparse
 import os
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -18,7 +15,10 @@ from editclevr_hf.scenes.variants import IMAGE_SPLITS, plan_image
 
 SCENES, CONVERGED_SCENES, CONVERGED_SAMPLES = 20, 4, 256
 
-benchmark, picture = sys.argv[1:]
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("benchmark", choices=("editclevr", "clevrtex"))
+parser.add_argument("picture", help="the JPEG file to write")
+benchmark, picture = vars(parser.parse_args()).values()
 if benchmark == "editclevr":
     scenes = [plan_pair(SPLITS["test_id"], index).before for index in range(SCENES)]
 else:

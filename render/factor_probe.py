@@ -1,9 +1,6 @@
-"""Show that CLEVRTex's factors can be read from DINOv2 features, on images the probes never saw.
+"""Show that CLEVRTex's factors can be read from DINOv2 features, on images the probes never saw."""
 
-python render/factor_probe.py DIR    # a build with clevrtex_super_easy and clevrtex_cood
-"""
-
-import sys
+import argparse
 from typing import Any
 
 import numpy as np
@@ -13,12 +10,15 @@ from sklearn.preprocessing import normalize
 
 import editclevr_hf as ec
 
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("data", help="a build with clevrtex_super_easy and clevrtex_cood")
+data = parser.parse_args().data
 encoder = ec.baseline("facebook/dinov2-small")
 
 
 def objects_in(config: str, split: str, images: int) -> tuple[Any, dict[str, Any]]:
     vectors, objects = [], []
-    for row in load_dataset(sys.argv[1], config, split=split, streaming=True).take(images):
+    for row in load_dataset(data, config, split=split, streaming=True).take(images):
         masks = np.asarray(row["mask"]) == np.arange(len(row["objects"]))[:, None, None] + 1
         vectors.append(normalize(encoder([row["image"]], [masks])[0].cpu()))
         objects += row["objects"]

@@ -1,11 +1,6 @@
-"""Fit DINOv2 probes on fast frames, and read the same scenes from both engines with them.
+"""Fit DINOv2 probes on fast frames, and read the same scenes from both engines with them."""
 
-editclevr build FAST --engine fast --scale 0.1
-editclevr build CYCLES --scale 0.02 --split test_id --split test_noop
-python render/probe_transfer.py FAST CYCLES
-"""
-
-import sys
+import argparse
 from typing import Any
 
 import numpy as np
@@ -16,7 +11,10 @@ from sklearn.preprocessing import normalize
 import editclevr_hf as ec
 
 FACTORS, FRAMES, TRAIN_FRAMES = ("color", "material", "size", "shape"), ("before", "after"), 1000
-fast, cycles = sys.argv[1:]
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("fast", help="built with --engine fast --scale 0.1")
+parser.add_argument("cycles", help="built with --scale 0.02 --split test_id --split test_noop")
+fast, cycles = vars(parser.parse_args()).values()
 encoder = ec.baseline("facebook/dinov2-small")
 
 

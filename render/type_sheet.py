@@ -1,9 +1,6 @@
-"""Draw all 192 CLEVRTex types at the size that they have in the middle of a frame.
+"""Draw all 192 CLEVRTex types at the size that they have in the middle of a frame."""
 
-python render/type_sheet.py SHEET.jpg [cycles|fast]
-"""
-
-import sys
+import argparse
 
 import numpy as np
 
@@ -15,8 +12,11 @@ from editclevr_hf.scenes.textures import FLOORS
 
 CROP_WIDTHS = {"small": 36, "medium": 50, "large": 72}
 
-picture, engine = [*sys.argv[1:], "cycles"][:2]
-renderer, rng, strips = ec.open_renderer(engine), np.random.default_rng(0), []
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("picture", help="the JPEG file to write")
+parser.add_argument("engine", nargs="?", choices=("cycles", "fast"), default="cycles")
+options = parser.parse_args()
+renderer, rng, strips = ec.open_renderer(options.engine), np.random.default_rng(0), []
 for material in CLEVRTEX.factors["material"]:
     tiles = []
     for shape in CLEVRTEX.factors["shape"]:
@@ -29,4 +29,4 @@ for material in CLEVRTEX.factors["material"]:
             image = renderer.render(Scene((thing,), studio), seed=0).image
             tiles.append(image[56:142, 160 - width // 2 : 160 + width // 2])
     strips.append((f"{material}:  {', '.join(CLEVRTEX.factors['shape'])}", tiles))
-contact_sheet(strips).save(picture, quality=92)
+contact_sheet(strips).save(options.picture, quality=92)

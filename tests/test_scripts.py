@@ -1,0 +1,49 @@
+"""The scripts beside the package."""
+
+import json
+import runpy
+import sys
+
+import pytest
+from support import ROOT
+
+FOLDERS = ("baselines", "benchmarks", "builder", "render")
+LIBRARIES = ("settings.py", "measuring.py")
+SCRIPTS = [
+    f"{folder}/{path.name}"
+    for folder in FOLDERS
+    for path in sorted((ROOT / folder).glob("*.py"))
+    if path.name not in LIBRARIES
+]
+
+
+@pytest.fixture
+def run(monkeypatch, tmp_path):
+    def run_script(script, *arguments):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.syspath_prepend((ROOT / script).parent)
+        monkeypatch.setattr(sys, "argv", [script, *map(str, arguments)])
+        runpy.run_path(ROOT / script, run_name="__main__")
+
+    return run_script
+
+
+@pytest.mark.parametrize("script", SCRIPTS)
+def test_help_is_given_before_any_work(run, script, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        run(script, "--help")
+    assert capsys.readouterr().out.startswith("usage:")
+
+
+def test_the_scene_script_draws_its_example(run, tmp_path):
+    run("render/render_scene.py", ROOT / "render/scene.json", "scene.png", "fast")
+    assert (tmp_path / "scene.png").stat().st_size > 10_000
+
+
+def test_an_unknown_colour_in_a_scene_is_named(run, tmp_path, capsys):
+    objects = json.loads((ROOT / "render/scene.json").read_bytes())
+    objects[1]["color"] = "pink"
+    (tmp_path / "scene.json").write_text(json.dumps(objects))
+    with pytest.raises(SystemExit, match="1"):
+        run("render/render_scene.py", "scene.json", "scene.png", "fast")
+    assert "object 1: color" in (said := capsys.readouterr().err) and "pink" in said
