@@ -3,6 +3,8 @@ VENV ?= .venv
 ENGINE ?= fast
 DATA ?= editclevr
 BIN := $(VENV)/bin
+FLOORS := $(VENV)-floors
+SITE := -c "import sysconfig; print(sysconfig.get_path('purelib'))"
 
 BLENDER_LIBRARIES := libx11-6 libxrender1 libxfixes3 libxi6 libxkbcommon0 libsm6 libgl1
 
@@ -14,17 +16,20 @@ else
 DEMO_SCALE := 0.04
 endif
 
-.PHONY: demo test lint baselines blender-libraries
+.PHONY: demo test test-floors lint baselines blender-libraries
 
 demo: $(VENV)/.with-baselines $(DEMO_NEEDS)
-	$(BIN)/editclevr build $(DATA) --engine $(ENGINE) --scale $(DEMO_SCALE)
+	$(BIN)/editclevr build $(DATA) --engine $(ENGINE) --like-paper --scale $(DEMO_SCALE)
 	$(BIN)/editclevr register
-	$(BIN)/editclevr run facebook/dinov2-small --data $(DATA) --probe-c auto \
+	$(BIN)/editclevr run facebook/dinov2-small --data $(DATA) --probe-c auto --precision auto \
 		--limit train=400 --limit val=20 --limit test_id=80 --limit cogent_ood_core=20 \
 		--limit test_noop=16 --limit test_hard=32 --limit test_cogent=32
 
 test: $(VENV)/.with-dev blender-libraries
 	$(BIN)/pytest
+
+test-floors: $(FLOORS)/.installed blender-libraries
+	NUMBA_CACHE_DIR=$(abspath $(FLOORS))/numba $(FLOORS)/bin/python -m pytest -m floors
 
 lint: $(VENV)/.with-dev
 	$(BIN)/ruff check .
@@ -43,6 +48,14 @@ $(BIN)/python:
 
 $(VENV)/.with-%: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	touch $@
+
+# The oldest versions allowed, in front of the usual environment, which lends torch and the tools.
+$(FLOORS)/.installed: $(VENV)/.with-dev
+	$(BIN)/python -m venv --clear $(FLOORS)
+	$(FLOORS)/bin/python .ci/floors.py > $(FLOORS)/floors.txt
+	printf '%s\n' "$(CURDIR)" "$$($(BIN)/python $(SITE))" > "$$($(FLOORS)/bin/python $(SITE))/usual.pth"
+	$(FLOORS)/bin/python -m pip install --quiet --requirement $(FLOORS)/floors.txt
 	touch $@
 
 # Only root can install them. Anyone else is told the command when bpy fails to load.

@@ -16,6 +16,8 @@ import editclevr_hf as ec
 from editclevr_hf.builder.source import open_source
 from editclevr_hf.questions.programs import ANSWERS
 
+pytestmark = pytest.mark.floors
+
 SAMPLES = ROOT / "tests/released/3817934"
 PAIRS, IMAGES = SAMPLES / "editclevr", SAMPLES / "clevrtex"
 EXPECTED = json.loads((SAMPLES / "expected.json").read_bytes())
