@@ -60,9 +60,9 @@ class Backbone:
             self._preprocessing = Preprocessing.measure(processor, self.device)
         self.side = self._preprocessing.size[0]
         colors = self._preprocessing.matrix, self._preprocessing.offset
-        self.weights = hash_weights(
-            [*self.model.state_dict().values(), *(x.cpu().round(decimals=3) + 0 for x in colors)]
-        )
+        # No token passes through a pooler, which is random where the checkpoint has none.
+        weights = [one for name, one in self.model.state_dict().items() if "pooler" not in name]
+        self.weights = hash_weights([*weights, *(x.cpu().round(decimals=3) + 0 for x in colors)])
         self.model.to(self.device).eval().requires_grad_(False)
         for module in self.model.modules():
             if isinstance(module, nn.Linear):  # or autocast converts it on every call

@@ -14,6 +14,7 @@ _MAX_CLASS_TOKENS = 2  # CLS, and DeiT's distillation token
 _IN_ROW_ORDER = {
     *("vit", "vit_mae", "vit_msn", "deit", "beit", "data2vec-vision", "ijepa", "swin", "swinv2"),
     *("dinov2", "dinov2_with_registers", "dinov3_vit", "clip_vision_model", "siglip_vision_model"),
+    "detr",
     *("VisionTransformer", "Eva"),  # timm's classes
 }
 # Places as shares of the height and the width: off the diagonal, which a transpose would keep.
