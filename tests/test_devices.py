@@ -55,9 +55,13 @@ def fake_cuda(monkeypatch):
     """Tensors with a shape and a device and no values. Mixing devices raises, as does waiting."""
     if torch.cuda.is_available():
         pytest.skip("`editclevr doctor` checks the real one")
-    mode = FakeTensorMode(allow_non_fake_inputs=True)
+
+    def gru(cell, inputs, state):  # CUDA's fused kernel has no fake
+        return (inputs @ cell.weight_ih.T + state @ cell.weight_hh.T)[:, : state.shape[1]]
+
+    monkeypatch.setattr(torch.nn.GRUCell, "forward", gru)
     monkeypatch.setattr(torch.__future__, "_overwrite_module_params_on_conversion", True)
-    return mode
+    return FakeTensorMode(allow_non_fake_inputs=True)
 
 
 @pytest.mark.parametrize("name", specimens.TRAINED)
