@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -38,10 +39,14 @@ _ACCELERATE_NAMES = {"bfloat16": "bf16", "float16": "fp16"}
 
 @dataclass(frozen=True)
 class Examples:
-    """`load` turns example numbers into the keyword arguments of the model's `forward`."""
+    """`load` turns example numbers into the keyword arguments of the model's `forward`.
+
+    `batches(done)` gives the numbers for each step after `done`; by default, shuffled epochs.
+    """
 
     count: int
     load: Callable[[NDArray[Any]], Mapping[str, Tensor]]
+    batches: Callable[[int], Iterator[NDArray[Any]]] | None = None
 
 
 def join_processes(precision: str | None, device: str | None) -> Hardware:
@@ -109,7 +114,8 @@ def fit(
         if processes > 1:  # buffers never change in training
             network = DistributedDataParallel(network, broadcast_buffers=False)
         network = torch.compile(network) if compile else network
-        shares = (one[rank::processes] for one in schedule.batches(examples.count, seed, done))
+        batches = examples.batches or partial(schedule.batches, examples.count, seed)
+        shares = (one[rank::processes] for one in batches(done))
         losses, saved_at = [], time.monotonic()
         with progress_bar("Training", schedule.steps, "steps", done, shown=not rank) as bar:
             for step, batch in enumerate(prefetched(map(examples.load, shares)), start=done + 1):

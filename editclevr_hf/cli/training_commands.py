@@ -20,12 +20,19 @@ def add_to(commands: Any) -> None:
     add("--frames", type=int, metavar="N", help="train on a sample of N images")
 
     add = command(commands, "study", study, "train and score the VQA study's models, resumably")
-    _add_shared(add, "paper", "small")
+    _add_shared(add, "paper", "cpu", "small")
     add("-o", "--output", metavar="DIR", help="default: runs/study")
     repeats = {"action": "append", "metavar": "NAME"}
     add("--variant", dest="variants", help="default: all five; may repeat", **repeats)
     add("--representation", dest="representations", help="default: all; may repeat", **repeats)
-    add("--depth", dest="depths", type=int, action="append", metavar="N", help="default: 2 and 5")
+    add(
+        "--depth",
+        dest="depths",
+        type=int,
+        action="append",
+        metavar="N",
+        help="default: the recipe's",
+    )
     add("--encoder", metavar="MODULE:NAME", help="your own, in DINOv2's place")
     add("--slot-steps", type=int, metavar="N", help="as --steps, for DINOSAURv2")
 

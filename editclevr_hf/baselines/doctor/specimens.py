@@ -13,6 +13,7 @@ from editclevr_hf.baselines.checkpoints import Checkpointed
 from editclevr_hf.baselines.slots.models import Dinosaur, SlotAutoencoder
 from editclevr_hf.baselines.slots.recipes import RECIPES
 from editclevr_hf.baselines.training import seeded
+from editclevr_hf.baselines.vqa.compact import CompactVqaTransformer
 from editclevr_hf.baselines.vqa.models import VqaTransformer
 from editclevr_hf.questions.programs import ANSWERS
 from editclevr_hf.scenes.studio import HEIGHT, WIDTH
@@ -112,9 +113,15 @@ def _vqa() -> Specimen:
     return VqaTransformer(32, 48, resize=(7, 32)), inputs
 
 
+def _compact_vqa() -> Specimen:
+    inputs = _vqa()[1] | {"text": torch.randint(len(WORDS), (ROWS, 12, 1), dtype=torch.int16)}
+    return CompactVqaTransformer(WORDS, 48, layers=2), inputs
+
+
 TRAINED: dict[str, Callable[[], Specimen]] = {
     "Slot Attention": _slot_attention,
     "DINOSAUR": lambda: _dinosaur("paper"),
     "DINOSAUR, CPU recipe": lambda: _dinosaur("cpu"),
     "VQA model": _vqa,
+    "VQA model, CPU recipe": _compact_vqa,
 }

@@ -13,6 +13,11 @@ _BROADCAST_SIDE = 8
 _OFFSET_GAIN = 8  # lets an offset of a few patches outweigh the slot from the first step
 
 
+def _grid(side: int, device: torch.device | None = None) -> Tensor:
+    ramp = torch.linspace(-_OFFSET_GAIN, _OFFSET_GAIN, side, device=device)
+    return torch.cartesian_prod(ramp, ramp)
+
+
 class _Positions(nn.Module):
     """Adds to [B, C, side, side] a projection of each cell's distances from the four borders."""
 
@@ -36,8 +41,7 @@ class _Anchors(nn.Module):
 
     def __init__(self, side: int, width: int) -> None:
         super().__init__()
-        ramp = torch.linspace(-_OFFSET_GAIN, _OFFSET_GAIN, side)
-        self.grid = nn.Buffer(torch.cartesian_prod(ramp, ramp), persistent=False)
+        self.grid = nn.Buffer(_grid(side), persistent=False)
         self.project = nn.Linear(2, width, bias=False)
 
     def forward(self, weights: Tensor, cells: Tensor | slice) -> Tensor:
@@ -133,9 +137,13 @@ class Dinosaur(Checkpointed):
         self.mean.copy_(tokens.median(dim=0).values if self.mean.ndim == 2 else tokens.mean((0, 1)))
         self.spread.copy_((tokens - self.mean).std(dim=(0, 1)).clamp(min=1e-6))
 
-    def find_slots(self, inputs: Tensor) -> Tensor:
-        _, slots, _ = self._encode(inputs)
-        return slots
+    def find_slots(self, inputs: Tensor, with_centres: bool = False) -> Tensor:
+        """`with_centres` appends the row and column on which each slot's attention centres."""
+        _, slots, weights = self._encode(inputs)
+        if not with_centres:
+            return slots
+        grid = _grid(math.isqrt(len(self.positions)), inputs.device)
+        return torch.cat([slots, (weights.unsqueeze(3) * grid).sum(dim=2)], dim=2)
 
     def _encode(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         tokens = (inputs - self.mean) / self.spread

@@ -59,6 +59,12 @@ RECIPES = {
             DINOV2_SMALL,
             {"width": 256, "decoder_width": 2048},
         ),
+        "cpu": Recipe(
+            Schedule(4_000, 16, 4e-3, warmup=200, cooldown=0.4, clip_norm=0.1, muon=True),
+            DINOV2_SMALL,
+            {"width": 64, "decoder_width": 192, "decoded_tokens": 48, "anchored": True},
+            layer="middle",
+        ),
         "small": Recipe(
             Schedule(2_000, 32, 1.5e-3, warmup=150, cosine=True, clip_norm=0.1),
             DINOV2_SMALL,

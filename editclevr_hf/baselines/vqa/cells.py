@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from editclevr_hf.baselines.devices import Hardware
@@ -17,17 +17,20 @@ from editclevr_hf.baselines.features import Features
 from editclevr_hf.baselines.frames import Frames
 from editclevr_hf.baselines.runs import Run
 from editclevr_hf.baselines.training import Examples, fit, seeded
-from editclevr_hf.baselines.vqa.models import VqaTransformer, flops_per_step
+from editclevr_hf.baselines.vqa.batches import flops_of_steps, short_first
+from editclevr_hf.baselines.vqa.compact import CompactVqaTransformer
+from editclevr_hf.baselines.vqa.models import VqaTransformer
 from editclevr_hf.baselines.vqa.recipes import StudyRecipe
 from editclevr_hf.baselines.vqa.representations import Representations
 from editclevr_hf.baselines.vqa.text import TextEncoder
+from editclevr_hf.baselines.vqa.words import Vocabulary
 from editclevr_hf.questions.programs import ANSWERS
 from editclevr_hf.scenes.variants import IMAGE_SPLITS
 from editclevr_hf.scoring.headers import Header
 from editclevr_hf.scoring.vqa.answer_files import write_answers
 from editclevr_hf.scoring.vqa.scores import Questions
 
-_EVALUATION_BATCH, _BATCHES_COUNTED = 128, 8
+_EVALUATION_BATCH = 128
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ def train_cell(
 ) -> Path:
     """Returns the last checkpoint's answers, whose header holds the recipe and the whole curve."""
     hardware, seed = representations.hardware, representations.seed
-    text = TextEncoder(recipe.text_model, hardware)
+    text = _reader(recipe, representations.train, hardware)
 
     def inputs_of(frames: Frames) -> SplitInputs:
         questions = Questions.read(frames.source, frames.split, len(frames))
@@ -66,10 +69,14 @@ def train_cell(
 
     train, held_out = inputs_of(representations.train), {k: inputs_of(v) for k, v in tests.items()}
     with seeded("weights", seed):
-        shapes = train.text.width, train.images.width if train.images else None
-        resize = representations.target_shape(name)
-        model = VqaTransformer(*shapes, resize, depth, recipe.heads, recipe.dropout)
-        flops = _mean_flops(model, train, recipe, seed)
+        image = train.images.width if train.images else None, representations.target_shape(name)
+        model = (
+            CompactVqaTransformer(text.words, *image, depth, recipe.heads)
+            if isinstance(text, Vocabulary)
+            else VqaTransformer(train.text.width, *image, depth, recipe.heads, recipe.dropout)
+        )
+        order = train.text.lengths, recipe.schedule, seed
+        flops = flops_of_steps(model, train.load, *order, recipe.short_first)
     for features in (train.images, train.text):
         if features:
             features.keep_on(hardware)
@@ -86,11 +93,12 @@ def train_cell(
         "seed": seed,
         "precision": hardware.precision,
     }
+    del settings["depths"]
     run = Run(representations.folder / f"{name}-{depth}", settings)
     title = f"{name}, {depth} layers, {settings['variant']}"
 
     def inspect(step: int, earlier: list[dict[str, Any]]) -> dict[str, Any]:
-        point, ids, answers = {"step": step, "flops": step * flops}, [], []
+        point, ids, answers = {"step": step, "flops": float(flops[:step].sum())}, [], []
         for role, inputs in held_out.items():
             logits = _logits(model, inputs, hardware)
             point[f"{role}_accuracy"] = (logits.argmax(1) == inputs.answers).double().mean().item()
@@ -98,12 +106,13 @@ def train_cell(
             ids += inputs.questions.column("question_id")
             answers += [ANSWERS[index] for index in logits.argmax(1).tolist()]
         curve = [{key: entry[key] for key in point} for entry in earlier if "flops" in entry]
-        details = run.recipe | {"flops_per_step": flops, "curve": [*curve, point]}
+        details = run.recipe | {"flops_per_step": float(flops.mean()), "curve": [*curve, point]}
         header = Header(title, digests, dict(limits), details)
         write_answers(_answers_path(run, step), header, ids, answers)
         return point
 
-    examples = Examples(len(train.answers), train.load)
+    batches = partial(short_first, *order) if recipe.short_first else None
+    examples = Examples(len(train.answers), train.load, batches)
     fit(
         model,
         examples,
@@ -121,15 +130,13 @@ def _answers_path(run: Run, step: int) -> Path:
     return run.folder / "answers" / f"{step:06}.parquet"
 
 
-def _mean_flops(model: VqaTransformer, train: SplitInputs, recipe: StudyRecipe, seed: int) -> float:
-    """A batch is as long as its longest question. The cost is linear in its rows: count on two."""
-    schedule = recipe.schedule.resized(_BATCHES_COUNTED)
-    batches = map(train.load, schedule.batches(len(train.answers), seed))
-    counts = [flops_per_step(model, {k: v[:2].cpu() for k, v in one.items()}) for one in batches]
-    return float(np.mean(counts)) * schedule.batch_size / min(2, schedule.batch_size)
+def _reader(recipe: StudyRecipe, train: Frames, hardware: Hardware) -> TextEncoder | Vocabulary:
+    if recipe.text_model:
+        return TextEncoder(recipe.text_model, hardware)
+    return Vocabulary(Questions.read(train.source, train.split, len(train)).column("question"))
 
 
-def _logits(model: VqaTransformer, inputs: SplitInputs, hardware: Hardware) -> Tensor:
+def _logits(model: nn.Module, inputs: SplitInputs, hardware: Hardware) -> Tensor:
     order = np.argsort(inputs.text.lengths, kind="stable")  # saves padding
     parts = []
     for indices in np.split(order, range(_EVALUATION_BATCH, len(order), _EVALUATION_BATCH)):

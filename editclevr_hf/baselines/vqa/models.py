@@ -100,7 +100,7 @@ def _sinusoids(length: int, device: torch.device) -> Tensor:
     return torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1)
 
 
-def flops_per_step(model: VqaTransformer, batch: dict[str, Tensor]) -> int:
+def flops_per_step(model: nn.Module, batch: dict[str, Tensor]) -> int:
     """Forward and backward. Attention is plain: the counter overlooks fused kernels."""
     with FlopCounterMode(display=False) as counter, plain_attention():
         model.train()(**batch)["loss"].backward()

@@ -39,6 +39,7 @@ class Representations:
     seed: int
     hardware: Hardware
     compile: bool = False
+    slot_centres: bool = False
 
     def features(self, name: str, frames: Frames) -> Features | None:
         kind = name.removesuffix("-resized")
@@ -80,11 +81,11 @@ class Representations:
             for start in range(done, len(frames), _BATCH_SIZE):
                 inputs, _ = tokens.batch(np.arange(start, min(start + _BATCH_SIZE, len(frames))))
                 with torch.no_grad(), self.hardware.autocast():
-                    slots = model.find_slots(self.hardware.move(inputs))
+                    slots = model.find_slots(self.hardware.move(inputs), self.slot_centres)
                 yield slots.unbind()
 
         key = {"of": f"slots of {frames.split}", "digest": frames.digest, **details_of(model)}
-        key["tokens"] = self._backbone.details
+        key |= {"tokens": self._backbone.details, "centres": self.slot_centres}
         return cached_features(frames.cache, key, len(frames), compute)
 
     def _own(self, frames: Frames) -> Features:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from editclevr_hf.arguments import as_list, whole_number
 from editclevr_hf.baselines.slots.recipes import RECIPES as SLOT_RECIPES
-from editclevr_hf.baselines.vqa.recipes import DEPTHS, RECIPES, REPRESENTATIONS
+from editclevr_hf.baselines.vqa.recipes import RECIPES, REPRESENTATIONS
 from editclevr_hf.builder.source import open_source
 from editclevr_hf.errors import InputError, needs_extra
 from editclevr_hf.files import StrPath
@@ -23,7 +23,7 @@ def study(
     *,
     variants: Sequence[str] = tuple(TYPE_COUNTS),
     representations: Sequence[str] | None = None,
-    depths: Sequence[int] = DEPTHS,
+    depths: Sequence[int] | None = None,
     encoder: Encoder | None = None,
     recipe: str = "paper",
     steps: int | None = None,
@@ -43,9 +43,9 @@ def study(
         output: The study's folder. The same call resumes there.
         variants: The training variants, such as "super_hard".
         representations: What the downstream model is shown; by default all.
-        depths: Its numbers of layers.
+        depths: Its numbers of layers; by default the recipe's.
         encoder: Takes DINOv2's place, as the representations `encoder` and `encoder-resized`.
-        recipe: "paper", or "small" for a CPU.
+        recipe: "paper"; "cpu", whose models are smaller and learn faster; or "small".
         steps: Stretches the downstream model's schedule to this many steps.
         slot_steps: The same for DINOSAURv2.
         batch_size: Over all processes together.
@@ -55,10 +55,11 @@ def study(
         revision: A branch, tag or commit of a Hub dataset.
     """
     variants, seed = as_list(variants), whole_number("seed", seed)
-    depths = [whole_number("depth", depth) for depth in as_list(depths)]
     absent = "dinov2" if encoder is not None else "encoder"
     names = as_list(representations or [n for n in REPRESENTATIONS if not n.startswith(absent)])
     _require_among("recipe", [recipe], RECIPES)
+    depths = RECIPES[recipe].depths if depths is None else as_list(depths)
+    depths = [whole_number("depth", depth) for depth in depths]
     _require_among("variant", variants, TYPE_COUNTS)
     _require_among("representation", names, REPRESENTATIONS)
     if encoder is None and any(name.startswith("encoder") for name in names):
@@ -83,7 +84,9 @@ def study(
             for role, name in (("id", variant), ("cood", COOD))
         }
         folder = Path(output, variant)
-        shown = Representations(train, folder, slots, encoder, seed, hardware, compile)
+        shown = Representations(
+            train, folder, slots, encoder, seed, hardware, compile, chosen.slot_centres
+        )
         for name, depth in itertools.product(names, depths):
             say(f"{variant}: {name}, {depth} layers")
             answers = train_cell(name, depth, chosen, shown, tests)
