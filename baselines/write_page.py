@@ -7,7 +7,7 @@ from pathlib import Path
 import jinja2
 
 import editclevr_hf as ec
-from editclevr_hf.scoring.paper_tables import ID, OOD, figure
+from editclevr_hf.reports.paper_tables import ID, OOD, figure
 from editclevr_hf.scoring.tables import TITLES, markdown_table, with_interval
 
 HERE = Path(__file__).parent

@@ -8,7 +8,7 @@ import torch
 from measuring import against, seconds
 
 import editclevr_hf as ec
-from editclevr_hf.scenes.pairs import SPLITS
+from editclevr_hf.specs.pairs import SPLITS
 
 FRAMES = 200
 parser = argparse.ArgumentParser(description=__doc__)

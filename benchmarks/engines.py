@@ -6,7 +6,7 @@ python benchmarks/engines.py NEW_DIR    # leaves NEW_DIR/fast and NEW_DIR/cycles
 from measuring import against, command, new_folder, seconds
 
 import editclevr_hf as ec
-from editclevr_hf.scenes.pairs import SPLITS, plan_pair
+from editclevr_hf.specs.pairs import SPLITS, plan_pair
 
 folder, splits = new_folder(), ("--split", "test_id", "--split", "test_noop")
 ec.open_renderer("fast").render(plan_pair(SPLITS["val"], 0).before, 0)  # compiles, once for all

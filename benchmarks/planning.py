@@ -2,7 +2,7 @@
 
 from measuring import against, no_arguments, seconds
 
-from editclevr_hf.scenes.pairs import SPLITS, plan_pair
+from editclevr_hf.specs.pairs import SPLITS, plan_pair
 
 no_arguments()
 took = seconds(lambda: [plan_pair(s, i).seeds for s in SPLITS.values() for i in range(s.size)])

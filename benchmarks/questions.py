@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 
 from measuring import against, no_arguments
 
-from editclevr_hf.questions.generation import ask
-from editclevr_hf.questions.programs import ANSWERS, Facts, relationships_in
-from editclevr_hf.scenes.variants import IMAGE_SPLITS, VARIANTS, plan_image
+from editclevr_hf.language.generation import ask
+from editclevr_hf.language.programs import ANSWERS, Facts, relationships_in
+from editclevr_hf.specs.images import IMAGE_SPLITS, VARIANTS, plan_image
 
 IMAGES = 500
 

@@ -13,16 +13,16 @@ from measuring import against, command, no_arguments, seconds
 from PIL import Image
 
 import editclevr_hf as ec
-from editclevr_hf.builder.benchmarks import EDITCLEVR
+from editclevr_hf.builder.chunks import SplitRequest
 from editclevr_hf.builder.folder import Folder
-from editclevr_hf.builder.manifest import Settings
-from editclevr_hf.builder.pieces import Order
-from editclevr_hf.builder.source import open_source
+from editclevr_hf.data.benchmarks import EDITCLEVR
+from editclevr_hf.data.manifest import Settings
+from editclevr_hf.data.source import open_source
 from editclevr_hf.metrics.intervals import estimate_means
 from editclevr_hf.scenes.clevr import CLEVR
-from editclevr_hf.scenes.pairs import FRAMES, SPLITS, pair_id
-from editclevr_hf.scoring.selection import load_cases
-from editclevr_hf.scoring.summary import METRICS
+from editclevr_hf.scoring.objects.selection import load_cases
+from editclevr_hf.scoring.objects.summary import METRICS
+from editclevr_hf.specs.pairs import FRAMES, SPLITS, pair_id
 
 RENDERED = 50  # of each split
 
@@ -30,7 +30,7 @@ RENDERED = 50  # of each split
 def write_repeated(folder: Folder) -> None:
     settings, renderer = Settings("fast", samples=1), ec.open_renderer("fast", 1)
     for name, split in SPLITS.items():
-        order = Order(EDITCLEVR, name, split.size, settings)
+        order = SplitRequest(EDITCLEVR, name, split.size, settings)
         made = [EDITCLEVR.make_row(name, index, settings, renderer) for index in range(RENDERED)]
         for start in range(0, split.size, RENDERED):
             rows = [row | {"pair_id": pair_id(split, i, 0)} for i, row in enumerate(made, start)]

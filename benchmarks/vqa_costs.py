@@ -9,9 +9,9 @@ from transformers import AutoTokenizer
 
 from editclevr_hf.baselines.vqa.models import VqaTransformer, flops_per_step
 from editclevr_hf.baselines.vqa.recipes import DEPTHS, RECIPES
-from editclevr_hf.questions.generation import ask
-from editclevr_hf.questions.programs import Facts, relationships_in
-from editclevr_hf.scenes.variants import IMAGE_SPLITS, VARIANTS, plan_image
+from editclevr_hf.language.generation import ask
+from editclevr_hf.language.programs import Facts, relationships_in
+from editclevr_hf.specs.images import IMAGE_SPLITS, VARIANTS, plan_image
 
 IMAGES, TEXT_WIDTH, DINOV2, SLOTS = 200, 768, (256, 384), (7, 256)
 SHAPES = {

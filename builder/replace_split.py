@@ -8,8 +8,8 @@ from fractions import Fraction
 from typing import Any
 
 import editclevr_hf as ec
-from editclevr_hf.builder.benchmarks import BENCHMARKS
-from editclevr_hf.builder.source import open_source
+from editclevr_hf.data.benchmarks import BENCHMARKS
+from editclevr_hf.data.source import open_source
 
 parser = argparse.ArgumentParser(description=__doc__)
 for name in ("directory", "repo", "split"):

@@ -17,7 +17,7 @@ class MissingExtraError(EditCLEVRError, ImportError):
 
 
 @contextmanager
-def about(subject: str) -> Iterator[None]:
+def error_context(subject: str) -> Iterator[None]:
     """Prefix any InputError with what was being read, such as a pair or a field."""
     try:
         yield

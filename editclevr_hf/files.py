@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from editclevr_hf.errors import InputError
-from editclevr_hf.progress import say
+from editclevr_hf.progress import logger
 
 StrPath = str | os.PathLike[str]
 
@@ -46,7 +46,7 @@ def exclusive(path: Path) -> Iterator[None]:
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        say(f"Waiting for another run that is writing {path}.")
+        logger.info(f"Waiting for another run that is writing {path}.")
         lock.acquire()
     try:
         yield

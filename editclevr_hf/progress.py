@@ -1,13 +1,23 @@
 """Notes and progress bars. Both go to standard error, which keeps standard output for results."""
 
+import logging
 import sys
 from typing import Any
 
 from tqdm import tqdm
 
 
-def say(message: str) -> None:
-    tqdm.write(message, file=sys.stderr)
+class _AboveProgressBars(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # A program that logs to standard error itself would show each note twice.
+        streams = [getattr(handler, "stream", None) for handler in logging.root.handlers]
+        if not (logger.propagate and sys.stderr in streams):
+            tqdm.write(self.format(record), file=sys.stderr)
+
+
+logger = logging.getLogger("editclevr_hf")
+logger.addHandler(_AboveProgressBars())
+logger.setLevel(logger.level or logging.INFO)
 
 
 def progress_bar(
@@ -22,6 +32,6 @@ def progress_bar(
         mininterval=interval,
         maxinterval=interval * 4,
         smoothing=0,
-        disable=not shown,
+        disable=not (shown and logger.isEnabledFor(logging.INFO)),
         file=sys.stderr,
     )

@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 import editclevr_hf as ec
-from editclevr_hf.builder.sheets import contact_sheet
+from editclevr_hf.data.sheets import contact_sheet
 from editclevr_hf.render.frame import Frame
-from editclevr_hf.scenes.pairs import SPLITS, plan_pair
-from editclevr_hf.scenes.variants import IMAGE_SPLITS, plan_image
+from editclevr_hf.specs.images import IMAGE_SPLITS, plan_image
+from editclevr_hf.specs.pairs import SPLITS, plan_pair
 
 SCENES, CONVERGED_SCENES, CONVERGED_SAMPLES = 20, 4, 256
 

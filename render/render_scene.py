@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image
 
 import editclevr_hf as ec
-from editclevr_hf.builder.sheets import paint_labels
-from editclevr_hf.errors import about
+from editclevr_hf.data.sheets import paint_labels
+from editclevr_hf.errors import error_context
 from editclevr_hf.metrics.inputs import as_records, class_id
 from editclevr_hf.scenes.clevr import CLEVR
 from editclevr_hf.scenes.scene import Scene, SceneObject
@@ -25,7 +25,7 @@ def read_object(written: dict[str, Any]) -> SceneObject:
         raise ec.InputError(f"it lacks {', '.join(missing)}")
     kind = {}
     for factor, names in CLEVR.factors.items():
-        with about(factor):
+        with error_context(factor):
             kind[factor] = names[class_id(written[factor], names)]
     for key in PLACE:
         if not (isinstance(written[key], int | float) and abs(written[key]) <= MAX_DISTANCE):
@@ -38,7 +38,7 @@ def read_scene(path: Path) -> Scene:
     if not 1 <= len(records) <= MAX_OBJECTS:
         raise ec.InputError(f"a scene has 1 to {MAX_OBJECTS} objects, not {len(records)}")
     for index, record in enumerate(records):
-        with about(f"object {index}"):
+        with error_context(f"object {index}"):
             objects.append(read_object({key.lower(): value for key, value in record.items()}))
     return Scene(tuple(objects), CLEVR_STUDIO)
 

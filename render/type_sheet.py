@@ -5,7 +5,7 @@ import argparse
 import numpy as np
 
 import editclevr_hf as ec
-from editclevr_hf.builder.sheets import contact_sheet
+from editclevr_hf.data.sheets import contact_sheet
 from editclevr_hf.scenes.clevrtex import CLEVRTEX, textured_studio
 from editclevr_hf.scenes.scene import Scene, SceneObject
 from editclevr_hf.scenes.textures import FLOORS

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from editclevr_hf.builder.columns import unseal
-from editclevr_hf.builder.source import open_source
 from editclevr_hf.cli.main import main
+from editclevr_hf.data.columns import decode_row
+from editclevr_hf.data.source import open_source
 from editclevr_hf.scenes.clevr import CLEVR
 
 ROOT = Path(__file__).parents[1]
@@ -50,7 +50,7 @@ def wait_until(condition):
 
 
 def stored_rows(folder, split):
-    return [unseal(row) for row in open_source(folder).rows(split)]
+    return [decode_row(row) for row in open_source(folder).rows(split)]
 
 
 def checksums(folder, split):

@@ -10,7 +10,7 @@ from datasets import load_dataset
 from support import editclevr, stored_rows
 
 import editclevr_hf as ec
-from editclevr_hf.questions.programs import ANSWERS
+from editclevr_hf.language.programs import ANSWERS
 
 pytestmark = pytest.mark.floors
 

@@ -10,9 +10,9 @@ from PIL import Image
 from support import FRAMES, editclevr, perfect_submission_rows, stored_rows
 
 import editclevr_hf as ec
-from editclevr_hf.builder.columns import attributes_of
+from editclevr_hf.data.columns import attributes_of
 from editclevr_hf.scenes.clevr import CLEVR
-from editclevr_hf.scenes.pairs import EDIT_FACTORS, SPLITS
+from editclevr_hf.specs.pairs import EDIT_FACTORS, SPLITS
 
 OUR_NAMES = {"DeltaSGIA": "delta_sgia", "SceneGraphExact": "scene_graph_exact"} | {
     "SGIA_uncond": "sgia_all",

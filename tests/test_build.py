@@ -9,8 +9,8 @@ from support import checksums, editclevr, start_editclevr, wait_until
 
 import editclevr_hf as ec
 from editclevr_hf.builder import folder
-from editclevr_hf.builder.build import scaled_size
-from editclevr_hf.builder.source import open_source
+from editclevr_hf.builder.generate.build import scaled_size
+from editclevr_hf.data.source import open_source
 
 
 @pytest.mark.floors

@@ -8,11 +8,11 @@ from datasets import concatenate_datasets, load_dataset, load_from_disk
 from support import checksums, editclevr, stored_rows
 
 import editclevr_hf as ec
-from editclevr_hf.builder.benchmarks import CLEVRTEX_VQA
-from editclevr_hf.builder.columns import class_ids
-from editclevr_hf.builder.manifest import Settings
+from editclevr_hf.data.benchmarks import CLEVRTEX_VQA
+from editclevr_hf.data.columns import class_ids
+from editclevr_hf.data.manifest import Settings
 from editclevr_hf.scenes.clevrtex import CLEVRTEX
-from editclevr_hf.scenes.variants import VARIANTS
+from editclevr_hf.specs.images import VARIANTS
 
 
 def test_variants_are_nested_and_apart_from_cood():

@@ -6,8 +6,8 @@ import torch
 from support import editclevr
 
 import editclevr_hf as ec
-from editclevr_hf.scoring import resuming
-from editclevr_hf.scoring.submissions import read_submission
+from editclevr_hf.scoring.objects import resuming
+from editclevr_hf.scoring.objects.submissions import read_submission
 
 HALVES = np.repeat(np.eye(2, dtype=bool)[:, None], 3, axis=1)
 

@@ -12,9 +12,10 @@ from huggingface_hub import DatasetCard, constants
 from support import ROOT, checksums, editclevr, python
 
 import editclevr_hf as ec
-from editclevr_hf.builder import hub_repo, push
-from editclevr_hf.builder.hub_repo import RETRY_SECONDS
-from editclevr_hf.builder.source import open_source
+from editclevr_hf.data.source import open_source
+from editclevr_hf.hub import push
+from editclevr_hf.hub import repo as hub_repo
+from editclevr_hf.hub.repo import RETRY_SECONDS
 
 REPO, PLACE = "owner/editclevr", "datasets/owner/editclevr"
 

@@ -6,12 +6,12 @@ import pytest
 from naive_interpreter import IllPosed, answer
 from support import python, require_blender, stored_rows
 
-from editclevr_hf.builder.columns import attributes_of
-from editclevr_hf.questions.generation import ask
-from editclevr_hf.questions.programs import ANSWERS, RELATIONS, Facts, relationships_in
-from editclevr_hf.questions.templates import TEMPLATES
+from editclevr_hf.data.columns import attributes_of
+from editclevr_hf.language.generation import ask
+from editclevr_hf.language.programs import ANSWERS, RELATIONS, Facts, relationships_in
+from editclevr_hf.language.templates import TEMPLATES
 from editclevr_hf.scenes.clevrtex import CLEVRTEX
-from editclevr_hf.scenes.variants import IMAGE_SPLITS, VARIANTS, plan_image
+from editclevr_hf.specs.images import IMAGE_SPLITS, VARIANTS, plan_image
 
 SYNONYMS = {"sphere": "ball", "cube": "block", "small": "tiny", "large": "big", "torus": "tori"}
 
@@ -114,8 +114,8 @@ def test_a_scene_that_allows_few_questions_ends_with_those():
 
 def test_questions_are_the_same_in_another_process(textured):
     code = (
-        "from editclevr_hf.builder.benchmarks import CLEVRTEX_VQA as b;"
-        "from editclevr_hf.builder.manifest import Settings; import editclevr_hf as ec;"
+        "from editclevr_hf.data.benchmarks import CLEVRTEX_VQA as b;"
+        "from editclevr_hf.data.manifest import Settings; import editclevr_hf as ec;"
         "made = 'clevrtex_cood_test', 3, Settings('fast', 0, 4), ec.open_renderer('fast');"
         "print(b.make_row(*made)['checksum'])"
     )

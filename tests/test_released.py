@@ -13,8 +13,8 @@ from safetensors.torch import load_file
 from support import ROOT, require_blender, stored_rows
 
 import editclevr_hf as ec
-from editclevr_hf.builder.source import open_source
-from editclevr_hf.questions.programs import ANSWERS
+from editclevr_hf.data.source import open_source
+from editclevr_hf.language.programs import ANSWERS
 
 pytestmark = pytest.mark.floors
 

@@ -7,9 +7,9 @@ from support import checksums, python, require_blender, stored_rows
 import editclevr_hf as ec
 from editclevr_hf.render.devices import DeviceChoice
 from editclevr_hf.render.fast import renderer as fast
-from editclevr_hf.scenes.pairs import SPLITS, plan_pair
-from editclevr_hf.scenes.silhouettes import look_at
-from editclevr_hf.scenes.variants import IMAGE_SPLITS, plan_image
+from editclevr_hf.scenes.silhouettes import predict_masks
+from editclevr_hf.specs.images import IMAGE_SPLITS, plan_image
+from editclevr_hf.specs.pairs import SPLITS, plan_pair
 
 PLAIN = plan_pair(SPLITS["train"], 2).before
 
@@ -28,7 +28,7 @@ def test_the_seed_decides_the_noise_and_never_the_masks(engine):
     assert np.array_equal(first.image, again.image)
     assert (first.image != other.image).any(axis=2).mean() > 0.5
     assert np.array_equal(first.labels, other.labels)
-    assert np.count_nonzero(first.labels != look_at(PLAIN).labels) < 40
+    assert np.count_nonzero(first.labels != predict_masks(PLAIN).labels) < 40
     assert " on " in renderer.description
 
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from editclevr_hf.language.programs import ANSWERS
 from editclevr_hf.metrics.replies import INVALID, answer_id
-from editclevr_hf.questions.programs import ANSWERS
 
 READ = {
     "2": ["two", "The answer is 2.", "2.0", "There are two.", "**2**", "2 (two)"],

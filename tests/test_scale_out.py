@@ -10,8 +10,8 @@ from support import checksums, start_editclevr, wait_until
 from torch.utils.data import DataLoader
 
 import editclevr_hf as ec
-from editclevr_hf.builder import streams
-from editclevr_hf.builder.pair_rows import FEATURES
+from editclevr_hf.builder.generate import streams
+from editclevr_hf.data.pair_rows import FEATURES
 
 ORDER = {"engine": "fast", "scale": 0.008, "splits": ["train"]}
 

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from editclevr_hf.scenes import layout
 from editclevr_hf.scenes.clevr import CLEVR, is_core_edit
-from editclevr_hf.scenes.pairs import SPLITS, pair_id, plan_pair
 from editclevr_hf.scenes.scene import Edit, Scene, SceneObject
-from editclevr_hf.scenes.silhouettes import look_at
+from editclevr_hf.scenes.silhouettes import predict_masks
 from editclevr_hf.scenes.studio import CLEVR_STUDIO
+from editclevr_hf.specs.pairs import SPLITS, pair_id, plan_pair
 
 FIRST, SECOND = {"gray", "blue", "brown", "yellow"}, {"red", "green", "purple", "cyan"}
 PALETTES = {"A": {"cube": FIRST, "cylinder": SECOND}, "B": {"cube": SECOND, "cylinder": FIRST}}
@@ -42,8 +42,8 @@ def test_both_frames_obey_palettes_spacing_and_visibility(split, index, seed):
             radii = sum({"small": 0.35, "large": 0.7}[o.attributes["size"]] for o in (a, b))
             assert math.dist((a.x, a.y), (b.x, b.y)) - radii >= 0.25
             assert np.abs(axes @ (a.x - b.x, a.y - b.y)).min() >= 0.4 - 1e-9
-        sight = look_at(scene)
-        assert sight.visible.min() >= 50 and sight.visibility.min() >= 0.25
+        predicted = predict_masks(scene)
+        assert predicted.visible.min() >= 50 and predicted.visibility.min() >= 0.25
 
 
 @given(splits, indices, seeds)
@@ -118,7 +118,7 @@ def test_a_cube_made_by_an_edit_is_as_large_as_any_other():
 
 def test_a_hidden_object_keeps_its_label_to_itself():
     objects = thing("cylinder"), thing("sphere", "small", -0.8, 0.7), thing("cube", x=2, y=2)
-    assert np.unique(look_at(Scene(objects, CLEVR_STUDIO)).labels).tolist() == [0, 1, 3]
+    assert np.unique(predict_masks(Scene(objects, CLEVR_STUDIO)).labels).tolist() == [0, 1, 3]
 
 
 def test_yaw_is_uniform_in_radians():

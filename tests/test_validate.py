@@ -5,14 +5,14 @@ import pytest
 from support import editclevr, stored_rows
 
 import editclevr_hf as ec
-from editclevr_hf.builder.columns import seal
+from editclevr_hf.data.columns import encode_row
 
 
 def rewrite(folder, split, spoil):
     """Spoil a split's first row, and give it a checksum to match, so only the rules can tell."""
     rows, path = stored_rows(folder, split), next(folder.glob(f"data/{split}/*.parquet"))
     spoil(rows[0])
-    pq.write_table(pa.Table.from_pylist(list(map(seal, rows)), pq.read_schema(path)), path)
+    pq.write_table(pa.Table.from_pylist(list(map(encode_row, rows)), pq.read_schema(path)), path)
     return rows[0]
 
 

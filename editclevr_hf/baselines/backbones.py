@@ -17,8 +17,8 @@ from editclevr_hf.baselines.devices import Hardware
 from editclevr_hf.baselines.loading import loading
 from editclevr_hf.baselines.pooling import pool
 from editclevr_hf.baselines.preprocessing import Preprocessing
-from editclevr_hf.errors import InputError, about
-from editclevr_hf.scoring.weights import hash_weights
+from editclevr_hf.errors import InputError, error_context
+from editclevr_hf.scoring.objects.weights import hash_weights
 
 Images = Sequence[Image | NDArray[Any]]
 
@@ -67,7 +67,7 @@ class Backbone:
         for module in self.model.modules():
             if isinstance(module, nn.Linear):  # or autocast converts it on every call
                 module.to(getattr(torch, self.hardware.precision))
-        with about(checkpoint):
+        with error_context(checkpoint):
             self._choose_layer(layer)
         if compile:
             self.model.compile()

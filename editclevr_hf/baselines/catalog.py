@@ -6,8 +6,8 @@ from typing import Any
 
 from editclevr_hf.errors import InputError, needs_extra
 from editclevr_hf.files import StrPath
-from editclevr_hf.scoring.controls import CONTROLS
-from editclevr_hf.scoring.encoders import Oracle
+from editclevr_hf.scoring.objects.controls import CONTROLS
+from editclevr_hf.scoring.objects.encoders import Oracle
 
 BACKBONES = {
     "dino": "facebook/dino-vits8",

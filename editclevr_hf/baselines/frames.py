@@ -12,8 +12,8 @@ from torch import Tensor
 from editclevr_hf.arguments import whole_number
 from editclevr_hf.baselines.backbones import Backbone
 from editclevr_hf.baselines.features import Features, cached_features
-from editclevr_hf.builder.manifest import AUTHORS
-from editclevr_hf.builder.source import Source
+from editclevr_hf.data.manifest import AUTHORS
+from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, decode_image
 from editclevr_hf.prefetch import prefetched

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from editclevr_hf.arguments import whole_number
 from editclevr_hf.baselines.slots.recipes import RECIPES
-from editclevr_hf.builder.source import open_source
+from editclevr_hf.data.source import open_source
 from editclevr_hf.errors import InputError, needs_extra
 from editclevr_hf.files import StrPath
 

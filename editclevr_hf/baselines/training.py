@@ -29,7 +29,7 @@ from editclevr_hf.baselines.runs import Log, Run
 from editclevr_hf.baselines.schedule import Schedule
 from editclevr_hf.errors import EditCLEVRError, InputError
 from editclevr_hf.prefetch import prefetched
-from editclevr_hf.progress import progress_bar, say
+from editclevr_hf.progress import logger, progress_bar
 from editclevr_hf.scenes.seeds import digest_of
 
 _STEPS_PER_ENTRY = 50
@@ -60,7 +60,7 @@ def join_processes(precision: str | None, device: str | None) -> Hardware:
     hardware = Hardware.best(precision, device)
     configured = os.environ.get("ACCELERATE_MIXED_PRECISION", "no")
     if configured not in ("no", _ACCELERATE_NAMES.get(hardware.precision)):
-        say(
+        logger.warning(
             f"Training in {hardware.precision}: --precision decides, not accelerate's {configured}."
         )
     return hardware
@@ -106,7 +106,7 @@ def fit(
         done = log[-1]["step"] if log else 0
         _meet()
         if done and not rank:
-            say(f"{run.folder} has done {done} of {schedule.steps} steps.")
+            logger.info(f"{run.folder} has done {done} of {schedule.steps} steps.")
         elif not rank:
             run.save(model, optimization, log)
 

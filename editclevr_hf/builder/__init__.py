@@ -1,1 +1,1 @@
-"""Datasets on disk and on the Hub: rows, shards, cards, validation, import and push."""
+"""Make a dataset, and check it."""

@@ -1,6 +1,6 @@
 """A dataset folder that is being written.
 
-Finished rows are saved at once as pieces in a work folder. When a split is complete they are
+Finished rows are saved at once as chunks in a work folder. When a split is complete they are
 packed into shards, and the manifest and card switch over to those. Every write holds the folder's
 lock, so builds may share it, and readers see a split whole or not at all.
 
@@ -17,9 +17,11 @@ from pathlib import Path
 import pyarrow as pa
 from filelock import FileLock
 
-from editclevr_hf.builder.card import CARD_FILE, is_generated, write_card
-from editclevr_hf.builder.columns import Row
-from editclevr_hf.builder.manifest import (
+from editclevr_hf.builder.chunks import Chunk, SplitRequest, gaps
+from editclevr_hf.builder.packing import CONTENT_NAMED, PREVIEWS, Packer
+from editclevr_hf.data.card import CARD_FILE, is_generated, write_card
+from editclevr_hf.data.columns import Row
+from editclevr_hf.data.manifest import (
     AUTHORS,
     MANIFEST_FILE,
     WORK_FOLDER,
@@ -28,9 +30,7 @@ from editclevr_hf.builder.manifest import (
     Shard,
     StoredSplit,
 )
-from editclevr_hf.builder.packing import CONTENT_NAMED, PREVIEWS, Packer
-from editclevr_hf.builder.parquet import is_whole, write_tables
-from editclevr_hf.builder.pieces import Order, Piece, gaps
+from editclevr_hf.data.parquet import is_whole, write_tables
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, replacing, sha256_of
 from editclevr_hf.scenes.seeds import digest_of
@@ -52,37 +52,37 @@ class Folder:
         path = self.path / MANIFEST_FILE
         return Manifest.from_json(path.read_bytes(), str(path)) if path.exists() else Manifest()
 
-    def missing(self, order: Order) -> list[range]:
-        """The rows still to make. Refuses an order that would mix settings in its split."""
+    def missing(self, request: SplitRequest) -> list[range]:
+        """The rows still to make. Refuses a request that would mix settings in its split."""
         with self._lock:
-            for path in (self._work / order.split).glob("*/settings.json"):
-                self._require_same(order, Settings(**json.loads(path.read_bytes())), begun=True)
-            for path in self._pieces_folder(order).glob("*-*.parquet"):
+            for path in (self._work / request.split).glob("*/settings.json"):
+                self._require_same(request, Settings(**json.loads(path.read_bytes())), begun=True)
+            for path in self._chunks_folder(request).glob("*-*.parquet"):
                 if not is_whole(path):
                     path.unlink()
-            return gaps(self._pieces(order), self._size(order))
+            return gaps(self._chunks(request), self._size(request))
 
-    def save(self, order: Order, start: int, rows: Sequence[Row], renderer: str) -> None:
-        schema = order.benchmark.features.arrow_schema.with_metadata({"renderer": renderer})
-        table, folder = pa.Table.from_pylist(rows, schema), self._pieces_folder(order)
+    def save(self, request: SplitRequest, start: int, rows: Sequence[Row], renderer: str) -> None:
+        schema = request.benchmark.features.arrow_schema.with_metadata({"renderer": renderer})
+        table, folder = pa.Table.from_pylist(rows, schema), self._chunks_folder(request)
         with self._lock:
-            self._write(folder / "settings.json", json.dumps(order.settings.to_dict()))
+            self._write(folder / "settings.json", json.dumps(request.settings.to_dict()))
             with replacing(folder / f"{start}-{start + len(rows)}.parquet", self._draft) as draft:
                 write_tables(draft, schema, [table])
 
-    def publish(self, order: Order) -> bool:
+    def publish(self, request: SplitRequest) -> bool:
         """Make the split readable if all its rows are there, and say whether they were."""
         with self._lock:
-            pieces, size, earlier = self._pieces(order), self._size(order), self.manifest
-            if gaps(pieces, size):
+            chunks, size, earlier = self._chunks(request), self._size(request), self.manifest
+            if gaps(chunks, size):
                 return False
             self._require_own_card()
-            stored = Packer(self.path, self._draft, order).pack(pieces, size, self._kept(order))
-            manifest = Manifest({**earlier.splits, order.split: stored})
+            stored = Packer(self.path, self._draft, request).pack(chunks, size, self._kept(request))
+            manifest = Manifest({**earlier.splits, request.split: stored})
             # The manifest comes last and decides: after a kill, `mend_card` follows it.
             self._write(self.path / CARD_FILE, write_card(manifest, "editclevr"))
             self._write(self.path / MANIFEST_FILE, manifest.to_json())
-            self._sweep(order, stored, manifest)
+            self._sweep(request, stored, manifest)
             return True
 
     def _require_own_card(self) -> None:
@@ -93,43 +93,43 @@ class Folder:
                 "move it away, or choose another folder"
             )
 
-    def _require_same(self, order: Order, held: Settings, *, begun: bool = False) -> None:
-        if held == order.settings:
+    def _require_same(self, request: SplitRequest, held: Settings, *, begun: bool = False) -> None:
+        if held == request.settings:
             return
-        if AUTHORS in (held.engine, order.settings.engine):
+        if AUTHORS in (held.engine, request.settings.engine):
             raise InputError(f"{self.path} holds other data ({held}); choose another folder")
-        if not order.replace:
+        if not request.replace:
             raise InputError(
-                f"{order.split} in {self.path} was {'begun' if begun else 'built'} with {held}, "
-                f"not {order.settings}. Use those settings or another folder, or replace the "
-                f"split with --split {order.split}"
+                f"{request.split} in {self.path} was {'begun' if begun else 'built'} with {held}, "
+                f"not {request.settings}. Use those settings or another folder, or replace the "
+                f"split with --split {request.split}"
             )
 
-    def _kept(self, order: Order) -> StoredSplit | None:
-        """The published split, if its rows can serve the order."""
-        stored = self.manifest.splits.get(order.split)
+    def _kept(self, request: SplitRequest) -> StoredSplit | None:
+        """The published split, if its rows can serve the request."""
+        stored = self.manifest.splits.get(request.split)
         if stored:
-            self._require_same(order, stored.settings)
-        return stored if stored and stored.settings == order.settings else None
+            self._require_same(request, stored.settings)
+        return stored if stored and stored.settings == request.settings else None
 
-    def _size(self, order: Order) -> int:
-        kept = self._kept(order)
-        return max(order.size, kept.rows) if kept and not order.replace else order.size
+    def _size(self, request: SplitRequest) -> int:
+        kept = self._kept(request)
+        return max(request.size, kept.rows) if kept and not request.replace else request.size
 
-    def _pieces_folder(self, order: Order) -> Path:
-        return self._work / order.split / digest_of(order.settings)[:16]
+    def _chunks_folder(self, request: SplitRequest) -> Path:
+        return self._work / request.split / digest_of(request.settings)[:16]
 
-    def _pieces(self, order: Order) -> list[Piece]:
-        pieces = []
-        for path in self._pieces_folder(order).glob("*-*.parquet"):
+    def _chunks(self, request: SplitRequest) -> list[Chunk]:
+        chunks = []
+        for path in self._chunks_folder(request).glob("*-*.parquet"):
             start, stop = map(int, path.stem.split("-"))
-            pieces.append(Piece(start, stop, path))
-        kept, start = self._kept(order), 0
+            chunks.append(Chunk(start, stop, path))
+        kept, start = self._kept(request), 0
         for shard in kept.shards if kept else ():
             if self._is_intact(shard):
-                pieces.append(Piece(start, start + shard.rows, self.path / shard.path))
+                chunks.append(Chunk(start, start + shard.rows, self.path / shard.path))
             start += shard.rows
-        return pieces
+        return chunks
 
     def _hashes_match(self, shard: Shard) -> bool:
         path = self.path / shard.path
@@ -139,19 +139,19 @@ class Folder:
         with replacing(path, self._draft) as draft:
             draft.write_bytes(text.encode())
 
-    def _sweep(self, order: Order, stored: StoredSplit, manifest: Manifest) -> None:
+    def _sweep(self, request: SplitRequest, stored: StoredSplit, manifest: Manifest) -> None:
         """Remove the files of ours that the split no longer needs."""
         needed = manifest.files
-        for part in (order.split, *stored.subsets, PREVIEWS):
+        for part in (request.split, *stored.subsets, PREVIEWS):
             for path in (self.path / "data" / part).glob("*"):
                 name = path.relative_to(self.path).as_posix()
                 named = CONTENT_NAMED.fullmatch(name)
                 if named and name not in needed and sha256_of(path).startswith(named[1]):
                     path.unlink()
-        ours = self._pieces_folder(order)
-        for piece in self._pieces(order):
-            if piece.path.parent == ours and piece.stop <= stored.rows:
-                piece.path.unlink()
-        for folder in (self._work / order.split).glob("*"):
-            if (folder != ours and order.replace) or not any(folder.glob("*.parquet")):
+        ours = self._chunks_folder(request)
+        for chunk in self._chunks(request):
+            if chunk.path.parent == ours and chunk.stop <= stored.rows:
+                chunk.path.unlink()
+        for folder in (self._work / request.split).glob("*"):
+            if (folder != ours and request.replace) or not any(folder.glob("*.parquet")):
                 shutil.rmtree(folder)

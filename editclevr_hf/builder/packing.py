@@ -1,4 +1,4 @@
-"""Pack the pieces of a complete split into shards, each named by its own hash."""
+"""Pack the chunks of a complete split into shards, each named by its own hash."""
 
 import itertools
 import re
@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from editclevr_hf.builder.columns import unseal
-from editclevr_hf.builder.manifest import Shard, StoredSplit, content_digest
-from editclevr_hf.builder.parquet import opened, read_rows, read_tables, write_tables
-from editclevr_hf.builder.pieces import Order, Piece, read_run
+from editclevr_hf.builder.chunks import Chunk, SplitRequest, read_run
+from editclevr_hf.data.columns import decode_row
+from editclevr_hf.data.manifest import Shard, StoredSplit, content_digest
+from editclevr_hf.data.parquet import opened, read_rows, read_tables, write_tables
 from editclevr_hf.files import replacing, sha256_of
 
 ROWS_PER_SHARD = 500
@@ -26,29 +26,30 @@ _PREVIEW_ROWS = 3
 class Packer:
     root: Path
     draft: Path
-    order: Order
+    request: SplitRequest
 
-    def pack(self, pieces: list[Piece], size: int, earlier: StoredSplit | None) -> StoredSplit:
+    def pack(self, chunks: list[Chunk], size: int, earlier: StoredSplit | None) -> StoredSplit:
         """The first `size` rows as a split. Shards of `earlier` that fit are not written again."""
         written = {self.root / shard.path: shard for shard in (earlier.shards if earlier else ())}
-        reusable = {range(p.start, p.stop): written[p.path] for p in pieces if p.path in written}
+        reusable = {range(p.start, p.stop): written[p.path] for p in chunks if p.path in written}
         shards = []
         for number, start in enumerate(range(0, size, ROWS_PER_SHARD)):
             rows = range(start, min(start + ROWS_PER_SHARD, size))
             shards.append(
-                reusable.get(rows) or self._shard(self.order.split, number, read_run(pieces, rows))
+                reusable.get(rows)
+                or self._shard(self.request.split, number, read_run(chunks, rows))
             )
         paths = [self.root / shard.path for shard in shards]
 
         renderers = set(earlier.rendered_with if earlier else ())
-        for piece in pieces:
-            if piece.path not in written:
-                with opened(piece.path) as file:
+        for chunk in chunks:
+            if chunk.path not in written:
+                with opened(chunk.path) as file:
                     renderers.add(file.schema_arrow.metadata[b"renderer"].decode())
         checksums = (row["checksum"] for path in paths for row in read_rows(path, ["checksum"]))
         return StoredSplit(
-            benchmark=self.order.benchmark.name,
-            settings=self.order.settings,
+            benchmark=self.request.benchmark.name,
+            settings=self.request.settings,
             digest=content_digest(checksums),
             rendered_with=sorted(renderers),
             preview=self._preview(paths[0]),
@@ -57,23 +58,23 @@ class Packer:
         )
 
     def _subsets(self, paths: list[Path]) -> dict[str, list[Shard]]:
-        if self.order.split not in self.order.benchmark.subsets:
+        if self.request.split not in self.request.benchmark.subsets:
             return {}
-        name, column = self.order.benchmark.subsets[self.order.split]
+        name, column = self.request.benchmark.subsets[self.request.split]
         chosen = (table.filter(table[column]) for path in paths for table in read_tables(path))
         shard = self._shard(name, 0, chosen)
         return {name: [shard] if shard.rows else []}
 
     def _shard(self, part: str, number: int, tables: Iterable[pa.Table]) -> Shard:
-        rows = write_tables(self.draft, self.order.benchmark.features.arrow_schema, tables)
+        rows = write_tables(self.draft, self.request.benchmark.features.arrow_schema, tables)
         size = self.draft.stat().st_size
         path, sha256 = self._name_draft(f"data/{part}/{number:05}", ".parquet")
         return Shard(path, rows, size, sha256)
 
     def _preview(self, first_shard: Path) -> str:
-        rows = [unseal(row) for row in itertools.islice(read_rows(first_shard), _PREVIEW_ROWS)]
-        self.order.benchmark.draw(rows).save(self.draft, "JPEG", quality=85)
-        return self._name_draft(f"data/{PREVIEWS}/{self.order.split}", ".jpg")[0]
+        rows = [decode_row(row) for row in itertools.islice(read_rows(first_shard), _PREVIEW_ROWS)]
+        self.request.benchmark.draw(rows).save(self.draft, "JPEG", quality=85)
+        return self._name_draft(f"data/{PREVIEWS}/{self.request.split}", ".jpg")[0]
 
     def _name_draft(self, stem: str, suffix: str) -> tuple[str, str]:
         sha256 = sha256_of(self.draft)

@@ -5,9 +5,9 @@ import math
 
 from PIL.Image import Image
 
-from editclevr_hf.builder.benchmarks import BENCHMARKS, parts_named
-from editclevr_hf.builder.columns import unseal
-from editclevr_hf.builder.source import open_source
+from editclevr_hf.data.benchmarks import BENCHMARKS, parts_named
+from editclevr_hf.data.columns import decode_row
+from editclevr_hf.data.source import open_source
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath
 
@@ -28,6 +28,6 @@ def show(
         if parts := [part for part in wanted if part in ours and stored.get(part)][:rows]:
             each = math.ceil(rows / len(parts))
             found = [row for part in parts for row in itertools.islice(source.rows(part), each)]
-            return benchmark.draw([unseal(row) for row in found[:rows]])
+            return benchmark.draw([decode_row(row) for row in found[:rows]])
     available = ", ".join(part for part, shards in stored.items() if shards)
     raise InputError(f"{source.name} has no split {split!r}; it has {available}")

@@ -10,7 +10,7 @@ from typing import Any
 import editclevr_hf as ec
 from editclevr_hf.cli.imports import IMPORT_PATH, imported
 from editclevr_hf.cli.options import add_dataset, add_hardware, add_protocol, command
-from editclevr_hf.progress import say
+from editclevr_hf.progress import logger
 
 _BASELINE_OPTIONS = (
     *("checkpoint", "layer", "device", "precision", "compile"),
@@ -58,8 +58,8 @@ def add_to(commands: Any) -> None:
 
 
 def run(name: str, output: Path | None = None, as_json: bool = False, **options: Any) -> None:
+    from editclevr_hf.scoring.pipeline import run_and_save
     from editclevr_hf.scoring.results import require_replaceable
-    from editclevr_hf.scoring.verbs import run_and_save
 
     layer = f"-layer{options['layer']}" if "layer" in options else ""
     stem = re.sub(r"[^\w.-]+", "_", options.get("model", name + layer)).strip("._")
@@ -98,7 +98,7 @@ def _with_limits(options: dict[str, Any]) -> dict[str, Any]:
 def _show(result: "ec.Result", saved: Path | None, as_json: bool) -> None:
     print(result.to_json() if as_json else result)
     if saved:
-        say(f"The result is in {saved}.")
+        logger.info(f"The result is in {saved}.")
 
 
 def convert(**options: Any) -> None:
@@ -106,7 +106,7 @@ def convert(**options: Any) -> None:
 
 
 def compare(first: str, second: str, as_json: bool = False) -> None:
-    from editclevr_hf.scoring.summary import HEADLINE
+    from editclevr_hf.scoring.objects.summary import HEADLINE
     from editclevr_hf.scoring.tables import TITLES, plain_table, printable, with_interval
 
     results = ec.Result.load(first), ec.Result.load(second)

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from editclevr_hf.errors import InputError, about
+from editclevr_hf.errors import InputError, error_context
+from editclevr_hf.language.programs import ANSWERS
 from editclevr_hf.metrics.batches import plain_batch, row_id
 from editclevr_hf.metrics.inputs import as_array, as_records
 from editclevr_hf.metrics.replies import INVALID, answer_id
-from editclevr_hf.questions.programs import ANSWERS
 
 # Beside a column of one of these names, `answer` is often the true answer.
 PREDICTION_COLUMNS = (
@@ -22,17 +22,17 @@ _FIELDS = ("question_id", "answer", "family")
 
 def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]]:
     """Each answer's verdict (right, wrong or invalid), and as JSON its question's family and id."""
-    with about("predictions"):
+    with error_context("predictions"):
         fields = (*_FIELDS, *PREDICTION_COLUMNS)
         given = _entries(plain_batch(predictions, fields), fields)
-    with about("references"):
+    with error_context("references"):
         expected = _entries(plain_batch(references, _FIELDS, stored_suffices="answer"), _FIELDS)
     if len(given) != len(expected):
         raise InputError(f"{len(given)} predictions for {len(expected)} references")
     verdicts, questions = [], []
     for number, (prediction, reference) in enumerate(zip(given, expected, strict=True)):
         name, claimed = row_id(reference, "question_id"), row_id(prediction, "question_id")
-        with about(f"question {name}" if name else f"question {number} of the batch"):
+        with error_context(f"question {name}" if name else f"question {number} of the batch"):
             if name and claimed and claimed != name:
                 raise InputError(f"the prediction is for {claimed}")
             if (truth := _class_of(reference, "answer")) == INVALID:

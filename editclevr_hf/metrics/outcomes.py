@@ -19,7 +19,7 @@ CAUSES = ("not found", "target wrong", "another factor moved", "a bystander move
 
 
 @dataclass(frozen=True)
-class Reading:
+class DecodedFrame:
     """One frame as a model saw it: the matched objects, and the labels decoded from them."""
 
     match: Match
@@ -27,7 +27,7 @@ class Reading:
 
 
 def judge(
-    truth: Truth, before: Reading, after: Reading, *, authors: bool = False
+    truth: Truth, before: DecodedFrame, after: DecodedFrame, *, authors: bool = False
 ) -> tuple[dict[str, float], str | None]:
     """A pair's scores and, if it is an edit with `sgia_all` 0, the cause."""
     frames = before.match, after.match

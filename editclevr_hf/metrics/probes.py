@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from editclevr_hf.errors import InputError
 from editclevr_hf.metrics.rows import Labels
-from editclevr_hf.progress import say
+from editclevr_hf.progress import logger
 
 PROBES = ("linear", "mlp")
 _MIN_MLP_OBJECTS = 20  # early stopping holds out a tenth
@@ -58,6 +58,8 @@ def fit_probe(vectors: NDArray[Any], labels: Labels, kind: str, c: float) -> Pro
             model = MLPClassifier((512, 512), early_stopping=True, random_state=42)
             weights, biases = model.fit(vectors, labels).coefs_, model.intercepts_
     if np.max(model.n_iter_) >= model.max_iter:
-        say(f"A {kind} probe stopped at the protocol's limit of {model.max_iter} iterations.")
+        logger.warning(
+            f"A {kind} probe stopped at the protocol's limit of {model.max_iter} iterations."
+        )
     layers = (np.vstack(layer).astype(np.float64) for layer in zip(weights, biases, strict=True))
     return Probe(tuple(np.ascontiguousarray(layer) for layer in layers), classes)

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from editclevr_hf.errors import InputError, about
+from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.metrics.inputs import PADDING, as_integer, as_records, class_id
 from editclevr_hf.metrics.rows import Labels, Truth
 from editclevr_hf.scenes.clevr import CLEVR, is_core_edit
-from editclevr_hf.scenes.pairs import EDIT_FACTORS, FRAMES, NO_EDIT
+from editclevr_hf.specs.pairs import EDIT_FACTORS, FRAMES, NO_EDIT
 
 CORE_SUITES = {"atomic_id": "atomic_id_core", "cogent_ood": "cogent_ood_core"}
 
@@ -45,17 +45,17 @@ def read_labels(objects: list[Mapping[str, Any]]) -> Labels:
 def read_truth(row: Mapping[str, Any]) -> Truth:
     labels = []
     for frame in FRAMES:
-        with about(f"objects_{frame}"):
+        with error_context(f"objects_{frame}"):
             objects = as_records(field(row, f"objects_{frame}"), CLEVR.factors)
             labels.append(read_labels(unpadded(objects)))
     before, after = labels
     if not len(before) or len(before) != len(after):
         raise InputError(f"objects_before has {len(before)} objects, objects_after {len(after)}")
-    with about("edit_factor"):
+    with error_context("edit_factor"):
         factor = class_id(field(row, "edit_factor"), EDIT_FACTORS)
     target, edit = -1, []
     if EDIT_FACTORS[factor] != NO_EDIT:
-        with about("edited_object"):
+        with error_context("edited_object"):
             target = as_integer(field(row, "edited_object"))
             if not 0 <= target < len(before):
                 raise InputError(f"there is no object {target} among {len(before)}")

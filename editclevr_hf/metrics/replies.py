@@ -4,8 +4,8 @@ import re
 import unicodedata
 from typing import Any
 
-from editclevr_hf.questions.programs import ANSWERS
-from editclevr_hf.questions.wording import SYNONYMS, plural
+from editclevr_hf.language.programs import ANSWERS
+from editclevr_hf.language.wording import SYNONYMS, plural
 
 INVALID = -1
 

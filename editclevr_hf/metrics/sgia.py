@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from editclevr_hf.errors import InputError, about
+from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.metrics.batches import plain_batch, row_id
 from editclevr_hf.metrics.default_collate import uncollated
 from editclevr_hf.metrics.inputs import as_numbers, as_records, as_vectors, require_finite
@@ -31,8 +31,8 @@ from editclevr_hf.metrics.rows import (
     semantic_scores,
 )
 from editclevr_hf.scenes.clevr import CLEVR
-from editclevr_hf.scenes.pairs import FRAMES
 from editclevr_hf.scenes.seeds import digest_of
+from editclevr_hf.specs.pairs import FRAMES
 
 Row = Mapping[str, Any]
 
@@ -54,9 +54,9 @@ _TRUE_LABELS = (
 def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]]:
     """Each row's scores, and its suites and identity, as JSON text."""
     predictions, references = uncollated(predictions, references)
-    with about("predictions"):
+    with error_context("predictions"):
         predicted = _rows(plain_batch(predictions, _PREDICTION_FIELDS), _PREDICTION_FIELDS)
-    with about("references"):
+    with error_context("references"):
         batch = plain_batch(references, _REFERENCE_FIELDS, stored_suffices="objects_before")
         expected = _rows(batch, _REFERENCE_FIELDS)
     if len(predicted) != len(expected):
@@ -64,10 +64,10 @@ def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]
     scores, pairs = [], []
     for number, (prediction, reference) in enumerate(zip(predicted, expected, strict=True)):
         name, claimed = row_id(reference, "pair_id"), row_id(prediction, "pair_id")
-        with about(f"pair {name}" if name else f"pair {number} of the batch"):
+        with error_context(f"pair {name}" if name else f"pair {number} of the batch"):
             if name and claimed and claimed != name:
                 raise InputError(f"pair_id: the prediction is for {claimed}")
-            with about("reference"):
+            with error_context("reference"):
                 truth = read_truth(reference)
             room = len(as_records(reference["objects_before"], CLEVR.factors))
             scores.append(json.dumps(_score_row(prediction, truth, room)))
@@ -142,14 +142,14 @@ def _require_count(entries: Sized, count: int, room: int) -> None:
 
 
 def _labels(prediction: Row, name: str, count: int, room: int) -> Labels:
-    with about(name):
+    with error_context(name):
         objects = unpadded(as_records(field(prediction, name), CLEVR.factors))
         _require_count(objects, count, room)
         return read_labels(objects[:count])
 
 
 def _vectors(prediction: Row, name: str, count: int, room: int) -> NDArray[Any]:
-    with about(name):
+    with error_context(name):
         vectors = as_vectors(field(prediction, name))
         _require_count(vectors, count, room)
         require_finite(vectors := vectors[:count])
@@ -166,7 +166,7 @@ def _change(prediction: Row, count: int, room: int) -> NDArray[np.float64]:
                 f"vectors_before are {before.shape[1]} wide, and vectors_after {after.shape[1]}"
             )
         return distances(before, after)
-    with about("change"):
+    with error_context("change"):
         change = as_numbers(prediction["change"]).astype(np.float64)
         if change.ndim != 1:
             raise InputError(f"expected one distance per object, not shape {change.shape}")

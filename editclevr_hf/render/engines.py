@@ -19,11 +19,11 @@ _BLENDER_LIBRARIES = "libx11-6 libxrender1 libxfixes3 libxi6 libxkbcommon0 libsm
 class Engine:
     open: Callable[[int, DeviceChoice], Renderer]
     default_samples: int
-    # At the default samples, a task of this many rows takes well under a minute.
-    rows_per_task: int
+    # At the default samples, a job of this many rows takes well under a minute.
+    rows_per_job: int
     cores_per_worker: int
-    # Blender leaks memory and GPU handles, so its workers are replaced after this many tasks.
-    tasks_per_worker: int
+    # Blender leaks memory and GPU handles, so its workers are replaced after this many jobs.
+    jobs_per_worker: int
     uses_gpu: bool = False
 
     def checked_samples(self, samples: int | None) -> int:
@@ -68,9 +68,9 @@ def _open_fast(samples: int, device: DeviceChoice) -> Renderer:
 
 ENGINES = {
     "cycles": Engine(
-        _open_cycles, 8, rows_per_task=8, cores_per_worker=4, tasks_per_worker=16, uses_gpu=True
+        _open_cycles, 8, rows_per_job=8, cores_per_worker=4, jobs_per_worker=16, uses_gpu=True
     ),
-    "fast": Engine(_open_fast, 4, rows_per_task=25, cores_per_worker=1, tasks_per_worker=4000),
+    "fast": Engine(_open_fast, 4, rows_per_job=25, cores_per_worker=1, jobs_per_worker=4000),
 }
 
 

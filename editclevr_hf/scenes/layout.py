@@ -9,7 +9,7 @@ import numpy as np
 
 from editclevr_hf.errors import EditCLEVRError
 from editclevr_hf.scenes.scene import Scene, SceneObject
-from editclevr_hf.scenes.silhouettes import look_at
+from editclevr_hf.scenes.silhouettes import predict_masks
 from editclevr_hf.scenes.studio import Camera
 
 OBJECT_COUNTS = (3, 4, 5, 6)
@@ -34,9 +34,9 @@ class VisibilityRule:
     min_share: float
 
     def holds(self, scene: Scene) -> bool:
-        sight = look_at(scene)
-        needed = np.maximum(self.min_pixels, self.min_share * sight.alone)
-        return bool((sight.visible >= needed + _SPARE_PIXELS).all())
+        predicted = predict_masks(scene)
+        needed = np.maximum(self.min_pixels, self.min_share * predicted.alone)
+        return bool((predicted.visible >= needed + _SPARE_PIXELS).all())
 
 
 def too_close(first: SceneObject, second: SceneObject, camera: Camera) -> bool:

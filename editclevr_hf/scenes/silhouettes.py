@@ -15,7 +15,7 @@ Window = tuple[slice, slice]
 
 
 @dataclass(frozen=True)
-class Sight:
+class PredictedMasks:
     """A label map, and each object's pixels in it: as seen, and if it stood alone."""
 
     labels: NDArray[np.uint8]
@@ -27,7 +27,7 @@ class Sight:
         return np.asarray(self.visible / np.maximum(self.alone, 1))
 
 
-def look_at(scene: Scene) -> Sight:
+def predict_masks(scene: Scene) -> PredictedMasks:
     camera = scene.studio.camera
     silhouettes = [
         _silhouette(thing.body, thing.position, thing.rotation, camera) for thing in scene.objects
@@ -42,7 +42,7 @@ def look_at(scene: Scene) -> Sight:
         labels[window][covered] = index + 1
     visible = [np.count_nonzero(labels[w] == i + 1) for i, (w, _) in enumerate(silhouettes)]
     alone = [np.count_nonzero(covered) for _, covered in silhouettes]
-    return Sight(labels, np.array(visible), np.array(alone))
+    return PredictedMasks(labels, np.array(visible), np.array(alone))
 
 
 @lru_cache(maxsize=16)  # the two frames of a pair share all objects but one

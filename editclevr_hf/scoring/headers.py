@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from editclevr_hf.builder.parquet import opened
-from editclevr_hf.builder.source import Source
-from editclevr_hf.errors import InputError, about
+from editclevr_hf.data.parquet import opened
+from editclevr_hf.data.source import Source
+from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import require_format
 
 FORMAT_VERSION = 1
@@ -52,5 +52,5 @@ def read_header(path: Path, default: Header | None = None) -> Header:
 
 def require_replaceable(path: Path) -> None:
     if path.exists():
-        with about(f"{path} exists, and is left alone"):
+        with error_context(f"{path} exists, and is left alone"):
             read_header(path)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from editclevr_hf.files import replacing
-from editclevr_hf.progress import say
+from editclevr_hf.progress import logger
 from editclevr_hf.scoring.results import Result, require_replaceable
 
 _SUFFIXES = (".json", ".submission")
@@ -27,7 +27,7 @@ def keep_earlier(paths: Sequence[Path]) -> None:
             break
     for path in (path for path in paths if path.exists()):
         path.rename(places[path])
-        say(f"The earlier {path.name} is kept as {places[path]}.")
+        logger.info(f"The earlier {path.name} is kept as {places[path]}.")
 
 
 def make_room(path: Path, draft: Path, companions: Sequence[Path] = ()) -> None:

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any, Self
 
-from editclevr_hf.builder.source import Source
-from editclevr_hf.errors import InputError, about
+from editclevr_hf.data.source import Source
+from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath, replacing, require_format
 from editclevr_hf.metrics.intervals import Estimate
 from editclevr_hf.scoring.printing import answer_blocks, pair_blocks
@@ -101,5 +101,5 @@ def as_result(result: Result | StrPath) -> Result:
 
 def require_replaceable(path: StrPath) -> None:
     if Path(path).exists():
-        with about(f"{path} exists, and is left alone"):
+        with error_context(f"{path} exists, and is left alone"):
             Result.load(path)

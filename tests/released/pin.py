@@ -21,11 +21,11 @@ from editclevr_hf.baselines.runs import Run
 from editclevr_hf.baselines.slots.models import Dinosaur, SlotAutoencoder
 from editclevr_hf.baselines.slots.recipes import RECIPES
 from editclevr_hf.baselines.vqa.models import VqaTransformer
-from editclevr_hf.questions.generation import ask
-from editclevr_hf.questions.programs import ANSWERS, Facts, relationships_in
-from editclevr_hf.scenes.pairs import SPLITS, pair_id, plan_pair
+from editclevr_hf.language.generation import ask
+from editclevr_hf.language.programs import ANSWERS, Facts, relationships_in
 from editclevr_hf.scenes.seeds import digest_of
-from editclevr_hf.scenes.variants import IMAGE_SPLITS, VARIANTS, plan_image
+from editclevr_hf.specs.images import IMAGE_SPLITS, VARIANTS, plan_image
+from editclevr_hf.specs.pairs import SPLITS, pair_id, plan_pair
 
 ROWS_AND_SEEDS = [(0, 0), (1, 0), (17, 0), (999, 0), (3, 7)]
 TINY_SLOTS = {"side": 16, "channels": 4, "width": 8}
@@ -127,9 +127,9 @@ def write_data():
 def write_scores():
     from datasets import load_dataset
 
-    from editclevr_hf.builder.source import open_source
+    from editclevr_hf.data.source import open_source
+    from editclevr_hf.scoring.answers.answer_files import write_answers
     from editclevr_hf.scoring.headers import Header
-    from editclevr_hf.scoring.vqa.answer_files import write_answers
 
     for name, encoder in (("pixels", ec.baseline("pixels")), ("regions", colour_regions)):
         path = ec.encode(encoder, "editclevr", f"{name}.submission")

@@ -15,7 +15,7 @@ from editclevr_hf.baselines.slots.recipes import RECIPES
 from editclevr_hf.baselines.training import seeded
 from editclevr_hf.baselines.vqa.compact import CompactVqaTransformer
 from editclevr_hf.baselines.vqa.models import VqaTransformer
-from editclevr_hf.questions.programs import ANSWERS
+from editclevr_hf.language.programs import ANSWERS
 from editclevr_hf.scenes.studio import HEIGHT, WIDTH
 
 Specimen = tuple[Checkpointed, dict[str, Tensor]]  # a model, and the inputs of its `forward`

@@ -17,7 +17,7 @@ from editclevr_hf.baselines.slots.encoders import SlotEncoder, pixel_tokens
 from editclevr_hf.baselines.slots.models import Dinosaur, SlotAutoencoder
 from editclevr_hf.baselines.slots.recipes import Recipe
 from editclevr_hf.baselines.training import Examples, fit, seeded
-from editclevr_hf.builder.sheets import contact_sheet, paint_labels
+from editclevr_hf.data.sheets import contact_sheet, paint_labels
 from editclevr_hf.files import StrPath
 from editclevr_hf.metrics.inputs import as_array
 from editclevr_hf.metrics.matching import pixel_masks

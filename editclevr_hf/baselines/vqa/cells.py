@@ -24,11 +24,11 @@ from editclevr_hf.baselines.vqa.recipes import StudyRecipe
 from editclevr_hf.baselines.vqa.representations import Representations
 from editclevr_hf.baselines.vqa.text import TextEncoder
 from editclevr_hf.baselines.vqa.words import Vocabulary
-from editclevr_hf.questions.programs import ANSWERS
-from editclevr_hf.scenes.variants import IMAGE_SPLITS
+from editclevr_hf.language.programs import ANSWERS
+from editclevr_hf.scoring.answers.answer_files import write_answers
+from editclevr_hf.scoring.answers.scores import Questions
 from editclevr_hf.scoring.headers import Header
-from editclevr_hf.scoring.vqa.answer_files import write_answers
-from editclevr_hf.scoring.vqa.scores import Questions
+from editclevr_hf.specs.images import IMAGE_SPLITS
 
 _EVALUATION_BATCH = 128
 

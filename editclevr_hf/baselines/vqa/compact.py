@@ -9,7 +9,7 @@ from torch.nn import functional
 from editclevr_hf.baselines.checkpoints import FORMAT_VERSION, Checkpointed
 from editclevr_hf.baselines.slots.attention import mlp
 from editclevr_hf.baselines.vqa.models import Resizer
-from editclevr_hf.questions.programs import ANSWERS
+from editclevr_hf.language.programs import ANSWERS
 
 _WINDOW = 7  # words: enough to join a noun to its adjectives and its relation
 _MAX_WORDS = 128

@@ -9,7 +9,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from editclevr_hf.baselines.checkpoints import FORMAT_VERSION, Checkpointed
 from editclevr_hf.baselines.vqa.attention import EncoderLayer, plain_attention
-from editclevr_hf.questions.programs import ANSWERS
+from editclevr_hf.language.programs import ANSWERS
 
 WIDTH = 128
 

@@ -19,11 +19,11 @@ from editclevr_hf.baselines.frames import Frames
 from editclevr_hf.baselines.slots.models import Dinosaur
 from editclevr_hf.baselines.slots.recipes import Recipe
 from editclevr_hf.baselines.slots.training import backbone_of, train_slots
-from editclevr_hf.builder.columns import Row
+from editclevr_hf.data.columns import Row
 from editclevr_hf.errors import InputError
 from editclevr_hf.scenes.clevrtex import CLEVRTEX
 from editclevr_hf.scenes.studio import Camera
-from editclevr_hf.scoring.encoders import Encoder, details_of, encode_vectors, name_of
+from editclevr_hf.scoring.objects.encoders import Encoder, details_of, encode_vectors, name_of
 
 _BATCH_SIZE = 64
 

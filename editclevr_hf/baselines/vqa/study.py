@@ -8,13 +8,13 @@ from pathlib import Path
 from editclevr_hf.arguments import as_list, whole_number
 from editclevr_hf.baselines.slots.recipes import RECIPES as SLOT_RECIPES
 from editclevr_hf.baselines.vqa.recipes import RECIPES, REPRESENTATIONS
-from editclevr_hf.builder.source import open_source
+from editclevr_hf.data.source import open_source
 from editclevr_hf.errors import InputError, needs_extra
 from editclevr_hf.files import StrPath
-from editclevr_hf.progress import say
-from editclevr_hf.scenes.variants import COOD, TYPE_COUNTS
-from editclevr_hf.scoring.encoders import Encoder
-from editclevr_hf.scoring.vqa.scores import score_answers
+from editclevr_hf.progress import logger
+from editclevr_hf.scoring.answers.scores import score_answers
+from editclevr_hf.scoring.objects.encoders import Encoder
+from editclevr_hf.specs.images import COOD, TYPE_COUNTS
 
 
 def study(
@@ -88,7 +88,7 @@ def study(
             train, folder, slots, encoder, seed, hardware, compile, chosen.slot_centres
         )
         for name, depth in itertools.product(names, depths):
-            say(f"{variant}: {name}, {depth} layers")
+            logger.info(f"{variant}: {name}, {depth} layers")
             answers = train_cell(name, depth, chosen, shown, tests)
             paths.append(Path(output, "results", f"{variant}-{name}-{depth}.json"))
             if rank_and_processes()[0] == 0:

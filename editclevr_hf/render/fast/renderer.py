@@ -9,7 +9,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from editclevr_hf.progress import say
+from editclevr_hf.progress import logger
 from editclevr_hf.render.fast.records import PATHS
 from editclevr_hf.render.fast.stage import Stage, pack
 from editclevr_hf.render.fast.tracer import trace_labels, trace_radiance
@@ -73,5 +73,7 @@ def _compiled() -> tuple[Callable[..., int], Callable[..., int]]:
         find.enable_caching()
         add.enable_caching()
     except RuntimeError:
-        say("numba has no folder to write to, and compiles every time; set NUMBA_CACHE_DIR.")
+        logger.warning(
+            "numba has no folder to write to, and compiles every time; set NUMBA_CACHE_DIR."
+        )
     return find, add

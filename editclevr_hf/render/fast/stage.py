@@ -7,8 +7,8 @@ import numpy as np
 
 from editclevr_hf.errors import InputError
 from editclevr_hf.render.fast import records
+from editclevr_hf.render.fast.array_pool import ArrayPool
 from editclevr_hf.render.fast.hierarchy import build_hierarchy
-from editclevr_hf.render.fast.shelves import Shelf
 from editclevr_hf.scenes.materials import TEXELS, Material
 from editclevr_hf.scenes.scene import Scene, SceneObject
 from editclevr_hf.scenes.shapes import RoundedSolid
@@ -25,8 +25,10 @@ from editclevr_hf.scenes.studio import (
 _SUN_DISTANCE = 1000.0
 _CLEVR_GLOW = np.float32(0.3)  # EditCLEVR's floor keeps about as much noise as Cycles gives it
 
-_MESHES = Shelf(build_hierarchy, np.zeros(0, records.BOX), np.zeros(0, records.TRIANGLE))
-_TEXTURES = Shelf(lambda texture: [texture.texels[None]], np.zeros((0, TEXELS, TEXELS, 5), "f4"))
+_MESHES = ArrayPool(build_hierarchy, np.zeros(0, records.BOX), np.zeros(0, records.TRIANGLE))
+_TEXTURES = ArrayPool(
+    lambda texture: [texture.texels[None]], np.zeros((0, TEXELS, TEXELS, 5), "f4")
+)
 
 
 class Stage(NamedTuple):

@@ -1,0 +1,1 @@
+"""Render the rows of a spec."""

@@ -1,0 +1,1 @@
+"""Convert other people's releases."""

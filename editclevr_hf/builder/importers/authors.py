@@ -1,0 +1,165 @@
+"""Import the EditCLEVR authors' release, keeping its pair ids and pixels."""
+
+import json
+import math
+import zipfile
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from editclevr_hf.builder.chunks import SplitRequest
+from editclevr_hf.builder.folder import Folder
+from editclevr_hf.builder.generate.build import finish
+from editclevr_hf.builder.importers.archives import INDEX_FILE, locate, unpacked
+from editclevr_hf.data.benchmarks import EDITCLEVR
+from editclevr_hf.data.columns import Row, bounding_box, encode_row
+from editclevr_hf.data.manifest import AUTHORS, WORK_FOLDER, Settings
+from editclevr_hf.data.pair_rows import describe_edit
+from editclevr_hf.errors import InputError, error_context
+from editclevr_hf.files import StrPath, sha256_of
+from editclevr_hf.metrics.inputs import class_id
+from editclevr_hf.progress import logger, progress_bar
+from editclevr_hf.scenes.clevr import CLEVR
+from editclevr_hf.scenes.studio import HEIGHT, WIDTH
+from editclevr_hf.specs.pairs import EDIT_FACTORS, FRAMES, NO_EDIT, SPLITS, Split
+
+AUTHORS_REPO = "torux/EditCLEVR"
+_ROWS_PER_CHUNK = 100
+
+
+def import_release(
+    directory: StrPath, source: StrPath = AUTHORS_REPO, *, revision: str | None = None
+) -> dict[str, int]:
+    """Convert their release into `directory`, resumably, and return the size of each split.
+
+    `source` is a Hub id, a folder of their tarballs, or the folder that those unpack into.
+    """
+    folder = Folder(directory)
+    if any(split.settings.engine != AUTHORS for split in folder.manifest.of("editclevr").values()):
+        raise InputError(f"{directory} holds generated pairs; import into another folder")
+    with unpacked(source, folder.path / WORK_FOLDER, revision) as root:
+        index = _read_index(root / INDEX_FILE)
+        # The index's hash stands in for a seed, so that two releases never mix in one split.
+        settings = Settings(AUTHORS, seed=int(sha256_of(root / INDEX_FILE)[:7], 16))
+        requests = [
+            SplitRequest(EDITCLEVR, name, len(rows), settings) for name, rows in index.items()
+        ]
+        missing = [folder.missing(request) for request in requests]
+        with progress_bar(
+            "Importing", sum(len(g) for gaps in missing for g in gaps), "pairs"
+        ) as bar:
+            for request, gaps in zip(requests, missing, strict=True):
+                for gap in gaps:
+                    for start in gap[::_ROWS_PER_CHUNK]:
+                        records = index[request.split][
+                            start : min(start + _ROWS_PER_CHUNK, gap.stop)
+                        ]
+                        rows = [_convert(root, SPLITS[request.split], one) for one in records]
+                        folder.save(request, start, rows, _blender_version(records[0]))
+                        bar.update(len(rows))
+                        for row in (row for row in rows if row["masks_suspect"]):
+                            logger.warning(
+                                f"{row['pair_id']} has a hidden object, so masks_suspect is set."
+                            )
+                folder.publish(request)
+    return finish(folder, requests)
+
+
+def _read_index(path: Path) -> dict[str, list[Row]]:
+    def lean(record: Row) -> Row:
+        record.pop("spatial_relations", None)  # most of the file, and derivable
+        return record
+
+    try:
+        index = json.loads(path.read_bytes(), object_hook=lean)
+        splits = {name: list(index[name]) for name in SPLITS if index.get(name)}
+        ids = Counter(record["pair_id"] for records in splits.values() for record in records)
+    except (ValueError, AttributeError, KeyError, TypeError) as error:
+        raise InputError(f"{INDEX_FILE} is not the authors' index: {error!r}") from None
+    if not ids:
+        raise InputError(f"{INDEX_FILE} has none of the splits {', '.join(SPLITS)}")
+    if (commonest := ids.most_common(1)[0])[1] > 1:
+        raise InputError(f"{INDEX_FILE} lists pair {commonest[0]} {commonest[1]} times")
+    for name in sorted(set(index) - set(SPLITS)):
+        logger.warning(
+            f"{INDEX_FILE} has an entry {name!r} that is no split of the benchmark; it is skipped."
+        )
+    return splits
+
+
+def _blender_version(record: Row) -> str:
+    return f"Blender {(record.get('generation') or {}).get('blender_version', '')}".strip()
+
+
+def _convert(root: Path, split: Split, record: Row) -> Row:
+    row: Row = {
+        "pair_id": record["pair_id"],
+        "suite": split.suite,
+        "condition": split.condition,
+        "occlusion": str((record.get("difficulty") or {}).get("occlusion_level", "unknown")),
+        "masks_suspect": False,
+        "engine": AUTHORS,
+        "samples": -1,
+    }
+    with error_context(f"pair {record['pair_id']}"):
+        try:
+            for frame in FRAMES:
+                row |= _frame(root, record, frame)
+                seen = np.unique(row[f"mask_{frame}"])
+                row["masks_suspect"] |= int(np.count_nonzero(seen)) < len(row[f"objects_{frame}"])
+            factor = EDIT_FACTORS[class_id(record["edit_factor"], EDIT_FACTORS)]
+            ids = [thing.get("id", i) for i, thing in enumerate(_objects(record, "before"))]
+            target = -1 if factor == NO_EDIT else ids.index(record["edited_object_id"])
+            return encode_row(row | describe_edit(row, target, factor))
+        except InputError:
+            raise
+        except KeyError as error:
+            raise InputError(f"its record lacks {error}") from None
+        except (OSError, EOFError, IndexError, TypeError, ValueError, zipfile.BadZipFile) as error:
+            raise InputError(f"its record or a file cannot be read: {error}") from None
+
+
+def _objects(record: Row, frame: str) -> list[Row]:
+    return sorted(record[f"objects_{frame}"], key=lambda thing: thing.get("id", 0))
+
+
+def _frame(root: Path, record: Row, frame: str) -> Row:
+    with Image.open(locate(root, record[f"{frame}_image"])) as picture:
+        if picture.size != (WIDTH, HEIGHT):
+            raise InputError(f"the {frame} image is {picture.size}, not {WIDTH} x {HEIGHT}")
+        image = np.asarray(picture.convert("RGB"))
+    objects = _objects(record, frame)
+    with np.load(locate(root, record[f"instance_masks_{frame}"])) as stored:
+        planes = stored["masks"]
+        planes = planes[np.argsort(stored["object_ids"])] if "object_ids" in stored else planes
+    if planes.shape[1:] != (HEIGHT, WIDTH) or len(planes) > len(objects):
+        raise InputError(f"the {frame} masks are {planes.shape}, for {len(objects)} objects")
+    labels = np.zeros((HEIGHT, WIDTH), np.uint8)
+    for label, plane in enumerate(planes, start=1):
+        labels[plane > 0] = label
+    rotations = _rotations(root, record.get(f"{frame}_scene_json"), len(objects))
+    described = [
+        {factor: class_id(thing[factor], names) for factor, names in CLEVR.factors.items()}
+        | {
+            "position": [float(value) for value in thing.get("3d_position", (0, 0, 0))],
+            "rotation": rotation,
+            "bbox": bounding_box(labels == label),
+            "visibility": float(thing.get("visibility", -1)),
+        }
+        for label, (thing, rotation) in enumerate(zip(objects, rotations, strict=True), start=1)
+    ]
+    columns: dict[str, Any] = {"image": image, "mask": labels, "objects": described}
+    columns |= {"camera": [], "lights": [], "seed": -1}
+    return {f"{name}_{frame}": value for name, value in columns.items()}
+
+
+def _rotations(root: Path, scene_file: str | None, count: int) -> list[float]:
+    """They draw degrees and apply them as radians, so this is the true turn. -1: unknown."""
+    path = locate(root, scene_file, required=False) if scene_file else None
+    if path is None or not path.is_file():
+        return [-1.0] * count
+    objects = json.loads(path.read_bytes())["objects"]
+    return [thing["rotation"] % math.tau if "rotation" in thing else -1.0 for thing in objects]

@@ -1,0 +1,1 @@
+"""Check stored rows against the rules of their spec."""

@@ -1,0 +1,51 @@
+"""The rules that one stored frame must obey, in either benchmark. Each yields what is broken."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from editclevr_hf.data.columns import Row, bounding_box
+from editclevr_hf.scenes.layout import EXTENT, OBJECT_COUNTS, VisibilityRule, crowded_pairs
+from editclevr_hf.scenes.scene import Scene
+from editclevr_hf.scenes.silhouettes import predict_masks
+from editclevr_hf.scenes.studio import HEIGHT, WIDTH
+
+Violations = Iterator[tuple[str, str]]  # the rule's name, and what was found
+
+
+def check_pictures(image: Any, mask: Any, objects: list[Row]) -> Violations:
+    if len(objects) not in OBJECT_COUNTS:
+        yield "object count", f"{len(objects)} objects"
+    if image.shape != (HEIGHT, WIDTH, 3) or image.dtype != np.uint8:
+        yield "image format", f"the image is {image.shape}, not {WIDTH} x {HEIGHT} RGB"
+    elif np.ptp(image[::4, ::4], axis=(0, 1)).max() < 8:
+        yield "blank image", "the image is one flat colour"
+    if mask.shape != (HEIGHT, WIDTH) or mask.dtype != np.uint8:
+        yield "mask format", f"the mask is {mask.shape} {mask.dtype}, not a uint8 label map"
+    elif mask.max() > len(objects):
+        yield "mask labels", f"the mask has label {mask.max()} for {len(objects)} objects"
+
+
+def check_boxes(mask: Any, objects: list[Row]) -> Violations:
+    for index, thing in enumerate(objects):
+        if (box := bounding_box(mask == index + 1)) != thing["bbox"]:
+            yield "bounding box", f"object {index} has bbox {thing['bbox']}, its mask {box}"
+
+
+def check_layout(scene: Scene, mask: Any, objects: list[Row], rule: VisibilityRule) -> Violations:
+    """Rules that need the camera, which only generated rows have."""
+    for first, second in crowded_pairs(scene):
+        yield "spacing", f"objects {first} and {second} are too close"
+    predicted = predict_masks(scene)
+    for index, (thing, stored) in enumerate(zip(scene.objects, objects, strict=True)):
+        drawn = mask == index + 1
+        pixels, alone = np.count_nonzero(drawn), predicted.alone[index]
+        if max(abs(thing.x), abs(thing.y)) > EXTENT or list(thing.position) != stored["position"]:
+            yield "position", f"object {index} is at {stored['position']}"
+        if pixels < max(rule.min_pixels, rule.min_share * alone):
+            yield "visibility", f"object {index} shows {pixels} of its {alone} pixels"
+        if abs(stored["visibility"] - predicted.visibility[index]) > 0.01:
+            yield "visibility", f"object {index} is not {stored['visibility']:.0%} visible"
+        if (stray := np.count_nonzero(drawn != (predicted.labels == index + 1))) > 8 + 0.03 * alone:
+            yield "mask geometry", f"{stray} pixels of object {index}'s mask are not on the object"

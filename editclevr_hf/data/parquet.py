@@ -1,0 +1,63 @@
+"""Stream rows into and out of parquet files."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from editclevr_hf.data.columns import Row
+from editclevr_hf.errors import InputError
+
+ROWS_PER_GROUP = 100  # what the Hub's viewer asks of image datasets
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[pq.ParquetFile]:
+    """Open a parquet file, and name it in any error that reading it raises."""
+    try:
+        options = {"pre_buffer": False, "page_checksum_verification": True}
+        with pq.ParquetFile(path.absolute(), **options) as file:
+            yield file
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist") from None
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path} is truncated, damaged or not parquet: {error}") from None
+
+
+def is_whole(path: Path) -> bool:
+    try:
+        with opened(path):
+            return True
+    except InputError:
+        return False
+
+
+def read_tables(path: Path, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+    """A file's row groups, one at a time."""
+    with opened(path) as file:
+        if missing := set(columns or ()) - set(file.schema_arrow.names):
+            raise InputError(f"{path} lacks the columns {', '.join(sorted(missing))}")
+        for group in range(file.num_row_groups):
+            yield file.read_row_group(group, columns, use_threads=False)
+
+
+def read_rows(path: Path, columns: Sequence[str] | None = None) -> Iterator[Row]:
+    for table in read_tables(path, columns):
+        yield from table.to_pylist()
+
+
+def write_tables(path: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> int:
+    """Write even row groups, so that a file does not depend on how its rows arrived."""
+    pending, count = schema.empty_table(), 0
+    options = {"use_dictionary": False, "write_page_checksum": True, "write_page_index": True}
+    with pq.ParquetWriter(path.absolute(), schema, **options) as writer:
+        for table in tables:
+            pending, count = pa.concat_tables([pending, table.cast(schema)]), count + len(table)
+            while len(pending) >= ROWS_PER_GROUP:
+                writer.write_table(pending[:ROWS_PER_GROUP].combine_chunks())
+                pending = pending[ROWS_PER_GROUP:]
+        if len(pending):
+            writer.write_table(pending.combine_chunks())
+    return count

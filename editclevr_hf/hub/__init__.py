@@ -1,0 +1,1 @@
+"""Download from the Hub, push to it, and register the bare names."""

@@ -1,0 +1,128 @@
+"""Make the bare names `editclevr` and `editclevr_sgia` load from any folder.
+
+Both libraries fall back on their caches for a name that is neither a folder nor on the Hub, and
+take the newest entry. Registering puts the entries there.
+"""
+
+import json
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+import datasets
+
+from editclevr_hf.data.benchmarks import BENCHMARKS
+from editclevr_hf.data.card import CARD_FILE, configs_in, mend_card
+from editclevr_hf.data.manifest import MANIFEST_FILE, Manifest
+from editclevr_hf.data.parquet import ROWS_PER_GROUP
+from editclevr_hf.errors import InputError
+from editclevr_hf.files import StrPath, replacing, sha256_of
+from editclevr_hf.metrics.modules import metric_scripts
+from editclevr_hf.progress import logger
+
+DATASET_NAME = "editclevr"
+
+
+def register(directory: StrPath | None = None) -> None:
+    """Register the metrics and, if a built folder is given, that build as `editclevr`."""
+    if directory is not None:
+        _register_dataset(Path(directory).resolve())
+    for name, script in metric_scripts().items():
+        target = _metric_cache(name) / sha256_of(script) / script.name
+        with replacing(target) as draft:
+            shutil.copyfile(script, draft)
+        logger.info(f'evaluate.load("{name}") now works from any folder.')
+
+
+def unregister() -> None:
+    """Undo `register`. The built folder is not touched."""
+    _forget_dataset()
+    for name in metric_scripts():
+        if _metric_cache(name).exists():
+            shutil.rmtree(_metric_cache(name))
+    logger.info("Nothing is registered now.")
+
+
+def registered_folder() -> Path | None:
+    return Path(_record()["folder"]) if _record() else None
+
+
+def refresh_registration(directory: Path) -> None:
+    """The cache holds a copy, which must follow the folder when that is rebuilt."""
+    folder = directory.resolve()
+    registered = registered_folder()
+    if registered == folder and _record()["card"] != sha256_of(folder / CARD_FILE):
+        _register_dataset(folder)
+    elif registered not in (None, folder) and folder.name == DATASET_NAME:
+        logger.warning(
+            f"{registered} is registered, but `datasets` gives the bare name to the folder called "
+            f"{DATASET_NAME} that it cached last. After loading this one, register again."
+        )
+
+
+def _metric_cache(name: str) -> Path:
+    # The folder is the same as `evaluate`'s, whose import would load torch.
+    modules = Path(datasets.config.HF_MODULES_CACHE).expanduser()
+    return modules / "evaluate_modules" / "metrics" / f"evaluate-metric--{name}"
+
+
+def _cache() -> Path:
+    return Path(datasets.config.HF_DATASETS_CACHE).expanduser()
+
+
+def _record_path() -> Path:
+    return _cache() / "editclevr-registration.json"
+
+
+def _record() -> dict[str, Any]:
+    try:
+        return dict(json.loads(_record_path().read_bytes()))
+    except (FileNotFoundError, ValueError):  # registering again writes a damaged one anew
+        return {}
+
+
+def _forget_dataset(keep: frozenset[Path] = frozenset()) -> None:
+    # Also drops entries made by plain loads: they would answer for configs that this build lacks.
+    for entry in set((_cache() / DATASET_NAME).glob("*/*/*/dataset_info.json")):
+        if entry.parent not in keep:
+            shutil.rmtree(entry.parent)
+    _record_path().unlink(missing_ok=True)
+
+
+def _prepare(folder: Path, config: str) -> Path:
+    """Copy a config into the cache under the bare name, where the folder's own name would go."""
+    own = datasets.load_dataset_builder(str(folder), config)
+    builder = type(own)(
+        dataset_name=DATASET_NAME,
+        config_name=config,
+        hash=own.hash,
+        base_path=own.base_path,
+        info=own.info,
+        writer_batch_size=ROWS_PER_GROUP,
+    )
+    builder.download_and_prepare()
+    return Path(builder.cache_dir)
+
+
+def _register_dataset(folder: Path) -> None:
+    path = folder / MANIFEST_FILE
+    if not path.exists():
+        raise InputError(f"{folder} is not a built dataset: it has no {MANIFEST_FILE}")
+    manifest = Manifest.from_json(path.read_bytes(), str(path))
+    mend_card(folder)
+    configs = [config for one in BENCHMARKS.values() for config in configs_in(manifest, one)]
+    entries = frozenset(_prepare(folder, config) for config in configs)
+    _forget_dataset(keep=entries)
+    for entry in entries:
+        os.utime(entry)
+    with replacing(_record_path()) as draft:
+        draft.write_text(json.dumps({"folder": str(folder), "card": sha256_of(folder / CARD_FILE)}))
+    for benchmark in BENCHMARKS.values():
+        if splits := manifest.of(benchmark.name).values():
+            settings = "; ".join(sorted({str(split.settings) for split in splits}))
+            logger.info(
+                f'load_dataset("{DATASET_NAME}", ...) now gives {folder} from any folder: '
+                f"{sum(split.rows for split in splits)} {benchmark.title} {benchmark.unit}, "
+                f"{settings}, digest {manifest.digest(benchmark.name)}."
+            )

@@ -1,0 +1,160 @@
+"""Run an encoder over a dataset, into a submission."""
+
+import copy
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL.Image import Image
+
+from editclevr_hf.arguments import whole_number
+from editclevr_hf.data.source import Source, open_source
+from editclevr_hf.files import StrPath, decode_image, exclusive
+from editclevr_hf.metrics.inputs import as_array
+from editclevr_hf.prefetch import prefetched
+from editclevr_hf.progress import logger, progress_bar
+from editclevr_hf.scoring.headers import Header, require_replaceable
+from editclevr_hf.scoring.objects.controls import GroundTruth
+from editclevr_hf.scoring.objects.encoders import (
+    Encoder,
+    Oracle,
+    details_of,
+    encode_images,
+    name_of,
+)
+from editclevr_hf.scoring.objects.predictions import Prediction
+from editclevr_hf.scoring.objects.resuming import Parts
+from editclevr_hf.scoring.objects.selection import (
+    LabeledPair,
+    Limits,
+    checked_limits,
+    load_cases,
+    select,
+)
+from editclevr_hf.scoring.objects.submissions import checked, write_predictions
+from editclevr_hf.scoring.outputs import make_room
+
+_Frame = tuple[LabeledPair, str, Image]
+
+
+def encode(
+    encoder: Encoder | Oracle,
+    data: StrPath,
+    path: StrPath,
+    *,
+    model: str | None = None,
+    limits: Limits | None = None,
+    batch_size: int = 16,
+    revision: str | None = None,
+) -> Path:
+    """Encode the frames that the figures need, and write the submission at `path`.
+
+    Progress is kept in `PATH.parts`, so an interrupted call resumes. A finished submission is
+    never reused. If it differs from the new one, it is kept beside it under another name.
+
+    Args:
+        encoder: A function or a torch module, or an `Oracle`.
+        data: A built folder, or a Hub id.
+        path: Where the submission goes. Calls that share it take turns.
+        model: The name in results; by default the encoder's.
+        limits: The number of pairs to take, by split or core suite.
+        batch_size: Frames in each call of the encoder.
+        revision: A branch, tag or commit of a Hub dataset.
+    """
+    source = open_source(data, revision)
+    write_encoded(encoder, source, Path(path), model, limits, batch_size)
+    return Path(path)
+
+
+def write_encoded(
+    encoder: Encoder | Oracle,
+    source: Source,
+    path: Path,
+    model: str | None,
+    limits: Limits | None,
+    batch_size: int,
+    companions: Sequence[Path] = (),
+) -> None:
+    """`companions` belong to the submission that is at `path` now, and are kept with it."""
+    require_replaceable(path)
+    batch_size = whole_number("batch_size", batch_size, 1)
+    digests = {name: split.digest for name, split in source.manifest.of("editclevr").items()}
+    header = Header(model or name_of(encoder), digests, checked_limits(limits), details_of(encoder))
+    everything = load_cases(source)
+    cases = select(everything, header.limits)
+
+    def encode_again(ids: Sequence[str]) -> list[Prediction]:
+        known = select(everything, {})
+        chosen = {name: known[name] for name in ids}
+        found = checked(encode_cases(encoder, source, chosen, batch_size, quiet=True))
+        by_id = {prediction.pair_id: copy.deepcopy(prediction) for prediction in found}
+        return [by_id[name] for name in ids]
+
+    with exclusive(path):
+        parts = Parts(path, header)
+        parts.require_same_encoder(encode_again, batch_size)
+        done = parts.done
+        left = {pair_id: case for pair_id, case in cases.items() if pair_id not in done}
+        if done:
+            logger.info(
+                f"Resuming: {len(cases) - len(left)} of {len(cases)} pairs are in {parts.folder}."
+            )
+        parts.extend(checked(encode_cases(encoder, source, left, batch_size)))
+        # Among the parts, so that a kill leaves no draft for good.
+        whole = write_predictions(parts.folder / "whole", header, checked(parts.rows(set(cases))))
+        make_room(path, whole, companions)
+        whole.replace(path)
+        parts.remove()
+
+
+def encode_cases(
+    encoder: Encoder | Oracle,
+    source: Source,
+    cases: Mapping[str, LabeledPair],
+    batch_size: int,
+    *,
+    quiet: bool = False,
+) -> Iterator[dict[str, Any]]:
+    """Rows as `write_submission` takes them."""
+    if isinstance(encoder, GroundTruth):
+        yield from map(encoder, cases.values())
+        return
+    frames, row = _frames(source, cases), dict[str, Any]()
+    total = sum(len(case.frames) for case in cases.values())
+    with progress_bar("Encoding", total, "frames", shown=not quiet) as bar:
+        for batch in prefetched(iter(lambda: list(itertools.islice(frames, batch_size)), [])):
+            images = [image for _, _, image in batch]
+            found = encode_images(encoder, images, partial(_true_masks, batch))
+            bar.update(len(batch))
+            for (case, frame, _), objects in zip(batch, found, strict=True):
+                row |= {f"vectors_{frame}": objects.vectors, f"masks_{frame}": objects.masks}
+                if frame == case.frames[-1]:
+                    yield {"pair_id": case.pair_id, **row}
+                    row = {}
+                else:  # the encoder may write its next batch into the same memory
+                    row = {k: v if v is None else as_array(v).copy() for k, v in row.items()}
+
+
+def _frames(source: Source, cases: Mapping[str, LabeledPair]) -> Iterator[_Frame]:
+    for split, group in itertools.groupby(cases.values(), key=lambda case: case.split):
+        wanted = {case.pair_id: case for case in group}
+        names = next(iter(wanted.values())).frames
+        for row in source.rows_with_ids(split, wanted, ["pair_id", *(f"image_{n}" for n in names)]):
+            for name in names:
+                yield (
+                    wanted[row["pair_id"]],
+                    name,
+                    decode_image(row[f"image_{name}"]["bytes"]).copy(),
+                )
+
+
+def _true_masks(batch: Iterable[_Frame]) -> list[NDArray[np.bool_]]:
+    return [
+        case.labels(frame)
+        == np.arange(1, len(case.truth.before) + 1, dtype=np.uint8)[:, None, None]
+        for case, frame, _ in batch
+    ]

@@ -1,0 +1,121 @@
+"""What a model says about one frame, and the checks on it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from editclevr_hf.errors import InputError, error_context
+from editclevr_hf.metrics.inputs import as_numbers, as_vectors, require_finite
+from editclevr_hf.scenes.studio import HEIGHT, WIDTH
+from editclevr_hf.specs.pairs import FRAMES
+
+MAX_MASKS = 1024  # SAM 2 proposes a few dozen on these scenes
+MAX_MASK_SIDE = 1024
+MAX_WIDTH = 65_536
+_MAX_ASPECT = 16
+_MASKS_AT_ONCE = 32
+_ROUNDING = 1e-3  # softmax in half precision overshoots 1 by about this much
+
+
+@dataclass(frozen=True)
+class Objects:
+    """`vectors` [K, D], and `masks` [K, h, w] that are boolean or in 0..1.
+
+    Only an oracle leaves the masks out, and then gives a vector per true object, in order.
+    """
+
+    vectors: Any
+    masks: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    pair_id: str
+    frames: Mapping[str, Objects]  # "before", and "after" except on training rows
+
+
+def require_limits(count: int, height: int, width: int) -> None:
+    if count > MAX_MASKS:
+        raise InputError(f"{count} masks in one frame; the limit is {MAX_MASKS}")
+    if max(height, width) > MAX_MASK_SIDE:
+        raise InputError(f"masks of {height} x {width}; the limit is {MAX_MASK_SIDE} a side")
+
+
+def read_prediction(row: Mapping[str, Any]) -> Prediction:
+    if not isinstance(row, Mapping) or not isinstance(row.get("pair_id"), str):
+        raise InputError(f"each row must be a dict with a string pair_id, not {row!r:.80}")
+    frames = {}
+    with error_context(f"pair {row['pair_id']}"):
+        for frame in FRAMES:
+            vectors, masks = row.get(f"vectors_{frame}"), row.get(f"masks_{frame}")
+            if vectors is not None:
+                frames[frame] = _read_objects(vectors, masks, frame)
+            elif frame == "before" or masks is not None:
+                raise InputError(f"vectors_{frame} is missing")
+    return Prediction(row["pair_id"], frames)
+
+
+def _read_objects(vectors: Any, masks: Any, frame: str) -> Objects:
+    with error_context(f"vectors_{frame}"):
+        vectors = as_numbers(vectors)
+        if vectors.ndim and not len(vectors):  # no proposals: a valid prediction, and a miss
+            vectors = np.zeros((0, 0), np.float32)
+        else:
+            with np.errstate(over="ignore"):
+                require_finite(vectors := as_vectors(vectors).astype(np.float32))
+            if vectors.shape[1] > MAX_WIDTH:
+                raise InputError(f"they are {vectors.shape[1]} wide; the limit is {MAX_WIDTH}")
+    with error_context(f"masks_{frame}"):
+        return Objects(vectors, None if masks is None else _read_masks(masks, len(vectors)))
+
+
+def _read_masks(value: Any, count: int) -> NDArray[Any]:
+    masks = as_numbers(value)
+    if masks.ndim and not len(masks) and not count:
+        return np.zeros((0, 1, 1), bool)
+    if masks.ndim != 3 or 0 in masks.shape[1:]:
+        raise InputError(f"expected [K, h, w], not shape {masks.shape}")
+    if len(masks) != count:
+        if masks.shape[-1] == count:
+            raise InputError(f"shape {masks.shape} looks channel-last; expected [K, h, w]")
+        raise InputError(f"there are {len(masks)} masks for {count} vectors")
+    _require_image_layout(masks)
+    require_limits(*masks.shape)
+    if masks.dtype == bool:
+        return masks
+    # A few at a time: at the limits, each copy of them all takes gigabytes.
+    low, high, total, binary = np.inf, -np.inf, np.zeros(masks.shape[1:], np.float32), True
+    for part in np.split(masks, range(_MASKS_AT_ONCE, count, _MASKS_AT_ONCE)):
+        require_finite(wide := part.astype(np.float32))
+        low, high = min(low, wide.min()), max(high, wide.max())
+        total += wide.sum(axis=0)
+        binary = binary and bool(((wide == 0) | (wide == 1)).all())
+    if low < -_ROUNDING or high > 1 + _ROUNDING:
+        raise InputError(
+            f"values run from {low:.3g} to {high:.3g}, not within 0..1. Are they logits?"
+        )
+    # Overlapping zeros and ones can only be proposals; as soft masks, the first would take all.
+    if masks.dtype.kind != "f" or (binary and total.max() >= 2):
+        return masks.astype(bool)
+    return masks if masks.dtype == np.float16 else masks.astype(np.float32, copy=False)
+
+
+def _require_image_layout(masks: NDArray[Any]) -> None:
+    """Any array of three axes can be stretched over a frame, and would give some score."""
+    count, height, width = masks.shape
+    if max(height, width) >= _MAX_ASPECT * min(height, width):
+        raise InputError(
+            f"shape {masks.shape} looks like a list of patches or pixels; "
+            "fold it into the rows and columns of the image, [K, h, w]"
+        )
+    if height * HEIGHT == width * WIDTH and width > 3:
+        raise InputError(f"shape {masks.shape} looks transposed; expected [K, h, w]")
+    if width == count > 3:  # then only the axis along which the masks share each pixel tells
+        first, last = (np.allclose(masks.sum(axis, np.float32), 1, atol=0.02) for axis in (0, 2))
+        if last and not first:
+            raise InputError(
+                f"shape {masks.shape} sums to 1 over its last axis: it looks channel-last"
+            )

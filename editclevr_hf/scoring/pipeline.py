@@ -1,0 +1,132 @@
+"""`score` and `run`: the whole protocol in one call."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from editclevr_hf.data.benchmarks import EDITCLEVR
+from editclevr_hf.data.source import open_source
+from editclevr_hf.errors import InputError
+from editclevr_hf.files import StrPath, exclusive
+from editclevr_hf.progress import logger
+from editclevr_hf.scoring.answers.answer_files import holds_answers
+from editclevr_hf.scoring.answers.scores import score_answers
+from editclevr_hf.scoring.headers import read_header
+from editclevr_hf.scoring.objects.encoders import Encoder, Oracle
+from editclevr_hf.scoring.objects.encoding import write_encoded
+from editclevr_hf.scoring.objects.scorer import Options, ProbeC, Scorer
+from editclevr_hf.scoring.objects.selection import Limits, checked_limits
+from editclevr_hf.scoring.outputs import save_result, submission_beside
+from editclevr_hf.scoring.results import Result, require_replaceable
+
+
+def score(
+    submission: StrPath,
+    data: StrPath,
+    *,
+    protocol: str = "paper",
+    matching: str = "strict",
+    probe: str = "linear",
+    probe_c: ProbeC = 1.0,
+    limits: Limits | None = None,
+    revision: str | None = None,
+) -> Result:
+    """Fit probes on a submission's training rows and score its test rows; or score VQA answers.
+
+    `limits` add to, or replace, those that the submission was encoded with.
+    """
+    options = asdict(Options(protocol, matching, probe, probe_c))
+    if holds_answers(Path(submission)):
+        if options != asdict(Options()):
+            raise InputError("protocol, matching and probes do not apply to VQA answers")
+        return score_answers(Path(submission), open_source(data, revision), limits)
+    header = read_header(Path(submission))
+    scorer = Scorer(data, limits={**header.limits, **(limits or {})}, revision=revision, **options)
+    result = scorer.fit(submission).score(submission)
+    if not header.digests:
+        logger.warning("The submission names no dataset, so only its pair ids tie it to this one.")
+    for split, size in result["split_sizes"].items():
+        if not size and split not in result["limits"]:
+            logger.warning(
+                f"No pairs of {split} were scored: the submission or the dataset has none."
+            )
+    return result
+
+
+def run(
+    encoder: Encoder | Oracle,
+    data: StrPath,
+    *,
+    model: str | None = None,
+    submission: StrPath | None = None,
+    protocol: str = "paper",
+    matching: str = "strict",
+    probe: str = "linear",
+    probe_c: ProbeC = 1.0,
+    limits: Limits | None = None,
+    batch_size: int = 16,
+    revision: str | None = None,
+) -> Result:
+    """Encode a dataset, fit the probes, and score.
+
+    Args:
+        encoder: A function or a torch module, or an `Oracle`.
+        data: A built folder, or a Hub id.
+        model: The name in the result; by default the encoder's.
+        submission: Where to keep the encoder's outputs, which also allows resuming.
+        protocol: "paper", or "authors" for their scorer's rules.
+        matching: "strict" or "soft".
+        probe: "linear" or "mlp".
+        probe_c: The linear probes' C, or "auto" for a reduced training split.
+        limits: The number of pairs to take, by split or core suite.
+        batch_size: Frames in each call of the encoder.
+        revision: A branch, tag or commit of a Hub dataset.
+    """
+    options = Options(protocol, matching, probe, probe_c)
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(submission or Path(scratch, "run.submission"))
+        return _run(encoder, data, path, options, model, limits, batch_size, revision)
+
+
+def run_and_save(
+    encoder: Encoder | Oracle,
+    data: StrPath,
+    output: Path,
+    *,
+    model: str | None = None,
+    submission: Path | None = None,
+    limits: Limits | None = None,
+    batch_size: int = 16,
+    revision: str | None = None,
+    **protocol: Any,
+) -> Result:
+    """`run`, with the result in `output`. An earlier one is kept with its submission."""
+    require_replaceable(output)
+    path, options = submission or submission_beside(output), Options(**protocol)
+    if path.resolve() == output.resolve():
+        raise InputError(f"{output} cannot hold both the result and the submission")
+    with exclusive(output):
+        result = _run(encoder, data, path, options, model, limits, batch_size, revision, [output])
+        save_result(result, output)
+    return result
+
+
+def _run(
+    encoder: Encoder | Oracle,
+    data: StrPath,
+    path: Path,
+    options: Options,
+    model: str | None,
+    limits: Limits | None,
+    batch_size: int,
+    revision: str | None,
+    companions: Sequence[Path] = (),
+) -> Result:
+    source = open_source(data, revision)
+    if "train" not in source.splits_of(EDITCLEVR) or checked_limits(limits).get("train") == 0:
+        raise InputError("the probes need pairs of the train split, and this run has none")
+    with exclusive(path):  # or another run could replace the submission before it is scored
+        write_encoded(encoder, source, path, model, limits, batch_size, companions)
+        return score(path, data, revision=source.revision, **asdict(options))
