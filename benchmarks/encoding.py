@@ -8,7 +8,8 @@ import torch
 from measuring import against, seconds
 
 import editclevr_hf as ec
-from editclevr_hf.specs.pairs import SPLITS
+
+EDITCLEVR = ec.Spec.load("editclevr")
 
 FRAMES = 200
 parser = argparse.ArgumentParser(description=__doc__)
@@ -29,7 +30,7 @@ def forward(size: int, frames: int) -> None:
 best = min((2, 4, 8), key=lambda size: seconds(lambda: forward(size, 8), 2))
 bare = seconds(lambda: forward(best, FRAMES))
 with tempfile.TemporaryDirectory() as scratch:
-    limits = dict.fromkeys(SPLITS, 0) | {"train": FRAMES}
+    limits = dict.fromkeys(EDITCLEVR.splits, 0) | {"train": FRAMES}
     whole = seconds(lambda: ec.encode(encoder, data, Path(scratch, "submission"), limits=limits))
 print(f"{checkpoint} on {backbone.device}: {FRAMES / whole:.1f} frames a second")
 against("encoding over bare forward passes", whole / bare, most=1.1)

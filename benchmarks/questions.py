@@ -5,20 +5,25 @@ from collections import Counter, defaultdict
 
 from measuring import against, no_arguments
 
+import editclevr_hf as ec
 from editclevr_hf.language.generation import ask
 from editclevr_hf.language.programs import ANSWERS, Facts, relationships_in
-from editclevr_hf.specs.images import IMAGE_SPLITS, VARIANTS, plan_image
+from editclevr_hf.specs.images import plan_image
+
+CLEVRTEX = ec.Spec.load("clevrtex")
 
 IMAGES = 500
 
 no_arguments()
 for variant in ("super_easy", "super_hard"):
-    shots = [plan_image(IMAGE_SPLITS[f"clevrtex_{variant}_train"], i) for i in range(IMAGES)]
+    shots = [plan_image(CLEVRTEX, f"clevrtex_{variant}_train", i) for i in range(IMAGES)]
     start, answers, families = time.process_time(), defaultdict(list), defaultdict(list)
     for shot in shots:
         kinds = [thing.attributes for thing in shot.scene.objects]
         facts = Facts(kinds, relationships_in(shot.scene))
-        for question in ask(shot.image_id, facts, VARIANTS[variant].types):
+        for question in ask(
+            shot.image_id, facts, CLEVRTEX.types[f"clevrtex_{variant}_train"].world.types
+        ):
             answers[question["template"]].append(ANSWERS[question["answer"]])
             families[question["family"]].append(ANSWERS[question["answer"]])
     took, total = time.process_time() - start, sum(map(len, answers.values()))

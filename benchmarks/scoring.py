@@ -15,25 +15,30 @@ from PIL import Image
 import editclevr_hf as ec
 from editclevr_hf.builder.chunks import SplitRequest
 from editclevr_hf.builder.folder import Folder
-from editclevr_hf.data.benchmarks import EDITCLEVR
 from editclevr_hf.data.manifest import Settings
-from editclevr_hf.data.source import open_source
+from editclevr_hf.data.pair_rows import make_row
+from editclevr_hf.hub.download import open_source
 from editclevr_hf.metrics.intervals import estimate_means
-from editclevr_hf.scenes.clevr import CLEVR
-from editclevr_hf.scoring.objects.selection import load_cases
+from editclevr_hf.scenes.edits import FRAMES
+from editclevr_hf.scoring.objects.selection import Selection
 from editclevr_hf.scoring.objects.summary import METRICS
-from editclevr_hf.specs.pairs import FRAMES, SPLITS, pair_id
+from editclevr_hf.specs.pairs import pair_id
+
+EDITCLEVR = ec.Spec.load("editclevr")
 
 RENDERED = 50  # of each split
 
 
 def write_repeated(folder: Folder) -> None:
     settings, renderer = Settings("fast", samples=1), ec.open_renderer("fast", 1)
-    for name, split in SPLITS.items():
+    for name, split in EDITCLEVR.splits.items():
         order = SplitRequest(EDITCLEVR, name, split.size, settings)
-        made = [EDITCLEVR.make_row(name, index, settings, renderer) for index in range(RENDERED)]
+        made = [make_row(EDITCLEVR, name, index, settings, renderer) for index in range(RENDERED)]
         for start in range(0, split.size, RENDERED):
-            rows = [row | {"pair_id": pair_id(split, i, 0)} for i, row in enumerate(made, start)]
+            rows = [
+                row | {"pair_id": pair_id(EDITCLEVR, name, i, 0)}
+                for i, row in enumerate(made, start)
+            ]
             folder.save(order, start, rows, renderer.description)
         folder.publish(order)
 
@@ -58,8 +63,8 @@ against("seconds for intervals", seconds(lambda: estimate_means(table, METRICS),
 
 def slot_model() -> Iterator[dict[str, Any]]:
     """Seven noisy slots of width 384, with soft 28 x 28 masks."""
-    codes = [rng.normal(size=(len(names), 384)) for names in CLEVR.factors.values()]
-    for case in (case for cases in load_cases(source).values() for case in cases):
+    codes = [rng.normal(size=(len(names), 384)) for names in EDITCLEVR.factors.values()]
+    for case in Selection(source, None).chosen.values():
         row: dict[str, Any] = {"pair_id": case.pair_id}
         for frame in case.frames:
             labels, slots = getattr(case.truth, frame), rng.normal(0, 7, (7, 384))
@@ -75,7 +80,7 @@ with scratch:
     took, peak = command("score", path, "--data", data)
     against("seconds for the whole score", took, most=180)
     against("its peak MB", peak, most=2000)
-    halves = [f"--limit={split.name}={split.size // 2}" for split in SPLITS.values()]
+    halves = [f"--limit={name}={split.size // 2}" for name, split in EDITCLEVR.splits.items()]
     against(
         "time over that for half the rows",
         took / command("score", path, "--data", data, *halves)[0],

@@ -7,11 +7,14 @@ import torch
 from measuring import no_arguments
 from transformers import AutoTokenizer
 
+import editclevr_hf as ec
 from editclevr_hf.baselines.vqa.models import VqaTransformer, flops_per_step
 from editclevr_hf.baselines.vqa.recipes import DEPTHS, RECIPES
 from editclevr_hf.language.generation import ask
 from editclevr_hf.language.programs import Facts, relationships_in
-from editclevr_hf.specs.images import IMAGE_SPLITS, VARIANTS, plan_image
+from editclevr_hf.specs.images import plan_image
+
+CLEVRTEX = ec.Spec.load("clevrtex")
 
 IMAGES, TEXT_WIDTH, DINOV2, SLOTS = 200, 768, (256, 384), (7, 256)
 SHAPES = {
@@ -22,10 +25,15 @@ SHAPES = {
 }
 
 no_arguments()
-recipe, split, texts = RECIPES["paper"], IMAGE_SPLITS["clevrtex_super_easy_train"], []
-for shot in (plan_image(split, index) for index in range(IMAGES)):
+recipe, split, texts = RECIPES["paper"], "clevrtex_super_easy_train", []
+for shot in (plan_image(CLEVRTEX, split, index) for index in range(IMAGES)):
     facts = Facts([thing.attributes for thing in shot.scene.objects], relationships_in(shot.scene))
-    texts += [one["question"] for one in ask(shot.image_id, facts, VARIANTS["super_easy"].types)]
+    texts += [
+        one["question"]
+        for one in ask(
+            shot.image_id, facts, CLEVRTEX.types["clevrtex_super_easy_train"].world.types
+        )
+    ]
 lengths = [len(ids) for ids in AutoTokenizer.from_pretrained(recipe.text_model)(texts).input_ids]
 batches = np.random.default_rng(0).choice(lengths, (100, recipe.schedule.batch_size))
 words = round(batches.max(axis=1).mean())
@@ -47,5 +55,6 @@ per_image: dict[str, float] = {
     "dinov2": 2 * math.prod(DINOV2),
     "dinosaurv2": 2 * math.prod(SLOTS),
 }
+count = CLEVRTEX.splits[split].size
 for name, size in per_image.items():
-    print(f"cached {name}, {split.size:,} images: {size * split.size / 1e9:.2f} GB")
+    print(f"cached {name}, {count:,} images: {size * count / 1e9:.2f} GB")

@@ -8,8 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 import editclevr_hf as ec
-from editclevr_hf.data.benchmarks import BENCHMARKS
-from editclevr_hf.data.source import open_source
+from editclevr_hf.hub.download import open_source
 
 parser = argparse.ArgumentParser(description=__doc__)
 for name in ("directory", "repo", "split"):
@@ -24,9 +23,9 @@ try:
         stored = source.manifest.splits[name]
         kept: dict[str, Any] = {
             "benchmark": stored.benchmark,
-            "scale": Fraction(stored.rows, BENCHMARKS[stored.benchmark].sizes[name]),
+            "scale": Fraction(stored.rows, source.spec_of(name).splits[name].size),
             **{
-                k: getattr(stored.settings, k)
+                k: getattr(stored.settings, k, None)
                 for k in ("engine", "samples", "noise", "noop_jitter")
             },
         }

@@ -10,8 +10,11 @@ import numpy as np
 import editclevr_hf as ec
 from editclevr_hf.data.sheets import contact_sheet
 from editclevr_hf.render.frame import Frame
-from editclevr_hf.specs.images import IMAGE_SPLITS, plan_image
-from editclevr_hf.specs.pairs import SPLITS, plan_pair
+from editclevr_hf.specs.images import plan_image
+from editclevr_hf.specs.pairs import plan_pair
+
+CLEVRTEX = ec.Spec.load("clevrtex")
+EDITCLEVR = ec.Spec.load("editclevr")
 
 SCENES, CONVERGED_SCENES, CONVERGED_SAMPLES = 20, 4, 256
 
@@ -20,9 +23,9 @@ parser.add_argument("benchmark", choices=("editclevr", "clevrtex"))
 parser.add_argument("picture", help="the JPEG file to write")
 benchmark, picture = vars(parser.parse_args()).values()
 if benchmark == "editclevr":
-    scenes = [plan_pair(SPLITS["test_id"], index).before for index in range(SCENES)]
+    scenes = [plan_pair(EDITCLEVR, "test_id", index).before for index in range(SCENES)]
 else:
-    scenes = [plan_image(IMAGE_SPLITS["clevrtex_super_easy_test"], i).scene for i in range(SCENES)]
+    scenes = [plan_image(CLEVRTEX, "clevrtex_super_easy_test", i).scene for i in range(SCENES)]
 
 
 def render(engine: str, samples: int, count: int) -> tuple[list[Frame], float]:

@@ -6,9 +6,9 @@ import numpy as np
 
 import editclevr_hf as ec
 from editclevr_hf.data.sheets import contact_sheet
-from editclevr_hf.scenes.clevrtex import CLEVRTEX, textured_studio
-from editclevr_hf.scenes.scene import Scene, SceneObject
 from editclevr_hf.scenes.textures import FLOORS
+
+CLEVRTEX = ec.Spec.load("clevrtex")
 
 CROP_WIDTHS = {"small": 36, "medium": 50, "large": 72}
 
@@ -20,13 +20,15 @@ renderer, rng, strips = ec.open_renderer(options.engine), np.random.default_rng(
 for material in CLEVRTEX.factors["material"]:
     tiles = []
     for shape in CLEVRTEX.factors["shape"]:
-        studio = textured_studio(rng.choice(list(FLOORS)))
+        floor = str(rng.choice(list(FLOORS)))
         for size, width in CROP_WIDTHS.items():
             kind = {"material": material, "shape": shape, "size": size}
-            thing = SceneObject(
-                CLEVRTEX, kind, rotation=rng.uniform(*CLEVRTEX.body(kind).shape.yaws)
-            )
-            image = renderer.render(Scene((thing,), studio), seed=0).image
+            place = {
+                "x": 0,
+                "y": 0,
+                "rotation": rng.uniform(*CLEVRTEX.full_world.body(kind).shape.yaws),
+            }
+            image = renderer.render(CLEVRTEX.scene([kind | place], floor), seed=0).image
             tiles.append(image[56:142, 160 - width // 2 : 160 + width // 2])
     strips.append((f"{material}:  {', '.join(CLEVRTEX.factors['shape'])}", tiles))
 contact_sheet(strips).save(options.picture, quality=92)

@@ -10,10 +10,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import editclevr_hf as ec
 from editclevr_hf.cli.main import main
 from editclevr_hf.data.columns import decode_row
-from editclevr_hf.data.source import open_source
-from editclevr_hf.scenes.clevr import CLEVR
+from editclevr_hf.hub.download import open_source
+
+CLEVRTEX = ec.Spec.load("clevrtex")
+EDITCLEVR = ec.Spec.load("editclevr")
 
 ROOT = Path(__file__).parents[1]
 FRAMES = ("before", "after")
@@ -58,7 +61,7 @@ def checksums(folder, split):
 
 
 def one_hot(objects):
-    factors = CLEVR.factors.items()
+    factors = EDITCLEVR.factors.items()
     return np.hstack([np.eye(len(names))[[one[f] for one in objects]] for f, names in factors])
 
 

@@ -56,6 +56,7 @@ def as_sentences(answers):
         ("a.CSV", as_spreadsheet),
         ("a.jsonl", as_json_lines),
         ("a.json", json.dumps),
+        ("answers", as_csv),
         ("a.csv", as_sentences),
         ("a.csv.gz", lambda answers: gzip.compress(as_csv(answers).encode())),
     ],

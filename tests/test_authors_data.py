@@ -7,12 +7,9 @@ import tarfile
 import numpy as np
 import pytest
 from PIL import Image
-from support import FRAMES, editclevr, perfect_submission_rows, stored_rows
+from support import EDITCLEVR, FRAMES, editclevr, perfect_submission_rows, stored_rows
 
 import editclevr_hf as ec
-from editclevr_hf.data.columns import attributes_of
-from editclevr_hf.scenes.clevr import CLEVR
-from editclevr_hf.specs.pairs import EDIT_FACTORS, SPLITS
 
 OUR_NAMES = {"DeltaSGIA": "delta_sgia", "SceneGraphExact": "scene_graph_exact"} | {
     "SGIA_uncond": "sgia_all",
@@ -24,7 +21,7 @@ OUR_NAMES = {"DeltaSGIA": "delta_sgia", "SceneGraphExact": "scene_graph_exact"} 
 def in_their_form(row, root):
     record = {
         "pair_id": f"CLEVR_{row['pair_id']}",
-        "edit_factor": EDIT_FACTORS[row["edit_factor"]],
+        "edit_factor": EDITCLEVR.vocabulary.edit_factors[row["edit_factor"]],
         "edited_object_id": max(row["edited_object"], 0),
     }
     (root / row["suite"]).mkdir(parents=True, exist_ok=True)
@@ -37,7 +34,7 @@ def in_their_form(row, root):
         record[f"{frame}_image"] = f"C:\\data\\{stem}.png".replace("/", "\\")
         record[f"instance_masks_{frame}"] = f"{stem}.npz"
         record[f"objects_{frame}"] = [
-            {"id": i, "3d_position": one["position"], **attributes_of(CLEVR, one)}
+            {"id": i, "3d_position": one["position"], **EDITCLEVR.vocabulary.attributes_of(one)}
             for i, one in enumerate(row[f"objects_{frame}"])
         ]
     return record
@@ -47,7 +44,9 @@ def in_their_form(row, root):
 def release(tiny, tmp_path):
     """Our pairs in their layout, with the Windows paths that their downloader may leave."""
     root = tmp_path / "release"
-    index = {s: [in_their_form(row, root) for row in stored_rows(tiny, s)] for s in SPLITS}
+    index = {
+        s: [in_their_form(row, root) for row in stored_rows(tiny, s)] for s in EDITCLEVR.splits
+    }
     (root / "splits.json").write_text(json.dumps(index))
     return root
 
@@ -114,7 +113,7 @@ def test_an_archive_member_that_could_leave_is_refused(tmp_path, name, kind):
 
 def test_their_real_tarballs_import_and_validate(imported):
     assert ec.validate(imported) == []
-    assert sum(len(stored_rows(imported, split)) for split in SPLITS) == 34
+    assert sum(len(stored_rows(imported, split)) for split in EDITCLEVR.splits) == 34
 
 
 @pytest.mark.parametrize("matching", ["strict", "soft"])
@@ -130,7 +129,7 @@ def test_the_authors_protocol_gives_their_figures(imported, authors_samples, tmp
     expected = json.loads((authors_samples / "scorer/slots_expected.json").read_bytes())
     for split, figures in expected[matching].items():
         for name in set(figures) & set(OUR_NAMES):
-            ours = result.suites[SPLITS[split].suite][OUR_NAMES[name]]
+            ours = result.suites[EDITCLEVR.suite_of(split)][OUR_NAMES[name]]
             assert ours["mean"] == pytest.approx(figures[name]["mean"], abs=5e-5), (split, name)
             assert ours["n"] == figures[name]["n"], (split, name)
 

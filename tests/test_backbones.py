@@ -12,7 +12,7 @@ from editclevr_hf.baselines import catalog, token_grids
 from editclevr_hf.baselines.backbones import Backbone, pool
 from editclevr_hf.baselines.frames import Frames
 from editclevr_hf.baselines.preprocessing import Preprocessing
-from editclevr_hf.data.source import open_source
+from editclevr_hf.hub.download import open_source
 
 SIZES = {"hidden_size": 24, "num_attention_heads": 2, "image_size": 64, "patch_size": 8}
 

@@ -10,7 +10,7 @@ from support import checksums, editclevr, start_editclevr, wait_until
 import editclevr_hf as ec
 from editclevr_hf.builder import folder
 from editclevr_hf.builder.generate.build import scaled_size
-from editclevr_hf.data.source import open_source
+from editclevr_hf.hub.download import open_source
 
 
 @pytest.mark.floors

@@ -5,25 +5,23 @@ import shutil
 import numpy as np
 import pytest
 from datasets import concatenate_datasets, load_dataset, load_from_disk
-from support import checksums, editclevr, stored_rows
+from support import CLEVRTEX, checksums, editclevr, stored_rows
 
 import editclevr_hf as ec
-from editclevr_hf.data.benchmarks import CLEVRTEX_VQA
-from editclevr_hf.data.columns import class_ids
+from editclevr_hf.builder.validate.image_rules import check_row
 from editclevr_hf.data.manifest import Settings
-from editclevr_hf.scenes.clevrtex import CLEVRTEX
-from editclevr_hf.specs.images import VARIANTS
 
 
 def test_variants_are_nested_and_apart_from_cood():
-    types = {name: set(map(CLEVRTEX.values_of, world.types)) for name, world in VARIANTS.items()}
+    worlds = {one.condition: CLEVRTEX.types[name].world for name, one in CLEVRTEX.splits.items()}
+    types = {name: set(map(world.values_of, world.types)) for name, world in worlds.items()}
     assert [len(members) for members in types.values()] == [154, 115, 77, 38, 19, 38]
     for members in types.values():
         assert len({value for kind in members for value in kind}) == 8 + 8 + 3
     held_out = types.pop("cood")
     assert all(larger > smaller for larger, smaller in itertools.pairwise(types.values()))
     assert held_out.isdisjoint(types["super_easy"])
-    assert sum(CLEVRTEX_VQA.sizes.values()) == 244_000
+    assert sum(split.size for split in CLEVRTEX.splits.values()) == 244_000
 
 
 def test_a_build_is_sound_and_loads(textured, tmp_path):
@@ -37,11 +35,13 @@ def test_a_build_is_sound_and_loads(textured, tmp_path):
 
 def test_a_held_out_type_and_a_wrong_answer_are_caught(textured):
     def broken(row):
-        found = CLEVRTEX_VQA.check_row("clevrtex_super_hard_val", row, Settings("fast"))
+        found = check_row(CLEVRTEX, "clevrtex_super_hard_val", row, Settings("fast"))
         return {rule for rule, _ in found}
 
     first, second = stored_rows(textured, "clevrtex_super_hard_val")[:2]
-    first["objects"][0] |= class_ids(CLEVRTEX, VARIANTS["cood"].types[0])
+    first["objects"][0] |= CLEVRTEX.vocabulary.class_ids(
+        CLEVRTEX.types["clevrtex_cood_test"].world.types[0]
+    )
     second["questions"][0]["answer"] ^= 1
     assert "held-out type" in broken(first) and "answer" in broken(second)
 

@@ -12,9 +12,9 @@ from huggingface_hub import DatasetCard, constants
 from support import ROOT, checksums, editclevr, python
 
 import editclevr_hf as ec
-from editclevr_hf.data.source import open_source
 from editclevr_hf.hub import push
 from editclevr_hf.hub import repo as hub_repo
+from editclevr_hf.hub.download import open_source
 from editclevr_hf.hub.repo import RETRY_SECONDS
 
 REPO, PLACE = "owner/editclevr", "datasets/owner/editclevr"
@@ -102,7 +102,7 @@ def test_only_changes_are_sent_and_a_dry_run_sends_nothing(hub, tiny):
     regenerate(tiny, "val")
     changes = ec.push(tiny, REPO)[0]
     touched = {path.split("/")[1] for path in changes.uploaded + changes.deleted if "/" in path}
-    assert touched == {"val"}
+    assert touched == {"val", "previews"}
 
 
 def test_no_commit_shows_a_mixture_however_many_there_are(hub, tiny, monkeypatch):
@@ -254,6 +254,15 @@ def test_replacing_a_split_changes_its_seed_alone(hub, tmp_path):
     python(ROOT / "builder/replace_split.py", folder, REPO, "val", 7)
     new = open_source(REPO).manifest.splits["val"]
     assert (new.settings, new.rows) == (replace(old.settings, seed=7), old.rows)
+
+
+def test_a_users_spec_goes_up_with_its_rows_and_never_beside_another(hub, tiny, tmp_path):
+    spec = ec.Spec(resolution=(64, 64), splits={"train": {"size": 2}})
+    ec.build(tmp_path / "own", spec=spec, engine="fast", workers=1)
+    ec.push(tmp_path / "own", REPO)
+    assert open_source(REPO).spec_of("train") == spec and ec.validate(REPO) == []
+    with pytest.raises(ec.InputError, match="has train from another spec"):
+        ec.push(tiny, REPO, splits=["val"])
 
 
 def test_clevrtex_goes_up_with_its_own_metric(hub, textured):

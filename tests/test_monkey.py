@@ -12,8 +12,8 @@ from editclevr_hf.scenes.monkey import monkey_primitive
 
 # Takes Blender's command line, and runs the script in it with bpy.
 BLENDER = """#!{python}
-import runpy, sys
-runpy.run_path(sys.argv[sys.argv.index("--python") + 1], run_name="__main__")
+import sys
+exec(sys.argv[sys.argv.index("--python-expr") + 1])
 """
 
 

@@ -4,14 +4,12 @@ from contextlib import suppress
 
 import pytest
 from naive_interpreter import IllPosed, answer
-from support import python, require_blender, stored_rows
+from support import CLEVRTEX, python, require_blender, stored_rows
 
-from editclevr_hf.data.columns import attributes_of
 from editclevr_hf.language.generation import ask
 from editclevr_hf.language.programs import ANSWERS, RELATIONS, Facts, relationships_in
 from editclevr_hf.language.templates import TEMPLATES
-from editclevr_hf.scenes.clevrtex import CLEVRTEX
-from editclevr_hf.specs.images import IMAGE_SPLITS, VARIANTS, plan_image
+from editclevr_hf.specs.images import plan_image
 
 SYNONYMS = {"sphere": "ball", "cube": "block", "small": "tiny", "large": "big", "torus": "tori"}
 
@@ -23,11 +21,13 @@ def asked():
     images = []
     for variant in ("super_easy", "super_hard"):
         for index in range(150):
-            shot = plan_image(IMAGE_SPLITS[f"clevrtex_{variant}_train"], index)
+            shot = plan_image(CLEVRTEX, f"clevrtex_{variant}_train", index)
             things = shot.scene.objects
             facts = Facts([thing.attributes for thing in things], relationships_in(shot.scene))
             objects = [{**thing.attributes, "position": thing.position} for thing in things]
-            questions = ask(shot.image_id, facts, VARIANTS[variant].types)
+            questions = ask(
+                shot.image_id, facts, CLEVRTEX.types[f"clevrtex_{variant}_train"].world.types
+            )
             images.append((variant, objects, shot.scene.studio.camera.position, questions))
     return images
 
@@ -39,7 +39,7 @@ def questions(asked):
 
 def test_stored_programs_give_the_stored_answers(textured):
     for row in stored_rows(textured, "clevrtex_super_hard_train"):
-        objects = [one | attributes_of(CLEVRTEX, one) for one in row["objects"]]
+        objects = [one | CLEVRTEX.vocabulary.attributes_of(one) for one in row["objects"]]
         for question in row["questions"]:
             assert (
                 answer(question["program"], objects, row["camera"]) == ANSWERS[question["answer"]]
@@ -101,22 +101,25 @@ def test_the_text_names_what_its_program_uses_and_never_the_answer(questions):
 
 
 def test_descriptions_never_name_a_held_out_type(asked):
-    held_out = [f"{k['size']} {k['material']} {k['shape']}" for k in VARIANTS["cood"].types]
+    held_out = [
+        f"{k['size']} {k['material']} {k['shape']}"
+        for k in CLEVRTEX.types["clevrtex_cood_test"].world.types
+    ]
     pattern = re.compile("|".join(held_out))
     assert not any(pattern.search(q["question"]) for *_, questions in asked for q in questions)
 
 
 def test_a_scene_that_allows_few_questions_ends_with_those():
-    kind = VARIANTS["super_hard"].types[0]
+    kind = CLEVRTEX.types["clevrtex_super_hard_train"].world.types[0]
     triplets = Facts([kind] * 3, {relation: [[], [], []] for relation in RELATIONS})
     assert 0 < len(ask("triplets", triplets, [kind])) < 42
 
 
 def test_questions_are_the_same_in_another_process(textured):
     code = (
-        "from editclevr_hf.data.benchmarks import CLEVRTEX_VQA as b;"
+        "from editclevr_hf.data.image_rows import make_row;"
         "from editclevr_hf.data.manifest import Settings; import editclevr_hf as ec;"
         "made = 'clevrtex_cood_test', 3, Settings('fast', 0, 4), ec.open_renderer('fast');"
-        "print(b.make_row(*made)['checksum'])"
+        "print(make_row(ec.Spec.load('clevrtex'), *made)['checksum'])"
     )
     assert python("-c", code).strip() == stored_rows(textured, "clevrtex_cood_test")[3]["checksum"]

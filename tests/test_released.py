@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 from support import ROOT, require_blender, stored_rows
 
 import editclevr_hf as ec
-from editclevr_hf.data.source import open_source
+from editclevr_hf.hub.download import open_source
 from editclevr_hf.language.programs import ANSWERS
 
 pytestmark = pytest.mark.floors

@@ -2,16 +2,16 @@ import sys
 
 import numpy as np
 import pytest
-from support import checksums, python, require_blender, stored_rows
+from support import CLEVRTEX, EDITCLEVR, checksums, python, require_blender, stored_rows
 
 import editclevr_hf as ec
 from editclevr_hf.render.devices import DeviceChoice
 from editclevr_hf.render.fast import renderer as fast
 from editclevr_hf.scenes.silhouettes import predict_masks
-from editclevr_hf.specs.images import IMAGE_SPLITS, plan_image
-from editclevr_hf.specs.pairs import SPLITS, plan_pair
+from editclevr_hf.specs.images import plan_image
+from editclevr_hf.specs.pairs import plan_pair
 
-PLAIN = plan_pair(SPLITS["train"], 2).before
+PLAIN = plan_pair(EDITCLEVR, "train", 2).before
 
 
 def blurred(image):
@@ -35,7 +35,7 @@ def test_the_seed_decides_the_noise_and_never_the_masks(engine):
 @pytest.mark.parametrize("world", ["plain", "textured"])
 def test_the_engines_draw_the_same_picture(world):
     require_blender()
-    scene = PLAIN if world == "plain" else plan_image(IMAGE_SPLITS["clevrtex_easy_val"], 1).scene
+    scene = PLAIN if world == "plain" else plan_image(CLEVRTEX, "clevrtex_easy_val", 1).scene
     cycles, fast = (ec.open_renderer(e, 16).render(scene, 0) for e in ("cycles", "fast"))
     assert (cycles.labels == fast.labels)[cycles.labels > 0].mean() > 0.98
     assert np.sqrt(np.mean((blurred(cycles.image) - blurred(fast.image)) ** 2)) < 4

@@ -11,7 +11,7 @@ from torch.utils.data import DataLoader
 
 import editclevr_hf as ec
 from editclevr_hf.builder.generate import streams
-from editclevr_hf.data.pair_rows import FEATURES
+from editclevr_hf.data.schema import features_of
 
 ORDER = {"engine": "fast", "scale": 0.008, "splits": ["train"]}
 
@@ -78,7 +78,8 @@ def test_fresh_pairs_are_seeded_and_apart_from_the_benchmark(built):
     def first(seed):
         return [row["checksum"] for row in ec.fresh_pairs(seed=seed).take(3)]
 
-    assert ec.fresh_pairs().features == FEATURES
+    assert ec.fresh_pairs().features == features_of(ec.Spec.load("editclevr"))
+    assert next(iter(ec.fresh_pairs()))["image_after"].size == (320, 240)
     assert first(0) == first(0)
     assert set(first(0)).isdisjoint([*first(1), *checksums(built, "train")])
     with pytest.raises(ec.InputError, match="unknown suite"):

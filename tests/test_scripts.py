@@ -46,4 +46,4 @@ def test_an_unknown_colour_in_a_scene_is_named(run, tmp_path, capsys):
     (tmp_path / "scene.json").write_text(json.dumps(objects))
     with pytest.raises(SystemExit, match="1"):
         run("render/render_scene.py", "scene.json", "scene.png", "fast")
-    assert "object 1: color" in (said := capsys.readouterr().err) and "pink" in said
+    assert "object 1: unknown color 'pink'" in capsys.readouterr().err

@@ -7,8 +7,11 @@ from support import editclevr
 from torch._subclasses import FakeTensorMode
 
 import editclevr_hf as ec
+from editclevr_hf.baselines.schedule import Schedule
 from editclevr_hf.baselines.slots.recipes import RECIPES as SLOT_RECIPES
 from editclevr_hf.baselines.vqa import attention
+from editclevr_hf.baselines.vqa.batches import short_first
+from editclevr_hf.baselines.vqa.compact import CompactVqaTransformer
 from editclevr_hf.baselines.vqa.models import VqaTransformer, flops_per_step
 from editclevr_hf.baselines.vqa.recipes import RECIPES
 
@@ -107,3 +110,33 @@ def test_the_papers_largest_model_keeps_under_four_gigabytes_for_its_backward_pa
         VqaTransformer(768, 384, layers=5)(**batch_of(256, 384, words=60, rows=128))
     # One layer's attention weights alone would be 3.3 GB.
     assert 1e8 < sum(tensor.untyped_storage().nbytes() for tensor in kept.values()) < 4e9
+
+
+def test_the_cpu_recipe_runs_its_cells_and_counts_each_steps_cost(
+    textured, tiny_vit, tmp_path, monkeypatch
+):
+    slots = SLOT_RECIPES["dinosaurv2"]
+    monkeypatch.setitem(slots, "cpu", replace(slots["cpu"], backbone=tiny_vit))
+    monkeypatch.setitem(RECIPES, "cpu", replace(RECIPES["cpu"], train_images=4, test_images=1))
+    options = SHORT | {"recipe": "cpu", "depths": None, "steps": 8, "slot_steps": 2}
+    paths = ec.study(
+        textured, tmp_path, representations=["question-only", "dinosaurv2", "dinov2"], **options
+    )
+    costs = [
+        [point["flops"] for point in ec.Result.load(path)["details"]["curve"]] for path in paths
+    ]
+    assert costs[0][-1] < costs[1][-1] < costs[2][-1] and costs[0][0] < costs[0][-1] / 4
+    assert (
+        CompactVqaTransformer.from_pretrained(
+            tmp_path / "super_hard/dinosaurv2-4"
+        ).image.in_features
+        == 66
+    )
+
+
+def test_batches_are_of_like_length_and_the_short_come_first():
+    lengths, schedule = np.arange(160), Schedule(1000, 8, 1.0)
+    batches = np.array([*short_first(lengths, schedule, seed=0)])
+    assert np.ptp(batches, axis=1).max() < 10 and batches[:20].max() < 50
+    assert set(batches[300:].ravel()) == set(lengths)
+    assert np.array_equal([*short_first(lengths, schedule, seed=0, done=900)], batches[900:])

@@ -4,17 +4,12 @@ import os
 from pathlib import Path
 from typing import Any
 
+from editclevr_hf.baselines.hub_ids import BACKBONES
 from editclevr_hf.errors import InputError, needs_extra
 from editclevr_hf.files import StrPath
 from editclevr_hf.scoring.objects.controls import CONTROLS
 from editclevr_hf.scoring.objects.encoders import Oracle
 
-BACKBONES = {
-    "dino": "facebook/dino-vits8",
-    "dinov2": "facebook/dinov2-base",
-    "siglip2": "google/siglip2-base-patch16-384",
-}
-DINOV2_SMALL = "facebook/dinov2-small"
 SLOT_MODELS = ("slot-attention", "dinosaur", "dinosaur-mask-dino")
 NAMES = (
     *(f"{name}-oracle" for name in BACKBONES),

@@ -12,7 +12,6 @@ from torch import Tensor
 from editclevr_hf.arguments import whole_number
 from editclevr_hf.baselines.backbones import Backbone
 from editclevr_hf.baselines.features import Features, cached_features
-from editclevr_hf.data.manifest import AUTHORS
 from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, decode_image
@@ -51,11 +50,11 @@ class Frames:
     def sample(self) -> dict[str, int]:
         """For the keys of caches and runs. It is empty where the first rows are taken."""
         stored = self.source.manifest.splits[self.split]
-        drawn = stored.settings.engine == AUTHORS and len(self) < stored.rows
+        drawn = stored.imported and len(self) < stored.rows
         return {"sample": len(self)} if drawn else {}
 
     def images(self, start: int = 0) -> Iterator[Image]:
-        paired = self.source.manifest.splits[self.split].benchmark == "editclevr"
+        paired = self.source.spec_of(self.split).task == "objects"
         column = "image_before" if paired else "image"
         rows = self.source.rows(self.split, [column])
         if self.sample:

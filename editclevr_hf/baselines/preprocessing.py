@@ -9,9 +9,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from editclevr_hf.errors import InputError
-from editclevr_hf.scenes.studio import WIDTH
 
 _PRIMARIES = (255, 0, 0), (0, 255, 0), (0, 0, 255)
+_SIDE = 224  # for a processor that keeps whatever size it is given
 _MIXED = (40, 110, 200)
 
 
@@ -30,7 +30,7 @@ class Preprocessing:
         """Show the processor plain colours, since each names its steps in a way of its own."""
 
         def process(color: tuple[int, int, int]) -> Tensor:
-            image = Image.new("RGB", (WIDTH, WIDTH), color)
+            image = Image.new("RGB", (_SIDE, _SIDE), color)
             pixels = processor(images=[image], return_tensors="pt").get("pixel_values")
             if pixels is None or pixels.ndim != 4 or pixels.shape[:2] != (1, 3):
                 raise InputError("its processor does not give the image whole, in three channels")

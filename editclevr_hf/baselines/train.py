@@ -6,9 +6,11 @@ from pathlib import Path
 
 from editclevr_hf.arguments import whole_number
 from editclevr_hf.baselines.slots.recipes import RECIPES
-from editclevr_hf.data.source import open_source
 from editclevr_hf.errors import InputError, needs_extra
 from editclevr_hf.files import StrPath
+from editclevr_hf.hub.download import open_source
+
+_PAPERS_SLOTS = 7  # one for each object, and one for the floor
 
 
 def train(
@@ -68,6 +70,8 @@ def train(
 
     split = f"clevrtex_{variant}_train" if variant else "train"
     images = Frames(open_source(data, revision), split, chosen.frames, cache)
+    if (slots := images.source.spec_of(split).most_objects + 1) > _PAPERS_SLOTS:
+        chosen = replace(chosen, architecture={**chosen.architecture, "slots": slots})
     output = output or Path("runs", f"{model}-{variant}" if variant else model)
     hardware = join_processes(precision, device)
     return train_slots(model, chosen, images, output, whole_number("seed", seed), hardware, compile)

@@ -1,25 +1,33 @@
 """Rows on their way into a split. A chunk is a file that holds a run of them."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
 
-from editclevr_hf.data.benchmarks import Benchmark
-from editclevr_hf.data.manifest import Settings
+from editclevr_hf.data.manifest import Origin
 from editclevr_hf.data.parquet import read_tables
+from editclevr_hf.scenes.studio import Camera
+from editclevr_hf.specs.spec import Spec
 
 
 @dataclass(frozen=True)
 class SplitRequest:
     """A request for one split. With `replace`, it supersedes whatever the folder holds."""
 
-    benchmark: Benchmark
+    spec: Spec
     split: str
     size: int
-    settings: Settings
+    settings: Origin
     replace: bool = False
+
+    def rows_within(self, usual_rows: int) -> int:
+        """As many as hold no more pixels than `usual_rows` at the usual resolution."""
+        return max(
+            1, int(usual_rows * min(1, math.prod(Camera.view) / math.prod(self.spec.resolution)))
+        )
 
 
 @dataclass(frozen=True, order=True)

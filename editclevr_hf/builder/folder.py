@@ -10,7 +10,7 @@ files, which are the only ones that it replaces or removes.
 
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -18,22 +18,26 @@ import pyarrow as pa
 from filelock import FileLock
 
 from editclevr_hf.builder.chunks import Chunk, SplitRequest, gaps
-from editclevr_hf.builder.packing import CONTENT_NAMED, PREVIEWS, Packer
+from editclevr_hf.builder.packing import PREVIEWS, Packer
 from editclevr_hf.data.card import CARD_FILE, is_generated, write_card
-from editclevr_hf.data.columns import Row
 from editclevr_hf.data.manifest import (
-    AUTHORS,
+    CONTENT_NAMED,
     MANIFEST_FILE,
     WORK_FOLDER,
+    Imported,
     Manifest,
-    Settings,
+    Origin,
     Shard,
     StoredSplit,
+    origin_from_json,
+    origin_to_dict,
 )
 from editclevr_hf.data.parquet import is_whole, write_tables
+from editclevr_hf.data.schema import Row, features_of
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, replacing, sha256_of
 from editclevr_hf.scenes.seeds import digest_of
+from editclevr_hf.specs.spec import Spec
 
 
 class Folder:
@@ -56,17 +60,17 @@ class Folder:
         """The rows still to make. Refuses a request that would mix settings in its split."""
         with self._lock:
             for path in (self._work / request.split).glob("*/settings.json"):
-                self._require_same(request, Settings(**json.loads(path.read_bytes())), begun=True)
+                self._require_same(request, origin_from_json(path.read_bytes()), begun=True)
             for path in self._chunks_folder(request).glob("*-*.parquet"):
                 if not is_whole(path):
                     path.unlink()
             return gaps(self._chunks(request), self._size(request))
 
     def save(self, request: SplitRequest, start: int, rows: Sequence[Row], renderer: str) -> None:
-        schema = request.benchmark.features.arrow_schema.with_metadata({"renderer": renderer})
+        schema = features_of(request.spec).arrow_schema.with_metadata({"renderer": renderer})
         table, folder = pa.Table.from_pylist(rows, schema), self._chunks_folder(request)
         with self._lock:
-            self._write(folder / "settings.json", json.dumps(request.settings.to_dict()))
+            self._write(folder / "settings.json", json.dumps(origin_to_dict(request.settings)))
             with replacing(folder / f"{start}-{start + len(rows)}.parquet", self._draft) as draft:
                 write_tables(draft, schema, [table])
 
@@ -77,13 +81,37 @@ class Folder:
             if gaps(chunks, size):
                 return False
             self._require_own_card()
+            if not request.replace:  # another build may have begun meanwhile
+                self.require_one_spec(request.spec, [request.split])
             stored = Packer(self.path, self._draft, request).pack(chunks, size, self._kept(request))
-            manifest = Manifest({**earlier.splits, request.split: stored})
+            manifest = earlier.with_splits(request.spec, {request.split: stored})
             # The manifest comes last and decides: after a kill, `mend_card` follows it.
             self._write(self.path / CARD_FILE, write_card(manifest, "editclevr"))
             self._write(self.path / MANIFEST_FILE, manifest.to_json())
             self._sweep(request, stored, manifest)
             return True
+
+    def require_one_spec(self, spec: Spec, replaced: Collection[str]) -> None:
+        """A folder's splits all follow one spec, which may gain splits."""
+        manifest = self.manifest
+        if (
+            manifest.of(spec.benchmark)
+            and manifest.spec(spec.benchmark).columns_digest != spec.columns_digest
+        ):
+            raise InputError(
+                f"{self.path} was built with another world, resolution, factors, colors, core or "
+                "passes; choose another folder"
+            )
+        for name in (name for name in manifest.at_odds_with(spec) if name not in replaced):
+            if name not in spec.splits:
+                raise InputError(
+                    f"{self.path} holds the split {name}, which this spec lacks; "
+                    "choose another folder"
+                )
+            raise InputError(
+                f"{name} in {self.path} was built from another spec. Choose another folder, or "
+                f"replace the split with --split {name}"
+            )
 
     def _require_own_card(self) -> None:
         card = self.path / CARD_FILE
@@ -93,10 +121,10 @@ class Folder:
                 "move it away, or choose another folder"
             )
 
-    def _require_same(self, request: SplitRequest, held: Settings, *, begun: bool = False) -> None:
+    def _require_same(self, request: SplitRequest, held: Origin, *, begun: bool = False) -> None:
         if held == request.settings:
             return
-        if AUTHORS in (held.engine, request.settings.engine):
+        if Imported in (type(held), type(request.settings)):
             raise InputError(f"{self.path} holds other data ({held}); choose another folder")
         if not request.replace:
             raise InputError(

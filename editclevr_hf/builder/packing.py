@@ -1,7 +1,6 @@
 """Pack the chunks of a complete split into shards, each named by its own hash."""
 
 import itertools
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,14 +10,13 @@ import pyarrow as pa
 from editclevr_hf.builder.chunks import Chunk, SplitRequest, read_run
 from editclevr_hf.data.columns import decode_row
 from editclevr_hf.data.manifest import Shard, StoredSplit, content_digest
-from editclevr_hf.data.parquet import opened, read_rows, read_tables, write_tables
+from editclevr_hf.data.parquet import ROWS_PER_GROUP, opened, read_rows, read_tables, write_tables
+from editclevr_hf.data.schema import features_of
+from editclevr_hf.data.sheets import draw_rows
 from editclevr_hf.files import replacing, sha256_of
 
 ROWS_PER_SHARD = 500
 PREVIEWS = "previews"  # apart from the shards, whose folder must load as plain parquet
-CONTENT_NAMED = re.compile(
-    r"data/(?:\w+/\d{5}|\w+/preview|previews/\w+)-([0-9a-f]{16})\.(?:parquet|jpg)"
-)
 _PREVIEW_ROWS = 3
 
 
@@ -32,9 +30,9 @@ class Packer:
         """The first `size` rows as a split. Shards of `earlier` that fit are not written again."""
         written = {self.root / shard.path: shard for shard in (earlier.shards if earlier else ())}
         reusable = {range(p.start, p.stop): written[p.path] for p in chunks if p.path in written}
-        shards = []
-        for number, start in enumerate(range(0, size, ROWS_PER_SHARD)):
-            rows = range(start, min(start + ROWS_PER_SHARD, size))
+        shards, step = [], self.request.rows_within(ROWS_PER_SHARD)
+        for number, start in enumerate(range(0, size, step)):
+            rows = range(start, min(start + step, size))
             shards.append(
                 reusable.get(rows)
                 or self._shard(self.request.split, number, read_run(chunks, rows))
@@ -48,7 +46,7 @@ class Packer:
                     renderers.add(file.schema_arrow.metadata[b"renderer"].decode())
         checksums = (row["checksum"] for path in paths for row in read_rows(path, ["checksum"]))
         return StoredSplit(
-            benchmark=self.request.benchmark.name,
+            benchmark=self.request.spec.benchmark,
             settings=self.request.settings,
             digest=content_digest(checksums),
             rendered_with=sorted(renderers),
@@ -58,22 +56,26 @@ class Packer:
         )
 
     def _subsets(self, paths: list[Path]) -> dict[str, list[Shard]]:
-        if self.request.split not in self.request.benchmark.subsets:
+        if not (name := self.request.spec.subsets.get(self.request.split)):
             return {}
-        name, column = self.request.benchmark.subsets[self.request.split]
-        chosen = (table.filter(table[column]) for path in paths for table in read_tables(path))
+        chosen = (table.filter(table["ood_core"]) for path in paths for table in read_tables(path))
         shard = self._shard(name, 0, chosen)
         return {name: [shard] if shard.rows else []}
 
     def _shard(self, part: str, number: int, tables: Iterable[pa.Table]) -> Shard:
-        rows = write_tables(self.draft, self.request.benchmark.features.arrow_schema, tables)
+        rows = write_tables(
+            self.draft,
+            features_of(self.request.spec).arrow_schema,
+            tables,
+            self.request.rows_within(ROWS_PER_GROUP),
+        )
         size = self.draft.stat().st_size
         path, sha256 = self._name_draft(f"data/{part}/{number:05}", ".parquet")
         return Shard(path, rows, size, sha256)
 
     def _preview(self, first_shard: Path) -> str:
         rows = [decode_row(row) for row in itertools.islice(read_rows(first_shard), _PREVIEW_ROWS)]
-        self.request.benchmark.draw(rows).save(self.draft, "JPEG", quality=85)
+        draw_rows(self.request.spec, rows).save(self.draft, "JPEG", quality=85)
         return self._name_draft(f"data/{PREVIEWS}/{self.request.split}", ".jpg")[0]
 
     def _name_draft(self, stem: str, suffix: str) -> tuple[str, str]:

@@ -13,13 +13,14 @@ def add_to(commands: Any) -> None:
     add = command(commands, "build", build, "render a benchmark into a folder, resumably")
     add("directory", metavar="DIR")
     add("--benchmark", choices=("editclevr", "clevrtex"), help="default: editclevr")
+    add("--spec", metavar="FILE", help="build your own benchmark; `editclevr spec` gives a start")
     add("--engine", choices=("cycles", "fast"), help="default: cycles, the reference")
     add("--scale", type=float, metavar="F", help="multiply every split's size (default: 1)")
     add_splits(add, "build only this split or config, replacing what is there")
     add("--seed", type=int, metavar="N", help="default: 0")
     add("--samples", type=int, metavar="N", help="per pixel (default: 8 in cycles, 4 in fast)")
     add("--like-paper", action="store_true", help="shared noise and --noop-jitter, as the authors")
-    add("--noise", choices=("shared", "fresh"), help="in a pair's two frames (default: fresh)")
+    add("--noise", choices=("shared", "fresh"), help="in a pair's two frames (default: the spec's)")
     add("--noop-jitter", action="store_true", help="move camera and lights in no-edit pairs")
     add(
         "--device",
@@ -29,6 +30,9 @@ def add_to(commands: Any) -> None:
     add("--workers", type=int, metavar="N", help="render processes (default: to fill the cores)")
     add("--shard", type=shard, metavar="I/N", help="do share I of N, counted from 0")
     add("--ray", metavar="ADDRESS", help="render on this Ray cluster")
+
+    add = command(commands, "spec", spec, "print a spec, to change and build")
+    add("name", metavar="NAME", help="editclevr, clevrtex, a built folder or a Hub id")
 
     add = command(commands, "import", import_release, "convert the authors' EditCLEVR release")
     add("source", nargs="?", help="Hub id (default: torux/EditCLEVR), or a folder, packed or not")
@@ -71,6 +75,17 @@ def _print_sizes(directory: str, sizes: dict[str, int]) -> None:
 
 def build(directory: str, **options: Any) -> None:
     _print_sizes(directory, ec.build(directory, **options))
+
+
+def spec(name: str) -> None:
+    from editclevr_hf.specs.spec import BUILT_IN, PAIRS, built_in_file
+
+    own = None
+    if "/" in name or (Path(name).is_dir() and name.lower() not in BUILT_IN):
+        from editclevr_hf.hub.download import open_source
+
+        own, name = open_source(name).manifest.specs.get(PAIRS), PAIRS
+    print(own.to_toml() if own else built_in_file(name.lower()).read_text("utf-8"), end="")
 
 
 def import_release(directory: str, **options: Any) -> None:

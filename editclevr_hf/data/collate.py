@@ -9,15 +9,18 @@ from PIL import Image
 
 from editclevr_hf.errors import needs_extra
 from editclevr_hf.metrics.inputs import PADDING, as_array, as_records
-from editclevr_hf.scenes.layout import OBJECT_COUNTS
+from editclevr_hf.scenes.layout import MAX_OBJECTS, USUAL_OBJECTS
 
 
 def collate(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     """Stack rows, in any `datasets` format, into a dict of tensors and lists of strings.
 
     Images are [B, 3, H, W] and masks [B, H, W]: uint8, unless a transform has made them floats,
-    which keep their values. Each list of objects becomes a dict of [B, 6, ...] tensors, padded
-    with -100, which `cross_entropy` ignores.
+    which keep their values. Each list of objects becomes a dict of [B, 6, ...] tensors, or
+    [B, 12, ...] for a user's spec, padded with -100, which `cross_entropy` ignores.
+
+    Args:
+        rows: Pairs, images or questions, as a DataLoader passes them.
     """
     with needs_extra("baselines"):
         import torch
@@ -31,9 +34,17 @@ def collate(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         values = [row[column] for row in rows]
         if column.startswith("objects"):
             batch[column] = {name: tensor(array) for name, array in _pad(values).items()}
-        elif isinstance(values[0], str) or column in ("questions", "relationships", "program"):
+        elif isinstance(values[0], str) or column in (
+            "questions",
+            "relationships",
+            "program",
+            "edits",
+        ):
             batch[column] = values
-        elif column.startswith(("image", "mask")) and np.ndim(values[0]) >= 2:
+        elif column.startswith(("depth_", "amodal_")):  # torch can do little with uint16
+            planes = np.stack([np.squeeze(as_array(value)) for value in values])
+            batch[column] = tensor(planes if planes.dtype.kind == "f" else planes.astype(np.int32))
+        elif column.startswith(("image", "mask", "normals_")) and np.ndim(values[0]) >= 2:
             batch[column] = tensor([_channels_first(value) for value in values])
         else:
             batch[column] = tensor([as_array(value) for value in values])
@@ -55,7 +66,7 @@ def _channels_first(picture: Image.Image | Any) -> NDArray[Any]:
 def _pad(scenes: Sequence[Any]) -> dict[str, NDArray[Any]]:
     records = [as_records(objects) for objects in scenes]
     # A fixed width lets batches be concatenated and gathered across processes.
-    width = max(*OBJECT_COUNTS, *map(len, records))
+    width = max(MAX_OBJECTS if "id" in records[0][0] else USUAL_OBJECTS, *map(len, records))
     padded = {}
     for name, first in records[0][0].items():
         sample = as_array(first)

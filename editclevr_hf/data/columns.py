@@ -1,42 +1,20 @@
-"""The columns that both benchmarks share: pictures, objects, the studio, and a row's checksum."""
+"""The columns that all rows share: pictures, objects, the studio, and a checksum."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import xxhash
-from datasets import ClassLabel, List, Value
 from numpy.typing import NDArray
 
+from editclevr_hf.data.schema import ObjectRecord, Row
 from editclevr_hf.files import decode_image, encode_png
+from editclevr_hf.render.frame import Frame
 from editclevr_hf.scenes.scene import Scene, SceneObject
 from editclevr_hf.scenes.silhouettes import predict_masks
-from editclevr_hf.scenes.studio import Studio
-from editclevr_hf.scenes.world import Attributes, World
-
-Row = dict[str, Any]
-
-POINT = List(Value("float64"))
-
-
-def objects_feature(world: World) -> List:
-    labels = {factor: ClassLabel(names=list(values)) for factor, values in world.factors.items()}
-    geometry = {
-        "position": POINT,
-        "rotation": Value("float64"),
-        "bbox": List(Value("int32")),
-        "visibility": Value("float64"),
-    }
-    return List(labels | geometry)
-
-
-def class_ids(world: World, attributes: Attributes) -> Row:
-    return {factor: values.index(attributes[factor]) for factor, values in world.factors.items()}
-
-
-def attributes_of(world: World, stored: Mapping[str, Any]) -> Attributes:
-    return {factor: values[int(stored[factor])] for factor, values in world.factors.items()}
+from editclevr_hf.specs.spec import Spec
+from editclevr_hf.specs.worlds import WorldSpec
 
 
 def bounding_box(mask: NDArray[np.bool_]) -> list[int]:
@@ -47,30 +25,39 @@ def bounding_box(mask: NDArray[np.bool_]) -> list[int]:
     return [int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1]
 
 
-def describe_objects(scene: Scene, labels: NDArray[np.uint8]) -> list[Row]:
-    visibility = predict_masks(scene).visibility
-    return [
-        class_ids(thing.world, thing.attributes)
-        | {
-            "position": list(thing.position),
-            "rotation": thing.rotation,
-            "bbox": bounding_box(labels == index + 1),
-            "visibility": round(float(visibility[index]), 4),
-        }
-        for index, thing in enumerate(scene.objects)
-    ]
+def describe_frame(spec: Spec, scene: Scene, seed: int, frame: Frame) -> Row:
+    objects, visibility = [], predict_masks(scene).visibility
+    for index, thing in enumerate(scene.objects):
+        record = ObjectRecord(
+            position=list(thing.position),
+            rotation=thing.rotation,
+            bbox=bounding_box(frame.labels == index + 1),
+            visibility=round(float(visibility[index]), 4),
+        )
+        if not spec.first_release_columns:
+            record["id"] = thing.id
+        objects.append({**spec.vocabulary.class_ids(thing.attributes), **record})
+    return {
+        "image": frame.image,
+        "mask": frame.labels,
+        **frame.passes,
+        "objects": objects,
+        "camera": list(scene.studio.camera.position),
+        "lights": [list(light.position) for light in scene.studio.lights],
+        "seed": seed,
+    }
 
 
-def restore_objects(world: World, objects: Sequence[Row]) -> tuple[SceneObject, ...]:
-    def restore(stored: Row) -> SceneObject:
-        x, y, _ = stored["position"]
-        return SceneObject(world, attributes_of(world, stored), x, y, stored["rotation"])
+def restore_scene(spec: WorldSpec, row: Mapping[str, Any], suffix: str = "") -> Scene:
+    def restore(index: int, stored: Row) -> SceneObject:
+        (x, y, _), kind = stored["position"], spec.vocabulary.attributes_of(stored)
+        return SceneObject(spec.full_world, kind, x, y, stored["rotation"], stored.get("id", index))
 
-    return tuple(map(restore, objects))
-
-
-def describe_studio(studio: Studio) -> tuple[list[float], list[list[float]]]:
-    return list(studio.camera.position), [list(light.position) for light in studio.lights]
+    studios, lights = spec.full_world.studios, [tuple(one) for one in row[f"lights{suffix}"]]
+    studio = studios[row.get("floor", next(iter(studios)))].moved(
+        tuple(row[f"camera{suffix}"]), lights
+    )
+    return Scene(tuple(restore(*entry) for entry in enumerate(row[f"objects{suffix}"])), studio)
 
 
 def checksum(row: Row) -> str:

@@ -1,59 +1,95 @@
-"""`editclevr.json`: which files make up each split, and the settings that made them."""
+"""`editclevr.json`: a dataset's spec, the files of each split, and what made them."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Annotated, Any, ClassVar, Literal
 
-from editclevr_hf.errors import InputError
+from pydantic import Field, TypeAdapter
+
+from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import require_format
+from editclevr_hf.scenes.edits import NO_EDIT
 from editclevr_hf.scenes.seeds import digest_of
+from editclevr_hf.specs.spec import BUILT_IN, NOISES, Spec, built_in
+from editclevr_hf.specs.tables import one_of, plain_errors
 
 MANIFEST_FILE = "editclevr.json"
 WORK_FOLDER = ".editclevr"
-FORMAT_VERSION = 2  # adds shared noise; a dataset without it is still written as version 1
+# 2 adds shared noise, and 3 a user's spec. A dataset is written in the first that can hold it.
+FORMAT_VERSION = 3
 # Raise this when the same settings would give other rows, so that old and new never mix.
 RECIPE = 1
-AUTHORS = "authors"  # the engine recorded for imported data
+CONTENT_NAMED = re.compile(
+    r"data/(?:\w+/\d{5}|\w+/preview|previews/\w+)-([0-9a-f]{16})\.(?:parquet|jpg)"
+)
 
 
 @dataclass(frozen=True)
 class Settings:
+    """How a split was generated. `spec` is its digest in a user's spec."""
+
     engine: str
     seed: int = 0
     samples: int = 0
     noop_jitter: bool = False
     recipe: int = RECIPE
     noise: str = "fresh"
+    spec: str = ""
 
-    def to_dict(self) -> dict[str, Any]:
-        return {k: v for k, v in asdict(self).items() if (k, v) != ("noise", "fresh")}
+    @classmethod
+    def of_split(
+        cls,
+        spec: Spec,
+        split: str,
+        *engine: Any,
+        noise: str | None,
+        like_paper: bool,
+        noop_jitter: bool = False,
+    ) -> "Settings":
+        """`engine` is its name, the seed and the samples. The options override the spec's noise."""
+        if like_paper and noise == "fresh":
+            raise InputError("the paper's frames share their noise: drop like-paper or fresh noise")
+        noise = "shared" if like_paper else one_of("noise", noise or spec.noise, NOISES)
+        moves = bool(noop_jitter or like_paper) and NO_EDIT in spec.edits_of(split)
+        name, seed, samples = engine
+        return cls(name, seed, samples, moves, RECIPE, noise, spec.digest_of(split))
 
     def __str__(self) -> str:
-        if self.engine == AUTHORS:
-            return "the authors' release"
         jitter = ", no-edit jitter" if self.noop_jitter else ""
         noise = ", shared noise" if self.noise == "shared" else ""
         return (
             f"engine {self.engine}, seed {self.seed}, samples {self.samples}{noise}{jitter}, "
-            f"recipe {self.recipe}"
+            f"recipe {self.recipe}" + (f", spec {self.spec}" if self.spec else "")
         )
 
 
-def pair_settings(
-    settings: Settings, suite: str, noise: str | None, noop_jitter: bool, like_paper: bool
-) -> Settings:
-    """`settings` for one suite of pairs, with the options that say how its two frames differ."""
-    if noise not in (None, "fresh", "shared"):
-        raise InputError(f"noise must be shared or fresh, not {noise!r}")
-    if like_paper and noise == "fresh":
-        raise InputError("the paper's frames share their noise: drop like-paper or fresh noise")
-    return replace(
-        settings,
-        noise="shared" if like_paper else noise or "fresh",
-        noop_jitter=bool(noop_jitter or like_paper) and suite == "no_edit",
-    )
+@dataclass(frozen=True)
+class Imported:
+    """A split of the authors' release. The formats mark it where an engine and a seed would be."""
+
+    engine: Literal["authors"]
+    seed: int  # a hash of the release's index, so that two releases never mix in one split
+    noise: ClassVar = "shared"
+    spec: ClassVar = ""
+
+    def __str__(self) -> str:
+        return "the authors' release"
+
+
+Origin = Annotated[Imported | Settings, Field(union_mode="left_to_right")]
+
+
+def origin_to_dict(origin: Origin) -> dict[str, Any]:
+    return {
+        k: v for k, v in asdict(origin).items() if (k, v) not in (("noise", "fresh"), ("spec", ""))
+    }
+
+
+def origin_from_json(text: bytes) -> Origin:
+    return TypeAdapter[Origin](Origin).validate_json(text)
 
 
 @dataclass(frozen=True)
@@ -69,13 +105,17 @@ class StoredSplit:
     """`digest` covers the rows' content alone, so it is the same however they were encoded."""
 
     benchmark: str
-    settings: Settings
+    settings: Origin
     digest: str
     rendered_with: list[str]
     preview: str
     shards: list[Shard]
     # Copies of some rows, for configs that would otherwise have to filter the whole split.
     subsets: dict[str, list[Shard]] = field(default_factory=dict)
+
+    @property
+    def imported(self) -> bool:
+        return isinstance(self.settings, Imported)
 
     @property
     def rows(self) -> int:
@@ -90,6 +130,14 @@ class StoredSplit:
 @dataclass(frozen=True)
 class Manifest:
     splits: Mapping[str, StoredSplit] = field(default_factory=dict)
+    specs: Mapping[str, Spec] = field(default_factory=dict)  # users' own, by the benchmark replaced
+
+    def spec(self, benchmark: str) -> Spec:
+        return self.specs.get(benchmark) or built_in(benchmark)
+
+    @property
+    def present(self) -> list[Spec]:
+        return [self.spec(name) for name in BUILT_IN if self.of(name)]
 
     @property
     def parts(self) -> dict[str, list[Shard]]:
@@ -106,26 +154,49 @@ class Manifest:
     def of(self, benchmark: str) -> dict[str, StoredSplit]:
         return {name: split for name, split in self.splits.items() if split.benchmark == benchmark}
 
+    def digests(self, benchmark: str) -> dict[str, str]:
+        return {name: split.digest for name, split in self.of(benchmark).items()}
+
     def digest(self, benchmark: str) -> str:
-        splits = sorted(self.of(benchmark).items())
-        return content_digest(f"{name}={split.digest}" for name, split in splits)
+        return dataset_digest(self.digests(benchmark))
+
+    def with_splits(self, spec: Spec, splits: Mapping[str, StoredSplit]) -> "Manifest":
+        specs = {**self.specs, spec.benchmark: spec}
+        return Manifest(
+            {**self.splits, **splits},
+            {k: v for k, v in specs.items() if not (v.is_built_in and v.first_release_columns)},
+        )
+
+    def at_odds_with(self, spec: Spec) -> list[str]:
+        """The stored splits that `spec` lacks, or would make otherwise."""
+        return [
+            name
+            for name, split in self.of(spec.benchmark).items()
+            if name not in spec.splits or split.settings.spec != spec.digest_of(name)
+        ]
 
     def to_json(self) -> str:
         splits = {
-            name: asdict(split) | {"settings": split.settings.to_dict()}
+            name: asdict(split) | {"settings": origin_to_dict(split.settings)}
             for name, split in sorted(self.splits.items())
         }
         version = 2 if any("noise" in split["settings"] for split in splits.values()) else 1
-        return json.dumps({"format_version": version, "splits": splits}, indent=1) + "\n"
+        content = {"format_version": version, "splits": splits}
+        if self.specs:
+            content |= {
+                "format_version": 3,
+                "specs": {k: v.to_dict() for k, v in self.specs.items()},
+            }
+        return json.dumps(content, indent=1) + "\n"
 
     @classmethod
     def from_json(cls, text: bytes, origin: str) -> "Manifest":
-        try:
-            stored = json.loads(text)
-            require_format(stored.get("format_version"), FORMAT_VERSION, origin)
-            manifest = cls({name: _split(split) for name, split in stored["splits"].items()})
-        except (json.JSONDecodeError, UnicodeError, AttributeError, KeyError, TypeError) as error:
-            raise InputError(f"{origin} is damaged, or is not ours: {error!r}") from None
+        damaged = f"{origin} is damaged, or is not ours"
+        with error_context(damaged), plain_errors():
+            stored = TypeAdapter(dict[str, Any]).validate_json(text)
+        require_format(stored.get("format_version"), FORMAT_VERSION, origin)
+        with error_context(damaged), plain_errors():
+            manifest = TypeAdapter(cls).validate_python({"splits": None} | stored)
         for path in manifest.files:
             parts = PurePosixPath(path).parts
             if parts[:1] != ("data",) or ".." in parts or "\\" in path:
@@ -137,11 +208,5 @@ def content_digest(checksums: Iterable[str]) -> str:
     return digest_of(*checksums)[:16]
 
 
-def _split(stored: dict[str, Any]) -> StoredSplit:
-    subsets = stored["subsets"].items()
-    nested: dict[str, Any] = {
-        "settings": Settings(**stored["settings"]),
-        "shards": [Shard(**shard) for shard in stored["shards"]],
-        "subsets": {name: [Shard(**shard) for shard in shards] for name, shards in subsets},
-    }
-    return StoredSplit(**stored | nested)
+def dataset_digest(split_digests: Mapping[str, str]) -> str:
+    return content_digest(f"{name}={digest}" for name, digest in sorted(split_digests.items()))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from editclevr_hf.data.columns import Row
+from editclevr_hf.data.schema import Row
 from editclevr_hf.errors import InputError
 
 ROWS_PER_GROUP = 100  # what the Hub's viewer asks of image datasets
@@ -24,6 +24,11 @@ def opened(path: Path) -> Iterator[pq.ParquetFile]:
         raise InputError(f"{path} does not exist") from None
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path} is truncated, damaged or not parquet: {error}") from None
+
+
+def is_parquet(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
 
 
 def is_whole(path: Path) -> bool:
@@ -48,16 +53,18 @@ def read_rows(path: Path, columns: Sequence[str] | None = None) -> Iterator[Row]
         yield from table.to_pylist()
 
 
-def write_tables(path: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> int:
+def write_tables(
+    path: Path, schema: pa.Schema, tables: Iterable[pa.Table], group: int = ROWS_PER_GROUP
+) -> int:
     """Write even row groups, so that a file does not depend on how its rows arrived."""
     pending, count = schema.empty_table(), 0
     options = {"use_dictionary": False, "write_page_checksum": True, "write_page_index": True}
     with pq.ParquetWriter(path.absolute(), schema, **options) as writer:
         for table in tables:
             pending, count = pa.concat_tables([pending, table.cast(schema)]), count + len(table)
-            while len(pending) >= ROWS_PER_GROUP:
-                writer.write_table(pending[:ROWS_PER_GROUP].combine_chunks())
-                pending = pending[ROWS_PER_GROUP:]
+            while len(pending) >= group:
+                writer.write_table(pending[:group].combine_chunks())
+                pending = pending[group:]
         if len(pending):
             writer.write_table(pending.combine_chunks())
     return count

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 import xxhash
 
 from editclevr_hf.arguments import as_list
-from editclevr_hf.data.image_rows import QUESTION
 from editclevr_hf.data.parquet import ROWS_PER_GROUP
+from editclevr_hf.data.schema import QUESTION
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import replacing
 

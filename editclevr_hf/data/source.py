@@ -1,23 +1,19 @@
-"""Read a built dataset, from a folder or from the Hub."""
+"""Read a built dataset's rows."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import ClassVar
 
-from huggingface_hub import HfApi
-from huggingface_hub.errors import EntryNotFoundError, HFValidationError, LocalEntryNotFoundError
-from huggingface_hub.utils import validate_repo_id
-
-from editclevr_hf.data.benchmarks import BENCHMARKS, Benchmark, parts_named
+from editclevr_hf.arguments import as_list
 from editclevr_hf.data.card import mend_card
-from editclevr_hf.data.columns import Row
 from editclevr_hf.data.manifest import MANIFEST_FILE, Manifest, Shard
 from editclevr_hf.data.parquet import read_rows, read_tables
+from editclevr_hf.data.schema import ROW_KINDS, Row
 from editclevr_hf.errors import InputError
-from editclevr_hf.files import StrPath, sha256_of
-from editclevr_hf.hub.errors import hub_errors
-from editclevr_hf.hub.register import DATASET_NAME, registered_folder
+from editclevr_hf.files import sha256_of
+from editclevr_hf.specs.spec import Spec
 
 
 @dataclass(frozen=True)
@@ -27,6 +23,7 @@ class Source:
     manifest: Manifest
     fetch: Callable[[str], Path]
     verifies: bool = True
+    in_memory: ClassVar[bool] = False
 
     def verified(self, shard: Shard) -> Path:
         """A shard's file. Its rows' own checksums would not show an edit, so it is hashed."""
@@ -40,17 +37,25 @@ class Source:
                 )
         return path
 
-    def splits_of(self, benchmark: Benchmark) -> list[str]:
-        splits = [name for name in benchmark.sizes if name in self.manifest.splits]
-        if not splits:
-            raise InputError(f"{self.name} holds no {benchmark.title} data")
+    def spec_of(self, split: str) -> Spec:
+        return self.manifest.spec(self.manifest.splits[split].benchmark)
+
+    def splits_of(self, benchmark: str) -> list[str]:
+        spec = self.manifest.spec(benchmark)
+        if not (splits := [name for name in spec.splits if name in self.manifest.splits]):
+            raise InputError(f"{self.name} holds no {ROW_KINDS[spec.task].title} data")
         return splits
+
+    def parts_named(self, name: str) -> list[str]:
+        """The splits or subsets behind a config; any other name stands for itself."""
+        configs = {k: v for spec in self.manifest.present for k, v in spec.configs.items()}
+        return list(configs[name].values()) if name in configs else [name]
 
     def splits_named(self, names: Sequence[str] | None) -> list[str]:
         """The stored splits that these split or config names stand for; by default, all."""
         stored, chosen = self.manifest.splits, []
-        for name in [names] if isinstance(names, str) else names or stored:
-            parts = [part for part in parts_named(name) if part in stored]
+        for name in as_list(names or stored.keys()):
+            parts = [part for part in self.parts_named(name) if part in stored]
             if not parts:
                 raise InputError(f"{self.name} has no split {name!r}; it has {', '.join(stored)}")
             chosen += parts
@@ -65,7 +70,7 @@ class Source:
     ) -> Iterator[Row]:
         """The rows with these ids, in stored order. Shards that hold none are not read through."""
         stored, wanted = self.manifest.splits[split], set(ids)
-        key = BENCHMARKS[stored.benchmark].id_column
+        key = ROW_KINDS[self.spec_of(split).task].id_column
         for shard in stored.shards:
             if not wanted:
                 return
@@ -83,15 +88,7 @@ def _sha256(path: Path, *changed: int) -> str:
     return sha256_of(path)
 
 
-def open_source(data: StrPath, revision: str | None = None) -> Source:
-    """Open a folder; failing that, the registered build for "editclevr", or a Hub id."""
-    name, folder = str(data), Path(data)
-    if name == DATASET_NAME and not folder.is_dir():
-        folder = registered_folder() or folder
-    if not folder.is_dir():
-        return _open_on_hub(name, revision)
-    if revision:
-        raise InputError(f"{name} is a folder; only a dataset on the Hub has revisions")
+def open_folder(folder: Path, name: str) -> Source:
     path = folder / MANIFEST_FILE
     if not path.exists():
         raise InputError(
@@ -100,33 +97,3 @@ def open_source(data: StrPath, revision: str | None = None) -> Source:
         )
     mend_card(folder)
     return Source(name, None, Manifest.from_json(path.read_bytes(), str(path)), folder.joinpath)
-
-
-def is_hub_id(name: str) -> bool:
-    try:
-        validate_repo_id(name)
-    except HFValidationError:
-        return False
-    return "/" in name
-
-
-def _open_on_hub(name: str, revision: str | None) -> Source:
-    if not is_hub_id(name):
-        raise InputError(f"{name} is neither a folder nor a Hub id such as owner/editclevr")
-
-    def download(path: str, revision: str | None) -> Path:
-        with hub_errors(f"{name} is not a folder, and reading it from the Hub failed"):
-            try:
-                found = HfApi().hf_hub_download(name, path, repo_type="dataset", revision=revision)
-            except LocalEntryNotFoundError:
-                raise
-            except EntryNotFoundError:
-                raise InputError(
-                    f"{name} has no {path}. For the authors' release, run `editclevr import`"
-                ) from None
-        return Path(found)
-
-    path = download(MANIFEST_FILE, revision)
-    commit = path.parent.name  # pinned, so that a push cannot change the rows under a reader
-    manifest = Manifest.from_json(path.read_bytes(), f"{name}/{MANIFEST_FILE}")
-    return Source(name, commit, manifest, lambda file: download(file, commit))

@@ -4,7 +4,6 @@ The card lists each config's files, and files are named by their content. So new
 in any number of commits without readers noticing, and one commit of the card switches over.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
@@ -12,17 +11,13 @@ from typing import Any
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, DatasetCard
 
-from editclevr_hf.builder.packing import CONTENT_NAMED
-from editclevr_hf.builder.validate.dataset import validate
-from editclevr_hf.data.benchmarks import BENCHMARKS
 from editclevr_hf.data.card import CARD_FILE, foreign_entries, is_generated, write_card
-from editclevr_hf.data.manifest import AUTHORS, MANIFEST_FILE, Manifest
-from editclevr_hf.data.source import Source, is_hub_id, open_source
+from editclevr_hf.data.manifest import CONTENT_NAMED, MANIFEST_FILE, Manifest
+from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError
-from editclevr_hf.files import StrPath
 from editclevr_hf.hub.repo import Repo
-from editclevr_hf.metrics.modules import metric_scripts
 from editclevr_hf.progress import logger
+from editclevr_hf.specs.spec import PAIRS
 
 FILES_PER_COMMIT = 90  # the Hub asks for fewer than 100
 # Without a card that names files, `datasets` would load whichever shards had arrived.
@@ -49,47 +44,21 @@ class Changes:
         return "\n".join([f"{self.repo}:", *lines]) if lines else f"{self.repo}: up to date"
 
 
-def push(
-    directory: StrPath,
-    repo_id: str,
-    *,
-    splits: Sequence[str] | None = None,
-    private: bool = False,
-    tag: str | None = None,
-    dry_run: bool = False,
-    metrics: bool = True,
-) -> list[Changes]:
-    """Validate and upload a folder's splits, or those named; other splits on the Hub stay.
-
-    With `metrics`, the evaluate modules go to Spaces of the same owner. `private` applies to
-    repositories that this call creates.
-    """
-    if not is_hub_id(repo_id):
-        raise InputError(f"{repo_id} is not a Hub id such as owner/editclevr")
-    if not Path(directory).is_dir():
-        raise InputError(f"{directory} is not a folder")
-    source = open_source(directory)
-    chosen = source.splits_named(splits)
-    repo = Repo(repo_id, "dataset", dry_run=dry_run)
-    if problems := validate(directory, splits=chosen):
-        listed = "\n".join(map(str, problems[:10]))
-        raise InputError(f"{directory} breaks {len(problems)} rules; nothing was pushed:\n{listed}")
-    changes = [_push_dataset(source, chosen, repo, private, tag)]
-    benchmarks = sorted({source.manifest.splits[name].benchmark for name in chosen})
-    for name in [BENCHMARKS[benchmark].metric for benchmark in benchmarks] if metrics else ():
-        space = Repo(f"{repo_id.split('/')[0]}/{name}", "space", dry_run=dry_run)
-        changes.append(_push_metric(metric_scripts()[name], space, private))
-    return changes
-
-
-def _push_dataset(
+def push_dataset(
     source: Source, splits: list[str], repo: Repo, private: bool, tag: str | None
 ) -> Changes:
     repo.open(private)
     card, stored = repo.read(CARD_FILE), repo.read(MANIFEST_FILE)
     published = Manifest.from_json(stored, repo.name) if stored else Manifest()
-    manifest = Manifest({**published.splits, **{s: source.manifest.splits[s] for s in splits}})
-    if len({split.settings.engine == AUTHORS for split in manifest.of("editclevr").values()}) > 1:
+    manifest = published
+    for name in splits:
+        manifest = manifest.with_splits(source.spec_of(name), {name: source.manifest.splits[name]})
+    if others := [name for spec in manifest.present for name in manifest.at_odds_with(spec)]:
+        raise InputError(
+            f"{repo.name} has {others[0]} from another spec; push that split too, "
+            "or choose another repository"
+        )
+    if len({split.imported for split in manifest.of(PAIRS).values()}) > 1:
         raise InputError(f"{repo.name} would mix the authors' pairs with generated ones")
     metadata = _earlier_metadata(repo, card, published)
     texts = {
@@ -100,7 +69,7 @@ def _push_dataset(
     new = sorted(manifest.files - repo.files)
     if lost := set(new) - source.manifest.files:
         raise InputError(f"{repo.name} lacks {min(lost)}; push that split again too")
-    patterns = _patterns(foreign_entries(metadata)["configs"])
+    patterns = _patterns(foreign_entries(metadata, manifest)["configs"])
     old = sorted(
         path
         for path in repo.files - manifest.files
@@ -133,7 +102,9 @@ def _earlier_metadata(repo: Repo, card: bytes | None, published: Manifest) -> di
     if not published.splits and card != _PLACEHOLDER:
         configs = metadata.get("configs") or []
         data = {path for path in repo.files - {CARD_FILE} if not path.startswith((".", "LICENSE"))}
-        if len(configs) > len(foreign_entries(metadata)["configs"]) or (data and not configs):
+        if len(configs) > len(foreign_entries(metadata, published)["configs"]) or (
+            data and not configs
+        ):
             raise InputError(
                 f"{repo.name} holds a dataset that editclevr-hf did not publish, and that the "
                 "new card would hide; choose another repository"
@@ -153,7 +124,7 @@ def _patterns(entry: Any) -> list[str]:
     return [str(entry)]
 
 
-def _push_metric(script: Path, space: Repo, private: bool) -> Changes:
+def push_metric(script: Path, space: Repo, private: bool) -> Changes:
     space.open(private)
     files = [script, script.with_name(CARD_FILE)]
     changed = [path for path in files if path.read_bytes() != space.read(path.name)]

@@ -12,10 +12,10 @@ from typing import Any
 
 import datasets
 
-from editclevr_hf.data.benchmarks import BENCHMARKS
-from editclevr_hf.data.card import CARD_FILE, configs_in, mend_card
+from editclevr_hf.data.card import CARD_FILE, configs_in, mend_card, title_of
 from editclevr_hf.data.manifest import MANIFEST_FILE, Manifest
 from editclevr_hf.data.parquet import ROWS_PER_GROUP
+from editclevr_hf.data.schema import ROW_KINDS
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, replacing, sha256_of
 from editclevr_hf.metrics.modules import metric_scripts
@@ -111,18 +111,18 @@ def _register_dataset(folder: Path) -> None:
         raise InputError(f"{folder} is not a built dataset: it has no {MANIFEST_FILE}")
     manifest = Manifest.from_json(path.read_bytes(), str(path))
     mend_card(folder)
-    configs = [config for one in BENCHMARKS.values() for config in configs_in(manifest, one)]
+    configs = [config for spec in manifest.present for config in configs_in(manifest, spec)]
     entries = frozenset(_prepare(folder, config) for config in configs)
     _forget_dataset(keep=entries)
     for entry in entries:
         os.utime(entry)
     with replacing(_record_path()) as draft:
         draft.write_text(json.dumps({"folder": str(folder), "card": sha256_of(folder / CARD_FILE)}))
-    for benchmark in BENCHMARKS.values():
-        if splits := manifest.of(benchmark.name).values():
-            settings = "; ".join(sorted({str(split.settings) for split in splits}))
-            logger.info(
-                f'load_dataset("{DATASET_NAME}", ...) now gives {folder} from any folder: '
-                f"{sum(split.rows for split in splits)} {benchmark.title} {benchmark.unit}, "
-                f"{settings}, digest {manifest.digest(benchmark.name)}."
-            )
+    for spec in manifest.present:
+        splits = manifest.of(spec.benchmark).values()
+        settings = "; ".join(sorted({str(split.settings) for split in splits}))
+        logger.info(
+            f'load_dataset("{DATASET_NAME}", ...) now gives {folder} from any folder: '
+            f"{title_of(spec)}, {sum(split.rows for split in splits)} {ROW_KINDS[spec.task].unit}, "
+            f"{settings}, digest {manifest.digest(spec.benchmark)}."
+        )

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from editclevr_hf.scenes.clevrtex import CLEVRTEX
 from editclevr_hf.scenes.scene import Scene
 from editclevr_hf.scenes.world import Attributes
+from editclevr_hf.specs.spec import QUESTIONS, built_in
 
 # Stored rows and checkpoints hold these as class ids, so the list may never change. Counts come
 # first, so that the number 2 means "2" whether it is read as a count or a class id.
@@ -23,6 +23,7 @@ ANSWERS = (
 )
 RELATIONS = ("left", "right", "front", "behind")
 _MIN_OFFSET = 0.2
+_FACTORS = built_in(QUESTIONS).factors
 
 
 # A function, its inputs and its values. Most drafts are dropped, and a plain tuple costs least.
@@ -57,7 +58,7 @@ class Facts:
         """The set of objects with each value. No two factors share a value's name."""
         return {
             value: sum(1 << i for i, kind in enumerate(self.objects) if kind[factor] == value)
-            for factor, values in CLEVRTEX.factors.items()
+            for factor, values in _FACTORS.items()
             for value in values
         }
 
@@ -92,7 +93,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "equal_integer": _on_inputs(operator.eq),
     "less_than": _on_inputs(operator.lt),
     "greater_than": _on_inputs(operator.gt),
-    **{name: f for factor in CLEVRTEX.factors for name, f in _factor_functions(factor).items()},
+    **{name: f for factor in _FACTORS for name, f in _factor_functions(factor).items()},
 }
 
 

@@ -9,8 +9,7 @@ from typing import Any
 
 from editclevr_hf.errors import InputError
 from editclevr_hf.metrics.inputs import as_array, as_records
-from editclevr_hf.metrics.references import read_truth
-from editclevr_hf.scenes.clevr import CLEVR
+from editclevr_hf.metrics.references import read_truth, vocabulary_of
 
 _OBJECTS = ("objects_before", "objects_after")
 _LISTS = (*_OBJECTS, "vectors_before", "vectors_after", "change")
@@ -34,7 +33,9 @@ def uncollated(predictions: Any, references: Any) -> tuple[Any, Any]:
             if len(predictions[name]) == rows > 1 and predictions[name] is not references.get(name):
                 raise InputError(_AMBIGUOUS.format(f"predictions: {name}"))
         predictions = _turned(predictions, turned)
-    return predictions, _turned(references, _OBJECTS)
+    # Where no row has an edit, collating leaves nothing of that column.
+    references = {k: v for k, v in references.items() if k != "edits" or len(v)}
+    return predictions, _turned(references, [k for k in (*_OBJECTS, "edits") if k in references])
 
 
 def _is_collated(references: Mapping[str, Any], rows: int) -> bool:
@@ -59,8 +60,8 @@ def _has_inside_out_position(thing: Mapping[str, Any]) -> bool:
 def _labels(references: Mapping[str, Any]) -> list[Any] | None:
     """The labels that matter to a score, if the batch makes sense when read by rows."""
     try:
-        rows = as_records(references, (*_OBJECTS, "edited_object", "edit_factor"))
-        truths = list(map(read_truth, rows))
+        rows = as_records(references, (*_OBJECTS, "edited_object", "edit_factor", "world"))
+        truths = [read_truth(row, vocabulary_of(row)) for row in rows]
     except InputError:
         return None
     return [truth.is_edit and (truth.before.tolist(), truth.after.tolist()) for truth in truths]
@@ -71,7 +72,7 @@ def _could_be_inside_out(column: Any, rows: int) -> bool:
         return False
     leaf = column[0]
     if isinstance(leaf, Mapping):
-        leaf = leaf.get(next(iter(CLEVR.factors)))
+        leaf = next(iter(_plain_fields(leaf).values()), None)
         if isinstance(leaf, list | tuple) and leaf and isinstance(leaf[0], str):
             return len(leaf) == rows
     elif isinstance(leaf, list) and leaf:  # a vector, as a list of numbers
@@ -79,10 +80,20 @@ def _could_be_inside_out(column: Any, rows: int) -> bool:
     return hasattr(leaf, "detach") and tuple(leaf.shape) == (rows,)
 
 
+def _plain_fields(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that were one number or name before collating."""
+    return {
+        name: value
+        for name, value in record.items()
+        if hasattr(value, "detach")
+        or (isinstance(value, list | tuple) and value and isinstance(value[0], str))
+    }
+
+
 def _turned(batch: Mapping[str, Any], names: Any) -> dict[str, Any]:
     def turn(column: list[Any]) -> list[Any]:
         if isinstance(column[0], Mapping):
-            return list(zip(*(as_records(one, CLEVR.factors) for one in column), strict=True))
+            return list(zip(*(as_records(_plain_fields(one)) for one in column), strict=True))
         values = as_array([as_array(entry) for entry in column])
         return [values[..., row] for row in range(values.shape[-1])]
 

@@ -23,7 +23,7 @@ class DecodedFrame:
     """One frame as a model saw it: the matched objects, and the labels decoded from them."""
 
     match: Match
-    labels: Labels
+    labels: Labels | None  # None without probes
 
 
 def judge(
@@ -33,7 +33,8 @@ def judge(
     frames = before.match, after.match
     trusted = before.match.assigned & after.match.assigned
     confident = before.match.confident & after.match.confident
-    change = distances(before.match.vectors, after.match.vectors)
+    vectors = [frame.vectors for frame in frames]
+    change = distances(*vectors) if all(v.size for v in vectors) else np.zeros(len(trusted))
     scores = _discovery(frames)
     if authors:
         if truth.is_edit or confident.all():
@@ -42,10 +43,10 @@ def judge(
             )
     else:
         scores |= localization_scores(truth, change, trusted)
-    if not truth.is_edit:
+    if not truth.is_edit or before.labels is None or after.labels is None:
         return scores, None
 
-    covered, complete = bool(confident[truth.target]), bool(trusted.all())
+    covered, complete = bool(confident[truth.edited].all()), bool(trusted.all())
     scores |= {"coverage": float(covered), "sgia_all": 0.0, "delta_sgia_all": 0.0}
     if covered:
         scores |= semantic_scores(truth, before.labels, after.labels, trusted)
@@ -55,8 +56,7 @@ def judge(
             scores |= dict.fromkeys(("uop", "scene_graph_exact", "sgia", "delta_sgia"), 0.0)
     if not (covered and complete):
         return scores, CAUSES[0]
-    site = truth.target, truth.factor
-    target_right = scores["tfa"] and before.labels[site] != after.labels[site]
+    target_right = scores["tfa"] and (before.labels != after.labels)[truth.changed].all()
     passed = (target_right, scores["nfp"], scores["uop"], scores["scene_graph_exact"])
     return scores, next(
         (cause for cause, ok in zip(CAUSES[1:], passed, strict=True) if not ok), None

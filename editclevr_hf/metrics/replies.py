@@ -34,7 +34,7 @@ def answer_id(reply: Any) -> int:
     text = unicodedata.normalize("NFKC", text).lower().replace("_", " ").replace("\u2212", "-")
     text = " ".join(re.sub(r"(?<=[a-z])-(?=[a-z])", " ", text).split())
     found = {
-        _NAMES.get(word) or re.sub(r"[.,]0+$", "", word)
+        _NAMES.get(word) or re.sub(r"\.0+$|,00?$", "", word)
         for word in _CANDIDATE.findall(_PRONOUN_ONE.sub(r"\1", text))
     }
     if len(found) != 1 or _SHRUG.search(text) or (found != {"no"} and _DENIAL.search(text)):

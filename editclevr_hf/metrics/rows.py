@@ -1,6 +1,7 @@
 """The metrics of one pair. A metric that does not apply to the pair is absent."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,16 +16,21 @@ LOCALIZATION = ("eoa", "cls", "ned")
 
 @dataclass(frozen=True)
 class Truth:
-    """`target` and `factor` are indices into the labels, both -1 without an edit."""
-
     before: Labels
     after: Labels
-    target: int
-    factor: int
 
-    @property
+    @cached_property
+    def changed(self) -> Flags:
+        """[objects, factors]"""
+        return np.asarray(self.before != self.after)
+
+    @cached_property
+    def edited(self) -> Flags:
+        return np.asarray(self.changed.any(axis=1))
+
+    @cached_property
     def is_edit(self) -> bool:
-        return self.target >= 0
+        return bool(self.edited.any())
 
 
 def unit_vectors(vectors: NDArray[Any]) -> NDArray[np.float64]:
@@ -42,15 +48,12 @@ def semantic_scores(
     truth: Truth, before: Labels, after: Labels, trusted: Flags
 ) -> dict[str, float]:
     """Judge the labels decoded from both frames of an edit, over the trusted objects."""
-    target, factor = truth.target, truth.factor
     moved = (before != after) & trusted[:, None]
-    in_target, at_site = np.count_nonzero(moved[target]), bool(moved[target, factor])
-    tfa = after[target, factor] == truth.after[target, factor]
-    nfp = in_target == at_site
-    uop = np.count_nonzero(moved) == in_target
-    exact = not (after != truth.after)[trusted].any()
-    single_site = at_site and nfp and uop
-    scores = (exact and single_site, tfa and single_site, tfa, nfp, uop, exact)
+    stray, right = (moved & ~truth.changed).any(axis=1), after == truth.after
+    tfa, exact = right[truth.changed].all(), right[trusted].all()
+    nfp, uop = not stray[truth.edited].any(), not stray[~truth.edited].any()
+    same_changes = (moved == truth.changed).all()
+    scores = (exact and same_changes, tfa and same_changes, tfa, nfp, uop, exact)
     return dict(zip(SEMANTIC, map(float, scores), strict=True))
 
 
@@ -60,11 +63,11 @@ def localization_scores(
     """Judge how far each object's vector moved."""
     if not truth.is_edit:
         return {"ned": float(change[trusted].mean())} if trusted.any() else {}
-    if not trusted[truth.target]:
+    if not trusted[truth.edited].all():
         return {"eoa": 0.0, "cls": 0.0}
-    own, total = change[truth.target], change[trusted].sum()
-    rivals = trusted & (change >= own)
+    own, total = change[truth.edited], change[trusted].sum()
+    rivals = trusted & ~truth.edited & (change >= own.min())
     if first_wins_ties:
-        rivals[truth.target :] &= change[truth.target :] > own
-    rivals[truth.target] = False
-    return {"eoa": float(not rivals.any()), "cls": float(own / total) if total else 0.0}
+        last = np.flatnonzero(truth.edited)[-1]
+        rivals[last:] &= change[last:] > own.min()
+    return {"eoa": float(not rivals.any()), "cls": float(own.sum() / total) if total else 0.0}

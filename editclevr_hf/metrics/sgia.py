@@ -14,12 +14,13 @@ from editclevr_hf.metrics.batches import plain_batch, row_id
 from editclevr_hf.metrics.default_collate import uncollated
 from editclevr_hf.metrics.inputs import as_numbers, as_records, as_vectors, require_finite
 from editclevr_hf.metrics.references import (
-    CORE_SUITES,
+    declared_vocabulary,
     field,
     read_labels,
     read_truth,
     suites_of,
     unpadded,
+    vocabulary_of,
 )
 from editclevr_hf.metrics.rows import (
     LOCALIZATION,
@@ -30,15 +31,23 @@ from editclevr_hf.metrics.rows import (
     localization_scores,
     semantic_scores,
 )
-from editclevr_hf.scenes.clevr import CLEVR
+from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.scenes.seeds import digest_of
-from editclevr_hf.specs.pairs import FRAMES
+from editclevr_hf.scenes.world import Factors
 
 Row = Mapping[str, Any]
 
 _OBJECTS = tuple(f"objects_{frame}" for frame in FRAMES)
 _VECTORS = tuple(f"vectors_{frame}" for frame in FRAMES)
-_REFERENCE_FIELDS = ("pair_id", "suite", *_OBJECTS, "edited_object", "edit_factor")
+_REFERENCE_FIELDS = (
+    "pair_id",
+    "suite",
+    *_OBJECTS,
+    "edited_object",
+    "edit_factor",
+    "edits",
+    "world",
+)
 _PREDICTION_FIELDS = ("pair_id", *_OBJECTS, *_VECTORS, "change")
 _COUNTED = ("sgia", "eoa", "ned")
 _CORE_ONLY = (
@@ -53,6 +62,7 @@ _TRUE_LABELS = (
 
 def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]]:
     """Each row's scores, and its suites and identity, as JSON text."""
+    declared = declared_vocabulary(getattr(references, "features", None))
     predictions, references = uncollated(predictions, references)
     with error_context("predictions"):
         predicted = _rows(plain_batch(predictions, _PREDICTION_FIELDS), _PREDICTION_FIELDS)
@@ -68,22 +78,26 @@ def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]
             if name and claimed and claimed != name:
                 raise InputError(f"pair_id: the prediction is for {claimed}")
             with error_context("reference"):
-                truth = read_truth(reference)
-            room = len(as_records(reference["objects_before"], CLEVR.factors))
-            scores.append(json.dumps(_score_row(prediction, truth, room)))
+                vocabulary = vocabulary_of(reference, declared)
+                truth = read_truth(reference, vocabulary)
+            room = len(as_records(reference["objects_before"], vocabulary.factors))
+            scores.append(json.dumps(_score_row(prediction, truth, vocabulary.factors, room)))
         suite, name = reference.get("suite"), name or claimed
-        suites = suites_of(str(suite).strip().lower(), truth) if suite else []
+        suite = str(suite or "").strip().lower()
+        suites = suites_of(suite, truth, vocabulary) if suite else []
         # With the labels, since pairs of two datasets may share an id.
         identity = name and digest_of(name, truth.before.tobytes(), truth.after.tobytes())[:16]
-        pairs.append(json.dumps([suites, identity]))
+        pairs.append(json.dumps([suites, identity, vocabulary.core_of(suite)]))
     return scores, pairs
 
 
 def summarize(scores: list[str], pairs: list[str]) -> dict[str, float]:
     """A pair that was added again counts once, by its first scores."""
     first: dict[Any, tuple[Row, list[str]]] = {}
+    cores: dict[str, str] = {}
     for number, (text, pair) in enumerate(zip(scores, pairs, strict=True)):
-        suites, identity = json.loads(pair)
+        suites, identity, core = json.loads(pair)
+        cores |= {suites[0]: core} if core else {}
         earlier, suites = first.get(identity) or (dict[str, Any](), suites)
         first[identity or number] = {**json.loads(text), **earlier}, suites
     groups = defaultdict(list)
@@ -98,7 +112,7 @@ def summarize(scores: list[str], pairs: list[str]) -> dict[str, float]:
                 summary[prefix + metric] = float(np.mean(values))
                 if metric in _COUNTED:
                     summary[f"{prefix}n_{metric}"] = len(values)
-    for suite, core in CORE_SUITES.items():
+    for suite, core in cores.items():
         if f"{suite}/n" in summary:
             core_only = summary[f"{suite}/n"] == summary.get(f"{core}/n")
             summary[f"{suite}/core_only"] = int(core_only)
@@ -113,7 +127,7 @@ def _rows(batch: Any, fields: tuple[str, ...]) -> list[Row]:
     return as_records(batch, fields)
 
 
-def _score_row(prediction: Row, truth: Truth, room: int) -> dict[str, float]:
+def _score_row(prediction: Row, truth: Truth, factors: Factors, room: int) -> dict[str, float]:
     """`room` is the reference's length with its padding, up to which predictions may be padded."""
     given = {name for name in _PREDICTION_FIELDS[1:] if prediction.get(name) is not None}
     if not given:
@@ -123,14 +137,14 @@ def _score_row(prediction: Row, truth: Truth, room: int) -> dict[str, float]:
     count, scores = len(truth.before), dict[str, float]()
     everyone = np.ones(count, bool)
     if not given.isdisjoint(_OBJECTS):
-        before, after = (_labels(prediction, name, count, room) for name in _OBJECTS)
+        before, after = (_labels(prediction, name, factors, count, room) for name in _OBJECTS)
         if truth.is_edit:
             scores |= semantic_scores(truth, before, after, everyone)
     if not given.issubset(_OBJECTS):
         scores |= localization_scores(truth, _change(prediction, count, room), everyone)
         if (
             scores.get("sgia")
-            and "bbox" in as_records(prediction["objects_before"], ["bbox", "color"])[0]
+            and "bbox" in as_records(prediction["objects_before"], ["bbox", *factors])[0]
         ):
             warnings.warn(_TRUE_LABELS, stacklevel=1)
     return scores
@@ -141,11 +155,11 @@ def _require_count(entries: Sized, count: int, room: int) -> None:
         raise InputError(f"it has {len(entries)} objects, and the reference has {count}")
 
 
-def _labels(prediction: Row, name: str, count: int, room: int) -> Labels:
+def _labels(prediction: Row, name: str, factors: Factors, count: int, room: int) -> Labels:
     with error_context(name):
-        objects = unpadded(as_records(field(prediction, name), CLEVR.factors))
+        objects = unpadded(as_records(field(prediction, name), factors), factors)
         _require_count(objects, count, room)
-        return read_labels(objects[:count])
+        return read_labels(objects[:count], factors)
 
 
 def _vectors(prediction: Row, name: str, count: int, room: int) -> NDArray[Any]:

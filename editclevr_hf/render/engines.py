@@ -83,7 +83,7 @@ def engine_named(name: str) -> Engine:
 def open_renderer(
     engine: str = "cycles", samples: int | None = None, *, device: str | None = None
 ) -> Renderer:
-    """A renderer, whose `render(scene, seed)` gives a frame with its `image` and `labels`.
+    """A renderer, whose `render(scene, seed, passes=())` gives `image`, `labels` and `passes`.
 
     Args:
         engine: "cycles" or "fast".

@@ -1,8 +1,9 @@
 """The Renderer protocol, and the camera settings that every engine shares."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from functools import cache
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,10 +20,14 @@ MAX_INDIRECT = 10.0
 
 @dataclass(frozen=True)
 class Frame:
-    """`image` is [H, W, 3] sRGB. In `labels` [H, W], 0 is background and object i is i + 1."""
+    """`image` is [H, W, 3] sRGB. In `labels` [H, W], 0 is background and object i is i + 1.
+
+    `passes` has those that were asked for: "depth", "normals" or "amodal".
+    """
 
     image: NDArray[np.uint8]
     labels: NDArray[np.uint8]
+    passes: Mapping[str, NDArray[Any]] = field(default_factory=dict)
 
 
 class Renderer(Protocol):
@@ -30,7 +35,7 @@ class Renderer(Protocol):
     def description(self) -> str:
         """The engine, its version and the device that it runs on."""
 
-    def render(self, scene: Scene, seed: int) -> Frame: ...
+    def render(self, scene: Scene, seed: int, passes: Collection[str] = ()) -> Frame: ...
 
 
 _STEPS = 2**16 - 1

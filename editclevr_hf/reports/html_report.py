@@ -11,41 +11,47 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from editclevr_hf.data.columns import attributes_of, decode_row
-from editclevr_hf.data.sheets import describe_pair, paint_labels
-from editclevr_hf.data.source import Source, open_source
+from editclevr_hf.data.columns import decode_row
+from editclevr_hf.data.sheets import describe_object, describe_pair, paint_labels
+from editclevr_hf.data.source import Source
 from editclevr_hf.errors import EditCLEVRError, InputError
-from editclevr_hf.files import StrPath, decode_image
+from editclevr_hf.files import decode_image
+from editclevr_hf.hub.download import Data, open_source
 from editclevr_hf.metrics.outcomes import CAUSES
 from editclevr_hf.progress import logger
-from editclevr_hf.reports.paper_tables import ID, OOD, figure
-from editclevr_hf.scenes.clevr import CLEVR
-from editclevr_hf.scoring.results import Result
+from editclevr_hf.reports.paper_tables import ID, OOD, figure, has_papers_suites
+from editclevr_hf.scenes.edits import FRAMES
+from editclevr_hf.scoring.results import Result, headline_suites
 from editclevr_hf.scoring.tables import TITLES, mean_of
-from editclevr_hf.specs.pairs import FRAMES
+from editclevr_hf.specs.spec import PAIRS
 
 
-def page(groups: Sequence[Sequence[Result]], data: StrPath | None) -> str:
+def page(groups: Sequence[Sequence[Result]], data: Data | None) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("editclevr_hf.reports"), autoescape=True, trim_blocks=True
     )
 
     @cache
-    def source_of(name: str, revision: str | None, digest: str) -> Source | None:
-        try:
-            source = open_source(name, revision) if data is None else open_source(data)
-            if source.manifest.digest("editclevr") != digest:
-                raise InputError(f"{source.name} is not dataset {digest}")
-        except EditCLEVRError as error:
-            logger.warning(
-                f"The gallery has no pictures for dataset {digest}; name it with --data. ({error})"
-            )
-            return None
-        return source
+    def source_of(name: str, revision: str | None) -> Source:
+        return open_source(name, revision) if data is None else open_source(data)
 
     def failures(result: Result) -> list[dict[str, Any]]:
-        place = result["dataset"], result["dataset_revision"], result["dataset_digest"]
-        return [_illustrated(entry, source_of(*place)) for entry in result["gallery"]]
+        try:
+            source = source_of(result["dataset"], result["dataset_revision"])
+            digests = source.manifest.digests(PAIRS)
+            scored = result.scored_digests([digests]) or {}
+            if any(
+                scored.get(one["split"], "") != digests.get(one["split"])
+                for one in result["gallery"]
+            ):
+                raise InputError(f"{source.name} has other rows")
+        except EditCLEVRError as error:
+            logger.warning(
+                f"The gallery has no pictures for dataset {result['dataset_digest']}; "
+                f"name it with --data. ({error})"
+            )
+            return list(result["gallery"])
+        return [_illustrated(entry, source) for entry in result["gallery"]]
 
     return environment.get_template("report.html").render(
         groups=groups,
@@ -54,14 +60,15 @@ def page(groups: Sequence[Sequence[Result]], data: StrPath | None) -> str:
         mean_of=mean_of,
         titles=TITLES,
         causes=CAUSES,
+        has_papers_suites=has_papers_suites,
+        headline_suites=headline_suites,
         ID=ID,
         OOD=OOD,
     )
 
 
-def _illustrated(entry: dict[str, Any], source: Source | None) -> dict[str, Any]:
-    if source is None:
-        return entry
+def _illustrated(entry: dict[str, Any], source: Source) -> dict[str, Any]:
+    spec = source.spec_of(entry["split"])
     row = decode_row(next(source.rows_with_ids(entry["split"], [entry["pair_id"]])))
     pictures = {frame: _data_url(row[f"image_{frame}"], "jpeg") for frame in FRAMES}
     for frame in FRAMES:
@@ -72,11 +79,11 @@ def _illustrated(entry: dict[str, Any], source: Source | None) -> dict[str, Any]
     legend = [
         (
             paint_labels(np.array(label)).tobytes().hex(),
-            " ".join(attributes_of(CLEVR, one).values()),
+            describe_object(spec, one),
         )
         for label, one in enumerate(row["objects_before"], start=1)
     ]
-    return entry | {"pictures": pictures, "edit": describe_pair(row), "legend": legend}
+    return entry | {"pictures": pictures, "edit": describe_pair(spec, row), "legend": legend}
 
 
 def _data_url(pixels: NDArray[Any], kind: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from editclevr_hf.metrics.outcomes import DISCOVERY
-from editclevr_hf.scoring.results import Result
+from editclevr_hf.scoring.results import Result, headline_suites
 from editclevr_hf.scoring.tables import (
     TITLES,
     markdown_table,
@@ -38,7 +38,27 @@ def _gap(name: str, title: str) -> Column:
     return title, lambda result: mean_of(result["gaps"].get(name, {}).get("delta_sgia"), "+")
 
 
+def has_papers_suites(result: Result) -> bool:
+    return headline_suites(result.suites) == [ID, OOD]
+
+
+def _own_layouts(result: Result) -> Iterator[tuple[str, list[Column]]]:
+    for suite, figures in result.suites.items():
+        metrics = [
+            m
+            for m in ("sgia_all", *_BOTH, "coverage", "eoa", "cls", "ned", "fg_ari")
+            if m in figures
+        ]
+        columns = zip(metrics, _columns(suite, *metrics, show=with_interval), strict=True)
+        yield markdown_text(suite), [(TITLES[metric], cell) for metric, (_, cell) in columns]
+    if result["gaps"]:
+        yield "Gaps in ΔSGIA", [_gap(name, markdown_text(name)) for name in result["gaps"]]
+
+
 def _layouts(result: Result) -> Iterator[tuple[str, list[Column]]]:
+    if not has_papers_suites(result):
+        yield from _own_layouts(result)
+        return
     drift = _columns("no_edit", "ned")
     if result["probe"] == "mlp":
         headline = [c for suite in (ID, OOD) for c in _columns(suite, *_BOTH, "tfa", *_HONEST)]
@@ -60,14 +80,17 @@ def _layouts(result: Result) -> Iterator[tuple[str, list[Column]]]:
 def markdown(groups: Sequence[Sequence[Result]]) -> str:
     blocks = [
         "# EditCLEVR results",
-        "ID is `atomic_id` and OOD is `cogent_ood_core`. Models are ranked by SGIA (all), and only "
-        "against those that share their data and protocol.",
+        "ID is `atomic_id` and OOD is `cogent_ood_core`. "
+        * any(has_papers_suites(g[0]) for g in groups)
+        + "Models are ranked by SGIA (all), and only against those that share their data "
+        "and protocol.",
     ]
     for group in groups:
         first = group[0]
         blocks += [f"## {markdown_text(first.setting)}", markdown_text(first.data)]
         tables = [(title, columns, group) for title, columns in _layouts(first)]
-        if native := [result for result in group if result["masks"] == "predicted"]:
+        native = [result for result in group if result["masks"] == "predicted"]
+        if native and has_papers_suites(first):
             tables.append(("Table 6. Object discovery", _columns(ID, *DISCOVERY), native))
         for title, columns, results in tables:
             rows = [[result["model"], *(cell(result) for _, cell in columns)] for result in results]

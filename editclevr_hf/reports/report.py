@@ -7,6 +7,7 @@ from pathlib import Path
 from editclevr_hf.arguments import as_list
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, replacing
+from editclevr_hf.hub.download import Data
 from editclevr_hf.reports import html_report, paper_tables
 from editclevr_hf.reports.vqa_report import vqa_files
 from editclevr_hf.scoring.results import Result, as_result
@@ -18,12 +19,16 @@ def report(
     results: Sequence[Result | StrPath] | Result | StrPath,
     output: StrPath = "report",
     *,
-    data: StrPath | None = None,
+    data: Data | None = None,
 ) -> list[Path]:
     """Write `report.md` and `report.html` into the folder `output`, and return their paths.
 
     VQA results go into `vqa.md` and its plots instead.
-    The gallery of failures takes its frames from `data`, or from where each result was scored.
+
+    Args:
+        results: Results, or their files.
+        output: The folder.
+        data: Where the gallery of failures finds its frames; by default where each was scored.
     """
     loaded = [as_result(result) for result in as_list(results)]
     if not loaded:
@@ -45,11 +50,13 @@ def report(
 
 
 def comparable_groups(results: Sequence[Result]) -> list[list[Result]]:
-    """Results that share the dataset, its pairs and the protocol, best `sgia_all` first."""
+    """Results that share the splits scored, their pairs and the protocol, best `sgia_all` first."""
     groups = defaultdict(list)
+    known = [result.get("split_digests", {}) for result in results]
     for result in results:
-        pairs = tuple(result["columns"]["pair_id"])
-        groups[result.data, result.setting, pairs].append(result)
+        rows = result.scored_digests(known) or result["dataset_digest"]
+        sizes = {split: size for split, size in result["split_sizes"].items() if size}
+        groups[str(rows), str(sizes), result.setting, *result["columns"]["pair_id"]].append(result)
     return [sorted(group, key=_rank) for group in groups.values()]
 
 

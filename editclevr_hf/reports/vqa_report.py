@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from editclevr_hf.reports import vqa_plots
-from editclevr_hf.scoring.answers.scores import COOD_SUITE, suite_of
+from editclevr_hf.scoring.answers.scores import COOD_SUITE
 from editclevr_hf.scoring.printing import invalid_count
 from editclevr_hf.scoring.results import Result
 from editclevr_hf.scoring.tables import ABSENT, markdown_table, markdown_text, with_interval
-from editclevr_hf.specs.images import IMAGE_SPLITS
+from editclevr_hf.specs.spec import QUESTIONS, built_in
 
 _HEADER = [
     "Model",
@@ -40,7 +40,7 @@ def vqa_files(results: Sequence[Result], signature: str) -> dict[str, bytes]:
             "split. Accuracy has its 95% interval, resampled by image. Invalid replies hold no "
             "answer or several, and count as wrong. CE is cross-entropy.",
         ]
-        suites = [suite for suite in map(suite_of, IMAGE_SPLITS) if suite != COOD_SUITE]
+        suites = [suite for suite in built_in(QUESTIONS).suites if suite != COOD_SUITE]
         panels = {suite: [one for one in group if suite in one.suites] for suite in suites}
         panels = {suite: members for suite, members in panels.items() if members}
         cood_only = [one for one in group if list(one.suites) == [COOD_SUITE]]

@@ -1,10 +1,14 @@
-"""The CLEVR world of EditCLEVR, and its two CoGenT conditions."""
+"""The CLEVR world: plain colours in rubber or metal, on a gray floor."""
 
-from editclevr_hf.scenes.materials import metal, rubber
-from editclevr_hf.scenes.shapes import CUBE, CYLINDER, SPHERE
-from editclevr_hf.scenes.world import Attributes, Body, World
+from collections.abc import Callable
 
-COLORS = {
+from editclevr_hf.scenes.materials import Color, Material, metal, rubber
+from editclevr_hf.scenes.sculpted import SHAPES
+from editclevr_hf.scenes.shapes import Shape
+from editclevr_hf.scenes.studio import CLEVR_STUDIO
+from editclevr_hf.scenes.world import Body, World
+
+_COLORS = {
     "gray": (87, 87, 87),
     "red": (173, 35, 35),
     "blue": (42, 75, 215),
@@ -16,39 +20,22 @@ COLORS = {
 }
 _MATERIALS = {"rubber": rubber, "metal": metal}
 _SIZES = {"small": 0.35, "large": 0.7}
-_SHAPES = {"cube": CUBE, "sphere": SPHERE, "cylinder": CYLINDER}
 
 
-def _body(attributes: Attributes) -> Body:
-    red, green, blue = COLORS[attributes["color"]]
-    material = _MATERIALS[attributes["material"]]((red / 255, green / 255, blue / 255))
-    return Body(_SHAPES[attributes["shape"]], _SIZES[attributes["size"]], material)
+def _body(color: Color, material: Callable[[Color], Material], size: float, shape: Shape) -> Body:
+    red, green, blue = color
+    return Body(shape, size, material((red / 255, green / 255, blue / 255)))
 
 
 CLEVR = World(
     factors={
-        "color": tuple(COLORS),
+        "color": tuple(_COLORS),
         "material": tuple(_MATERIALS),
         "size": tuple(_SIZES),
-        "shape": tuple(_SHAPES),
+        "shape": ("cube", "sphere", "cylinder"),
     },
-    body=_body,
+    meanings={"color": _COLORS, "material": _MATERIALS, "size": _SIZES, "shape": SHAPES},
+    make_body=_body,
+    studios={"plain": CLEVR_STUDIO},
     balanced_factor="shape",
 )
-
-
-def _with_palettes(**palettes: tuple[str, ...]) -> World:
-    return CLEVR.only(lambda kind: kind["color"] in palettes.get(kind["shape"], COLORS))
-
-
-_FIRST_PALETTE = ("gray", "blue", "brown", "yellow")
-_SECOND_PALETTE = ("red", "green", "purple", "cyan")
-CONDITIONS = {
-    "A": _with_palettes(cube=_FIRST_PALETTE, cylinder=_SECOND_PALETTE),
-    "B": _with_palettes(cube=_SECOND_PALETTE, cylinder=_FIRST_PALETTE),
-}
-
-
-def is_core_edit(factor: str, before: Attributes, after: Attributes) -> bool:
-    """Whether an edit meets the CoGenT shift head on. Spheres take any colour, so never do."""
-    return factor in ("color", "shape") and "sphere" not in (before["shape"], after["shape"])

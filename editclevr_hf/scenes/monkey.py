@@ -17,7 +17,17 @@ from editclevr_hf.files import read_arrays, replacing
 from editclevr_hf.scenes.mesh import Floats, Integers
 from editclevr_hf.scenes.seeds import digest_of
 
-_EXPORTER = Path(__file__).parents[1] / "render/cycles/export_monkey.py"
+# Runs under bpy or in any Blender, whose Python may lack numpy. Quads are cut into fans, since
+# Blender's own way may change between versions.
+_EXPORT = """
+import bpy, json, pathlib, sys
+bpy.ops.mesh.primitive_monkey_add()
+mesh = bpy.context.object.data
+faces = [list(polygon.vertices) for polygon in mesh.polygons]
+triangles = [(face[0], face[i], face[i + 1]) for face in faces for i in range(1, len(face) - 1)]
+vertices = [tuple(vertex.co) for vertex in mesh.vertices]
+pathlib.Path(sys.argv[-1]).write_text(json.dumps([vertices, triangles]))
+"""
 # Another head would give other rows for the same seed.
 _FINGERPRINT = "dacbf6ebf16caf46"
 
@@ -35,9 +45,9 @@ def monkey_primitive() -> tuple[Floats, Integers]:
 
 def _from_blender(cache: Path) -> tuple[Floats, Integers]:
     """In a process of its own, which keeps bpy out of this one."""
-    commands = {"bpy": [sys.executable, "-P", str(_EXPORTER)]}
+    commands = {"bpy": [sys.executable, "-P", "-c", _EXPORT]}
     if blender := os.environ.get("EDITCLEVR_BLENDER") or shutil.which("blender"):
-        commands[blender] = [blender, "-b", "--factory-startup", "--python", str(_EXPORTER), "--"]
+        commands[blender] = [blender, "-b", "--factory-startup", "--python-expr", _EXPORT, "--"]
     failures = [] if blender else ["no `blender` is on PATH"]
     for name, command in commands.items():
         with tempfile.TemporaryDirectory() as scratch:
@@ -52,7 +62,7 @@ def _from_blender(cache: Path) -> tuple[Floats, Integers]:
                 said = "its monkey head is not the usual one"
         failures.append(f"{name}: {said}")
     raise MissingExtraError(
-        f"CLEVRTex takes its monkey head from Blender, once ({'; '.join(failures)}). "
+        f"The monkey head comes from Blender, once ({'; '.join(failures)}). "
         "Install any Blender (`apt-get install blender`, or blender.org) and put it on PATH or "
         'in EDITCLEVR_BLENDER; or, on Python 3.11 or 3.13, run pip install ".[blender]" in a clone '
         f"of editclevr-hf; or copy {cache} from a machine that has built CLEVRTex"

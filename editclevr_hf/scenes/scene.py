@@ -1,11 +1,13 @@
-"""Scenes, edits and pairs."""
+"""A scene: objects in a studio."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from editclevr_hf.errors import InputError
 from editclevr_hf.scenes.mesh import Floats
 from editclevr_hf.scenes.studio import Point, Studio
 from editclevr_hf.scenes.world import Attributes, Body, World
@@ -20,6 +22,7 @@ class SceneObject:
     x: float = 0.0
     y: float = 0.0
     rotation: float = 0.0
+    id: int = 0  # holds across a pair's frames
 
     @cached_property
     def body(self) -> Body:
@@ -40,32 +43,16 @@ class Scene:
     objects: tuple[SceneObject, ...]
     studio: Studio
 
+    def __post_init__(self) -> None:
+        if len({thing.id for thing in self.objects}) < len(self.objects):
+            raise InputError("two objects of a scene have the same id")
 
-@dataclass(frozen=True)
-class Edit:
-    """Give one object another value for one factor."""
+    @classmethod
+    def unplaced(cls, world: World, kinds: Sequence[Attributes], studio: Studio) -> "Scene":
+        return cls(tuple(SceneObject(world, kind, id=i) for i, kind in enumerate(kinds)), studio)
 
-    index: int
-    factor: str
-    value: str
-
-    def apply(self, scene: Scene) -> Scene:
-        objects = list(scene.objects)
-        target = objects[self.index]
-        attributes = {**target.attributes, self.factor: self.value}
-        objects[self.index] = replace(target, attributes=attributes)
-        return replace(scene, objects=tuple(objects))
-
-
-@dataclass(frozen=True)
-class Pair:
-    before: Scene
-    edit: Edit | None
-    seeds: tuple[int, int]
-    # Set only where a no-edit pair is asked to move its camera and lights.
-    studio_after: Studio | None = None
-
-    @cached_property
-    def after(self) -> Scene:
-        scene = self.edit.apply(self.before) if self.edit else self.before
-        return replace(scene, studio=self.studio_after or scene.studio)
+    def object_with(self, id: int) -> SceneObject:
+        for thing in self.objects:
+            if thing.id == id:
+                return thing
+        raise InputError(f"the scene has no object {id}")

@@ -8,7 +8,7 @@ import numpy as np
 
 from editclevr_hf.scenes.mesh import Floats, Integers, Mesh, stitch
 from editclevr_hf.scenes.monkey import monkey_primitive
-from editclevr_hf.scenes.shapes import ANY_YAW, MeshShape
+from editclevr_hf.scenes.shapes import ANY_YAW, CUBE, CYLINDER, SPHERE, MeshShape, Shape
 
 Part = tuple[Floats, Integers]  # vertices and triangles
 
@@ -108,8 +108,17 @@ def _monkey_head() -> list[Part]:
     return [(tilted - (tilted.min(axis=0) + tilted.max(axis=0)) / 2, triangles)]
 
 
-CONE, TORUS, ICOSAHEDRON = _shape(_cone), _shape(_torus), _shape(_icosahedron)
 # A small teapot seen end on, or a head from behind, is a nameless lump. So these two stay
 # within 35 degrees of showing the camera their best side.
 _TO_CAMERA = math.radians(49 - 35), math.radians(49 + 35)
-TEAPOT, MONKEY_HEAD = _shape(_teapot, _TO_CAMERA), _shape(_monkey_head, _TO_CAMERA)
+
+SHAPES: dict[str, Shape] = {
+    "cube": CUBE,
+    "cylinder": CYLINDER,
+    "monkey head": _shape(_monkey_head, _TO_CAMERA),
+    "icosahedron": _shape(_icosahedron),
+    "teapot": _shape(_teapot, _TO_CAMERA),
+    "sphere": SPHERE,
+    "cone": _shape(_cone),
+    "torus": _shape(_torus),
+}

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from editclevr_hf.scenes.mesh import Floats, Integers
 from editclevr_hf.scenes.scene import Scene, yaw_matrix
-from editclevr_hf.scenes.studio import HEIGHT, WIDTH, Camera, Point
+from editclevr_hf.scenes.studio import Camera, Point
 from editclevr_hf.scenes.world import Body
 
 Window = tuple[slice, slice]
@@ -27,16 +27,19 @@ class PredictedMasks:
         return np.asarray(self.visible / np.maximum(self.alone, 1))
 
 
-def predict_masks(scene: Scene) -> PredictedMasks:
+def silhouettes_of(scene: Scene) -> list[tuple[Window, NDArray[np.bool_]]]:
+    """Each object's box in the frame, and the pixels there that it would cover alone."""
     camera = scene.studio.camera
-    silhouettes = [
-        _silhouette(thing.body, thing.position, thing.rotation, camera) for thing in scene.objects
-    ]
+    return [_silhouette(one.body, one.position, one.rotation, camera) for one in scene.objects]
+
+
+def predict_masks(scene: Scene) -> PredictedMasks:
+    camera, silhouettes = scene.studio.camera, silhouettes_of(scene)
     # Footprints are disjoint discs, so the length of the camera's tangent to each one orders
     # the objects from back to front along every ray.
     x, y, _ = camera.position
     tangents = [(o.x - x) ** 2 + (o.y - y) ** 2 - o.body.size**2 for o in scene.objects]
-    labels = np.zeros((HEIGHT, WIDTH), np.uint8)
+    labels = np.zeros(camera.shape, np.uint8)
     for index in np.argsort(tangents)[::-1]:
         window, covered = silhouettes[index]
         labels[window][covered] = index + 1
@@ -45,7 +48,7 @@ def predict_masks(scene: Scene) -> PredictedMasks:
     return PredictedMasks(labels, np.array(visible), np.array(alone))
 
 
-@lru_cache(maxsize=16)  # the two frames of a pair share all objects but one
+@lru_cache(maxsize=64)  # the two frames of a pair share all objects but one
 def _silhouette(
     body: Body, position: Point, rotation: float, camera: Camera
 ) -> tuple[Window, NDArray[np.bool_]]:
@@ -57,15 +60,12 @@ def _silhouette(
     facing = np.append(normals @ eye > offsets, False)
     outline = edges.compress(facing[:-1].repeat(3) > facing.take(across), axis=0)
     points = mesh.vertices[outline.ravel()] @ turn.T * size + position
-    return _fill(camera.project(points).reshape(-1, 2, 2))
+    return _fill(camera.project(points).reshape(-1, 2, 2), camera.resolution)
 
 
-def _fill(outline: Floats) -> tuple[Window, NDArray[np.bool_]]:
+def _fill(outline: Floats, resolution: tuple[int, int]) -> tuple[Window, NDArray[np.bool_]]:
     """The pixel centres that edges [n, 2 ends, xy] wind around, within their box."""
-    columns, rows = (
-        _first_pixel(outline[..., 0], 0, WIDTH),
-        _first_pixel(outline[..., 1], 0, HEIGHT),
-    )
+    columns, rows = (_first_pixel(outline[..., axis], 0, resolution[axis]) for axis in (0, 1))
     left, right, top, bottom = columns.min(), columns.max(), rows.min(), rows.max()
     start, end = rows.T
     spans = np.abs(end - start)

@@ -1,7 +1,9 @@
 """What surrounds the objects: camera, lights, and a floor that curves up into a backdrop."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -9,10 +11,6 @@ from editclevr_hf.scenes.materials import WHITE, Color, Material
 from editclevr_hf.scenes.mesh import Floats, Mesh, stitch
 
 Point = tuple[float, float, float]
-
-WIDTH, HEIGHT = 320, 240
-LENS_MM, SENSOR_MM = 35.0, 32.0
-FOCAL_PIXELS = WIDTH * LENS_MM / SENSOR_MM
 
 BACKDROP_DIRECTION = np.array([-0.903, 0.429]) / np.hypot(-0.903, 0.429)
 BACKDROP_HALF_WIDTH = 150.0
@@ -38,6 +36,28 @@ class Aimed:
 
 @dataclass(frozen=True)
 class Camera(Aimed):
+    """A frame of any shape shows at least CLEVR's view, which `view` pixels hold at a zoom of 1."""
+
+    resolution: tuple[int, int] = (320, 240)  # width, height
+    view: ClassVar = resolution
+    lens: ClassVar = 35 / 32  # over the sensor's width
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.resolution[::-1]
+
+    @cached_property
+    def zoom(self) -> float:
+        return min(own / usual for own, usual in zip(self.resolution, self.view, strict=True))
+
+    @property
+    def focal_pixels(self) -> float:
+        return float(self.zoom * self.view[0] * self.lens)
+
+    def unzoomed(self) -> "Camera":
+        width, height = (round(side / self.zoom) for side in self.resolution)
+        return self if self.zoom == 1 else replace(self, resolution=(width, height))
+
     @cached_property
     def ground_axes(self) -> Floats:
         """Rows: right and front (towards the camera), as directions on the floor."""
@@ -47,8 +67,8 @@ class Camera(Aimed):
     def project(self, points: Floats) -> Floats:
         """Pixel coordinates (x, y), with the top left pixel's centre at (0.5, 0.5)."""
         seen = (points - self.position) @ self.axes.T
-        pixels: Floats = seen[:, :2] / seen[:, 2:] * (-FOCAL_PIXELS, FOCAL_PIXELS)
-        return np.asarray(pixels + np.array([WIDTH / 2, HEIGHT / 2]))
+        pixels: Floats = seen[:, :2] / seen[:, 2:] * (-self.focal_pixels, self.focal_pixels)
+        return np.asarray(pixels + np.divide(self.resolution, 2))
 
 
 @dataclass(frozen=True)
@@ -74,11 +94,11 @@ class Studio:
     # Whether a pixel's noise must follow from the seed and its place alone, whatever else is drawn.
     shared_noise: bool = False
 
-    def moved(self, camera: Point, lights: list[Point]) -> "Studio":
-        placed = zip(self.lights, lights, strict=True)
+    def moved(self, camera: Point, lights: Sequence[Point] = ()) -> "Studio":
+        placed = zip(self.lights, lights or [one.position for one in self.lights], strict=True)
         return replace(
             self,
-            camera=Camera(camera),
+            camera=replace(self.camera, position=camera),
             lights=tuple(replace(light, position=position) for light, position in placed),
         )
 

@@ -4,14 +4,17 @@ import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from editclevr_hf.scenes.materials import Material
 from editclevr_hf.scenes.seeds import pick
 from editclevr_hf.scenes.shapes import Shape
+from editclevr_hf.scenes.studio import Studio
 
 Attributes = Mapping[str, str]
+Factors = Mapping[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -25,11 +28,18 @@ class Body:
 
 @dataclass(frozen=True)
 class World:
-    factors: Mapping[str, tuple[str, ...]]
-    body: Callable[[Attributes], Body]
+    """`meanings` has every value that a factor can take; `make_body` gets them by factor."""
+
+    factors: Factors
+    meanings: Mapping[str, Mapping[str, Any]]
+    make_body: Callable[..., Body]
+    studios: Mapping[str, Studio]  # by the name of their floor
     excluded: frozenset[tuple[str, ...]] = frozenset()
     # Where set, this factor's values are equally likely, however many types each one has.
     balanced_factor: str | None = None
+
+    def body(self, attributes: Attributes) -> Body:
+        return self.make_body(**{f: self.meanings[f][attributes[f]] for f in self.factors})
 
     @cached_property
     def types(self) -> tuple[Attributes, ...]:
@@ -51,14 +61,16 @@ class World:
         return replace(self, excluded=self.excluded | dropped)
 
     def sample(self, rng: np.random.RandomState) -> Attributes:
-        factor = self.balanced_factor
-        if factor is None:
-            return pick(rng, self.types)
-        value = pick(rng, self.factors[factor])
-        return pick(rng, [kind for kind in self.types if kind[factor] == value])
+        return pick(rng, pick(rng, self._groups) if self.balanced_factor else self.types)
+
+    @cached_property
+    def _groups(self) -> list[list[Attributes]]:
+        factor = str(self.balanced_factor)
+        groups = ([k for k in self.types if k[factor] == value] for value in self.factors[factor])
+        return list(filter(None, groups))
 
     def alternatives(self, attributes: Attributes, factor: str) -> list[str]:
-        """The other values that this object may take for one factor."""
+        """The other values of one factor that would make this object an allowed type."""
         return [
             value
             for value in self.factors[factor]

@@ -6,25 +6,22 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from editclevr_hf.data.benchmarks import EDITCLEVR
-from editclevr_hf.data.source import open_source
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, exclusive
-from editclevr_hf.progress import logger
-from editclevr_hf.scoring.answers.answer_files import holds_answers
-from editclevr_hf.scoring.answers.scores import score_answers
-from editclevr_hf.scoring.headers import read_header
+from editclevr_hf.hub.download import Data, open_source
+from editclevr_hf.scoring.limits import Limits, checked_limits
 from editclevr_hf.scoring.objects.encoders import Encoder, Oracle
 from editclevr_hf.scoring.objects.encoding import write_encoded
-from editclevr_hf.scoring.objects.scorer import Options, ProbeC, Scorer
-from editclevr_hf.scoring.objects.selection import Limits, checked_limits
+from editclevr_hf.scoring.objects.scorer import Options, ProbeC
 from editclevr_hf.scoring.outputs import save_result, submission_beside
 from editclevr_hf.scoring.results import Result, require_replaceable
+from editclevr_hf.scoring.tasks import task_of
+from editclevr_hf.specs.spec import PAIRS
 
 
 def score(
     submission: StrPath,
-    data: StrPath,
+    data: Data,
     *,
     protocol: str = "paper",
     matching: str = "strict",
@@ -35,29 +32,20 @@ def score(
 ) -> Result:
     """Fit probes on a submission's training rows and score its test rows; or score VQA answers.
 
-    `limits` add to, or replace, those that the submission was encoded with.
+    Args:
+        submission: What `encode` or `write_submission` wrote, or a file of answers.
+        data: As for `run`, like `protocol`, `matching`, `probe`, `probe_c` and `revision`.
+        limits: Add to, or replace, those that the submission was encoded with.
     """
-    options = asdict(Options(protocol, matching, probe, probe_c))
-    if holds_answers(Path(submission)):
-        if options != asdict(Options()):
-            raise InputError("protocol, matching and probes do not apply to VQA answers")
-        return score_answers(Path(submission), open_source(data, revision), limits)
-    header = read_header(Path(submission))
-    scorer = Scorer(data, limits={**header.limits, **(limits or {})}, revision=revision, **options)
-    result = scorer.fit(submission).score(submission)
-    if not header.digests:
-        logger.warning("The submission names no dataset, so only its pair ids tie it to this one.")
-    for split, size in result["split_sizes"].items():
-        if not size and split not in result["limits"]:
-            logger.warning(
-                f"No pairs of {split} were scored: the submission or the dataset has none."
-            )
-    return result
+    options, path = Options(protocol, matching, probe, probe_c), Path(submission)
+    return task_of(path).score(
+        path, open_source(data, revision), options, checked_limits(limits, None)
+    )
 
 
 def run(
     encoder: Encoder | Oracle,
-    data: StrPath,
+    data: Data,
     *,
     model: str | None = None,
     submission: StrPath | None = None,
@@ -73,7 +61,7 @@ def run(
 
     Args:
         encoder: A function or a torch module, or an `Oracle`.
-        data: A built folder, or a Hub id.
+        data: A built folder, a Hub id, or pairs in a `Dataset` or a dict of them by split.
         model: The name in the result; by default the encoder's.
         submission: Where to keep the encoder's outputs, which also allows resuming.
         protocol: "paper", or "authors" for their scorer's rules.
@@ -92,7 +80,7 @@ def run(
 
 def run_and_save(
     encoder: Encoder | Oracle,
-    data: StrPath,
+    data: Data,
     output: Path,
     *,
     model: str | None = None,
@@ -115,7 +103,7 @@ def run_and_save(
 
 def _run(
     encoder: Encoder | Oracle,
-    data: StrPath,
+    data: Data,
     path: Path,
     options: Options,
     model: str | None,
@@ -125,8 +113,9 @@ def _run(
     companions: Sequence[Path] = (),
 ) -> Result:
     source = open_source(data, revision)
-    if "train" not in source.splits_of(EDITCLEVR) or checked_limits(limits).get("train") == 0:
+    lacking = "train" not in source.splits_of(PAIRS) and not source.in_memory
+    if lacking or checked_limits(limits, None).get("train") == 0:
         raise InputError("the probes need pairs of the train split, and this run has none")
     with exclusive(path):  # or another run could replace the submission before it is scored
         write_encoded(encoder, source, path, model, limits, batch_size, companions)
-        return score(path, data, revision=source.revision, **asdict(options))
+        return score(path, source, **asdict(options))

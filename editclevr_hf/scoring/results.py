@@ -1,26 +1,73 @@
 """The result file: figures, provenance and per-pair outcomes, as one JSON object."""
 
+import itertools
 import json
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NotRequired, Self, TypedDict, Unpack
 
+from editclevr_hf.data.manifest import dataset_digest
 from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath, replacing, require_format
 from editclevr_hf.metrics.intervals import Estimate
 from editclevr_hf.scoring.printing import answer_blocks, pair_blocks
 from editclevr_hf.scoring.tables import for_terminal, printable
+from editclevr_hf.specs.spec import PAIRS, QUESTIONS, built_in
 from editclevr_hf.version import __version__
 
 FORMAT_VERSION = 1
 _REQUIRED = ("benchmark", "model", "dataset_digest", "split_sizes", "suites", "columns")
 
 
+Estimates = dict[str, Estimate]  # by metric
+
+
+class Figures(TypedDict):
+    suites: dict[str, Estimates]
+    gaps: dict[str, Estimates]
+    breakdowns: dict[str, dict[str, dict[str, Estimates]]]  # by suite, tag and the tag's value
+    columns: dict[str, list[Any]]  # an entry for each pair or image
+    failures: NotRequired[dict[str, dict[str, int]]]  # by suite and cause
+
+
+class Content(Figures):
+    """What a task puts into a result."""
+
+    model: str
+    details: dict[str, Any]
+    engine: str
+    tied_by: str
+    limits: dict[str, int | None]
+    split_sizes: dict[str, int]
+    # Of answers:
+    invalid: NotRequired[dict[str, Any]]
+    # Of objects:
+    masks: NotRequired[str]
+    noise: NotRequired[str]
+    protocol: NotRequired[str]
+    matching: NotRequired[str]
+    probe: NotRequired[str]
+    probe_c: NotRequired[float | str]
+    probe_c_used: NotRequired[float | None]
+    probe_accuracy: NotRequired[dict[str, float]]
+    left_out: NotRequired[list[str]]
+    gallery: NotRequired[list[dict[str, Any]]]
+
+
+def headline_suites(suites: Mapping[str, Estimates]) -> list[str]:
+    """The paper's two; or, where there are suites of a user's own, all that have edits."""
+    if set(suites) <= set(built_in(PAIRS).suites):
+        return list(built_in(PAIRS).gaps[0])
+    return [suite for suite, figures in suites.items() if "eoa" in figures]
+
+
 class Result(dict[str, Any]):
-    """A result file's content. Printing it gives a table per suite."""
+    """A result file: a `Content`, and the dataset that it is of. Printing it gives its tables."""
 
     @classmethod
-    def stamped(cls, benchmark: str, source: Source, **content: Any) -> Self:
+    def stamped(cls, benchmark: str, source: Source, **content: Unpack[Content]) -> Self:
+        spec = None if source.in_memory else source.manifest.specs.get(benchmark)
         return cls(
             format_version=FORMAT_VERSION,
             package_version=__version__,
@@ -28,8 +75,28 @@ class Result(dict[str, Any]):
             dataset=source.name,
             dataset_revision=source.revision,
             dataset_digest=source.manifest.digest(benchmark),
+            split_digests=source.manifest.digests(benchmark),
+            **({"spec": spec.to_dict()} if spec else {}),
             **content,
         )
+
+    def scored_digests(self, later: Iterable[Mapping[str, str]] = ()) -> dict[str, str] | None:
+        """The digests of the splits that were scored, where they can be known.
+
+        The first release stored only the whole dataset's. It can be found again among the splits
+        of a `later` state of that dataset.
+        """
+        scored = {split for split, size in self["split_sizes"].items() if size}
+        for known in (self.get("split_digests", {}), *later):
+            optional = [
+                split for split in self["split_sizes"] if split in known and split not in scored
+            ]
+            subsets = (itertools.combinations(optional[:8], size) for size in range(9))
+            for splits in (known, *({*scored, *more} for more in itertools.chain(*subsets))):
+                digests = {split: known[split] for split in splits if split in known}
+                if dataset_digest(digests) == self["dataset_digest"]:
+                    return {split: digests[split] for split in sorted(scored) if split in digests}
+        return None
 
     @property
     def suites(self) -> dict[str, dict[str, Estimate]]:
@@ -73,11 +140,11 @@ class Result(dict[str, Any]):
     @property
     def setting(self) -> str:
         """The protocol, in words."""
-        if self["benchmark"] == "clevrtex":
+        if self["benchmark"] == QUESTIONS:
             return "CLEVRTex compositional VQA"
         probe = f"{self['probe']} probes"
         if self["probe"] == "linear":
-            probe += f" (C = {self['probe_c_used']:g})"
+            probe += f" (C = {self['probe_c_used']:g})" if self["probe_c_used"] else ", not fitted"
         return f"{self['protocol']} protocol, {self['matching']} matching, {probe}"
 
     @property
@@ -85,11 +152,12 @@ class Result(dict[str, Any]):
         """The dataset and the part of it that was used, in words."""
         sizes = ", ".join(f"{split} {size:,}" for split, size in self["split_sizes"].items())
         noise = "" if self.get("noise", "fresh") == "fresh" else f", {self['noise']} noise"
-        return f"dataset {self['dataset_digest']} (engine {self['engine']}{noise}): {sizes}"
+        custom = "custom spec, " if "spec" in self else ""
+        return f"dataset {self['dataset_digest']} ({custom}engine {self['engine']}{noise}): {sizes}"
 
     def __str__(self) -> str:
         heading = printable(f"{self['model']}: {self.setting}") + "\n" + printable(self.data)
-        blocks = pair_blocks(self) if self["benchmark"] == "editclevr" else answer_blocks(self)
+        blocks = pair_blocks(self) if self["benchmark"] == PAIRS else answer_blocks(self)
         return for_terminal("\n\n".join([heading, *blocks]))
 
     __repr__ = __str__

@@ -1,77 +1,18 @@
-"""The CLEVRTex splits: five nested training variants, and COOD with the types that they lack."""
+"""The plan of each image that questions are asked about."""
 
 from dataclasses import dataclass
 
-from editclevr_hf.scenes.clevrtex import CLEVRTEX, textured_studio
-from editclevr_hf.scenes.layout import (
-    CAMERA_JITTER,
-    LIGHT_JITTER,
-    OBJECT_COUNTS,
-    LayoutError,
-    VisibilityRule,
-    arrange,
-)
-from editclevr_hf.scenes.scene import Scene, SceneObject
+from editclevr_hf.scenes.layout import CAMERA_JITTER, LIGHT_JITTER, VisibilityRule, arrange
+from editclevr_hf.scenes.scene import Scene
 from editclevr_hf.scenes.seeds import digest_of, pick, stream
-from editclevr_hf.scenes.textures import FLOORS
-from editclevr_hf.scenes.world import Attributes, World
+from editclevr_hf.specs.spec import QUESTIONS, Spec, built_in
 
-COOD = "cood"
-TYPE_COUNTS = {"super_easy": 154, "easy": 115, "medium": 77, "hard": 38, "super_hard": 19}
-VISIBILITY = VisibilityRule(min_pixels=201, min_share=0.25)
-_HELD_OUT = 38
-_MAX_SHUFFLES = 100
-
-
-def _partition() -> dict[str, World]:
-    """Shuffle the types: each variant is a prefix, and COOD the tail.
-
-    A build's seed has no say in this. If it had, a split made again with another seed would put
-    held-out types into training.
-    """
-
-    def has_every_value(kinds: list[Attributes]) -> bool:
-        return all({k[f] for k in kinds} == set(values) for f, values in CLEVRTEX.factors.items())
-
-    rng = stream("clevrtex partition")
-    for _ in range(_MAX_SHUFFLES):
-        order = [CLEVRTEX.types[index] for index in rng.permutation(len(CLEVRTEX.types))]
-        members = {name: order[:count] for name, count in TYPE_COUNTS.items()}
-        members[COOD] = order[-_HELD_OUT:]
-        if all(map(has_every_value, members.values())):
-            return {name: CLEVRTEX.only(kinds.__contains__) for name, kinds in members.items()}
-    raise LayoutError("no partition of the types shows every value in every variant")
-
-
-VARIANTS = _partition()
-
-
-@dataclass(frozen=True)
-class ImageSplit:
-    variant: str
-    role: str
-    size: int
-
-    @property
-    def config(self) -> str:
-        return f"clevrtex_{self.variant}"
-
-    @property
-    def name(self) -> str:
-        return f"{self.config}_{self.role}"
-
-
-IMAGE_SPLITS = {
-    split.name: split
-    for split in (
-        *(
-            ImageSplit(variant, role, size)
-            for variant in TYPE_COUNTS
-            for role, size in (("train", 40_000), ("val", 4_000), ("test", 4_000))
-        ),
-        ImageSplit(COOD, "test", 4_000),
-    )
-}
+COOD = "cood"  # the variant whose types no training variant has
+TRAINING_VARIANTS = tuple(
+    str(split.condition)
+    for name, split in built_in(QUESTIONS).splits.items()
+    if name.endswith("_train")
+)
 
 
 @dataclass(frozen=True)
@@ -82,12 +23,12 @@ class PlannedImage:
     seed: int
 
 
-def plan_image(split: ImageSplit, index: int, seed: int = 0) -> PlannedImage:
+def plan_image(spec: Spec, split: str, index: int, seed: int = 0) -> PlannedImage:
     """Row `index` of a split. It depends on the arguments alone."""
-    world, rng = VARIANTS[split.variant], stream("image", seed, split.name, index)
-    objects = tuple(SceneObject(world, world.sample(rng)) for _ in range(pick(rng, OBJECT_COUNTS)))
-    floor = pick(rng, list(FLOORS))
-    studio = textured_studio(floor).jittered(rng, CAMERA_JITTER, LIGHT_JITTER)
-    name = f"{split.name.removeprefix('clevrtex_')}-{digest_of(seed, split.name, index)[:12]}"
-    scene = arrange(rng, Scene(objects, studio), VISIBILITY)
+    world, rng = spec.types[split].world, stream("image", seed, split, index)
+    kinds = [world.sample(rng) for _ in range(pick(rng, spec.counts_of(split)))]
+    floor = pick(rng, list(world.studios))
+    studio = world.studios[floor].jittered(rng, CAMERA_JITTER, LIGHT_JITTER)
+    name = f"{split.removeprefix(f'{QUESTIONS}_')}-{digest_of(seed, split, index)[:12]}"
+    scene = arrange(rng, Scene.unplaced(world, kinds, studio), VisibilityRule(spec.min_pixels))
     return PlannedImage(name, scene, floor, int(rng.randint(2**31 - 1)))

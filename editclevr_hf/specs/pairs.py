@@ -1,108 +1,119 @@
-"""The EditCLEVR splits, and the plan of each pair in them."""
+"""The plan of each pair of a spec."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
-from editclevr_hf.scenes.clevr import CLEVR, CONDITIONS
-from editclevr_hf.scenes.layout import (
-    CAMERA_JITTER,
-    LIGHT_JITTER,
-    OBJECT_COUNTS,
-    VisibilityRule,
-    arrange,
-)
-from editclevr_hf.scenes.scene import Edit, Pair, Scene, SceneObject
+from editclevr_hf.scenes.edits import NO_EDIT, Pair, SetAttribute
+from editclevr_hf.scenes.layout import CAMERA_JITTER, LIGHT_JITTER, VisibilityRule, arrange
+from editclevr_hf.scenes.scene import Scene
 from editclevr_hf.scenes.seeds import digest_of, pick, stream
-from editclevr_hf.scenes.studio import CLEVR_STUDIO
-from editclevr_hf.scenes.world import World, shared_values
+from editclevr_hf.scenes.world import Attributes, shared_values
+from editclevr_hf.specs.spec import Spec
 
-FRAMES = ("before", "after")
-NO_EDIT = "none"
-EDIT_FACTORS = (*CLEVR.factors, NO_EDIT)
-VISIBILITY = VisibilityRule(min_pixels=50, min_share=0.25)
 NOOP_CAMERA_JITTER, NOOP_LIGHT_JITTER = 0.075, 0.15
 
 
-@dataclass(frozen=True)
-class Split:
-    name: str
-    size: int
-    suite: str
-    condition: str
-
-
-SPLITS = {
-    split.name: split
-    for split in (
-        Split("train", 10_000, "atomic_id", "A"),
-        Split("val", 1_000, "atomic_id", "A"),
-        Split("test_id", 3_000, "atomic_id", "A"),
-        Split("test_noop", 2_000, "no_edit", "A"),
-        Split("test_hard", 2_000, "hard_distractor", "A"),
-        Split("test_cogent", 2_000, "cogent_ood", "B"),
-    )
-}
-
-
-def pair_id(split: Split, index: int, seed: int) -> str:
-    return f"{split.name}-{digest_of('pair id', seed, split.name, index)[:16]}"
+def pair_id(spec: Spec, split: str, index: int, seed: int, alias: str | None = None) -> str:
+    name, own = alias or split, filter(None, [spec.digest_of(split)])
+    return f"{name}-{digest_of('pair id', seed, name, index, *own)[:16]}"
 
 
 def plan_pair(
-    split: Split, index: int, seed: int = 0, *, noop_jitter: bool = False, noise: str = "fresh"
+    spec: Spec,
+    split: str,
+    index: int,
+    seed: int = 0,
+    *,
+    noop_jitter: bool = False,
+    noise: str = "fresh",
+    alias: str | None = None,
 ) -> Pair:
-    """Row `index` of a split. It depends on the arguments alone."""
-    world = CONDITIONS[split.condition]
-    rng = stream("pair", seed, split.name, index)
-    factor, count = _cell(world, split, index, seed)
+    """Row `index` of a split. It depends on the arguments alone; an `alias` gives other rows."""
+    world, name = spec.types[split].world, alias or split
+    rng = stream("pair", seed, name, index)
+    factor, count = _cell(spec.edits_of(split), spec.counts_of(split), name, index, seed)
     kinds = [world.sample(rng) for _ in range(count)]
-    studio = CLEVR_STUDIO.jittered(rng, CAMERA_JITTER, LIGHT_JITTER)
+    studios = list(world.studios.values())
+    studio = pick(rng, studios) if studios[1:] else studios[0]
+    studio = studio.jittered(rng, CAMERA_JITTER, LIGHT_JITTER)
     seeds = _two_seeds(rng)
     if noise == "shared":
         seeds, studio = (seeds[0], seeds[0]), replace(studio, shared_noise=True)
 
-    edit = studio_after = None
-    if split.suite != "no_edit":
-        target, other = rng.permutation(count)[:2].tolist()
-        edit = Edit(target, factor, pick(rng, world.alternatives(kinds[target], factor)))
-        if split.suite == "hard_distractor":
-            needed = len(world.factors) - 1
-            alike = [kind for kind in world.types if shared_values(kind, kinds[target]) >= needed]
-            kinds[other] = pick(rng, alike)
+    edits, studio_after = tuple[SetAttribute, ...](), None
+    if factor != NO_EDIT:
+        edits = _draw_edits(rng, spec, split, factor, kinds)
     elif noop_jitter:
-        nudges = stream("no-edit jitter", seed, split.name, index)
+        nudges = stream("no-edit jitter", seed, name, index)
         studio_after = studio.jittered(nudges, NOOP_CAMERA_JITTER, NOOP_LIGHT_JITTER)
 
     def frames_of(scene: Scene) -> list[Scene]:
-        return [scene, Pair(scene, edit, seeds, studio_after).after]
+        return [scene, Pair(scene, edits, seeds, studio_after).after]
 
-    unplaced = Scene(tuple(SceneObject(world, kind) for kind in kinds), studio)
-    return Pair(arrange(rng, unplaced, VISIBILITY, frames_of), edit, seeds, studio_after)
+    unplaced = Scene.unplaced(world, kinds, studio)
+    scene = arrange(rng, unplaced, VisibilityRule(spec.min_pixels), frames_of)
+    return Pair(scene, edits, seeds, studio_after)
 
 
-def _cell(world: World, split: Split, index: int, seed: int) -> tuple[str, int]:
-    """The edit factor and the object count of a row.
+def _draw_edits(
+    rng: np.random.RandomState, spec: Spec, name: str, factor: str, kinds: list[Attributes]
+) -> tuple[SetAttribute, ...]:
+    """The first edit is of `factor`. Where an object does not suit its part, `kinds` is changed."""
+    split, types = spec.splits[name], spec.types[name]
+    unedited, edits = rng.permutation(len(kinds)).tolist(), list[SetAttribute]()
+    edited: dict[int, Attributes] = {}
+    for _ in range(split.edits_per_pair):
+        target = None
+        if edits:
+            factor = pick(rng, [one for one in spec.edits_of(name) if one != NO_EDIT])
+            target = pick(rng, range(len(kinds)))
+        editable = types.editable_world(factor)
+        if not (
+            target in edited
+            and edited[target][factor] == kinds[target][factor]
+            and editable.allows(edited[target])
+        ):
+            target = unedited.pop(0)
+            if not editable.allows(kinds[target]):
+                kinds[target] = editable.sample(rng)
+        kind = edited.get(target, kinds[target])
+        edits.append(
+            SetAttribute(target, factor, pick(rng, types.target_world.alternatives(kind, factor)))
+        )
+        edited[target] = {**kind, factor: edits[-1].value}
+    if split.distractor:
+        original = kinds[edits[0].object]
+        alike = [k for k in types.world.types if shared_values(k, original) >= split.distractor]
+        kinds[unedited[0]] = pick(rng, alike)
+    return tuple(edits)
+
+
+def _cell(
+    edits: tuple[str, ...], counts: range, split: str, index: int, seed: int
+) -> tuple[str, int]:
+    """The kind of edit and the object count of a row.
 
     Each block of rows visits every cell once, along the shuffled diagonals of the table of
-    factors by counts. So any prefix is balanced, and a row's number does not tell its cell.
+    edits by counts. So any prefix is balanced, and a row's number does not tell its cell.
     """
-    factors = list(world.factors)
-    block, place = divmod(index, len(factors) * len(OBJECT_COUNTS))
-    diagonal, step = divmod(place, len(factors))
-    counts, orders = _shuffled_block(seed, split.name, block, len(factors))
-    factor = orders[diagonal][step]
-    return factors[factor], counts[(factor + diagonal) % len(counts)]
+    edits = edits if edits[1:] else edits * len(counts)
+    block, place = divmod(index, len(edits) * len(counts))
+    diagonal, step = divmod(place, len(edits))
+    shuffled, orders = _shuffled_block(seed, split, block, len(edits), counts)
+    edit = orders[diagonal][step]
+    return edits[edit], shuffled[(edit + diagonal) % len(counts)]
 
 
 @lru_cache(maxsize=1)  # rows are mostly planned in order, and seeding a stream is slow
 def _shuffled_block(
-    seed: int, split: str, block: int, factors: int
+    seed: int, split: str, block: int, edits: int, counts: range
 ) -> tuple[list[int], list[list[int]]]:
     rng = stream("cells", seed, split, block)
-    counts = rng.permutation(OBJECT_COUNTS).tolist()
-    return counts, rng.random_sample((len(counts), factors)).argsort().tolist()
+    return rng.permutation(counts).tolist(), rng.random_sample(
+        (len(counts), edits)
+    ).argsort().tolist()
 
 
 def _two_seeds(rng: np.random.RandomState) -> tuple[int, int]:

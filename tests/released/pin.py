@@ -24,8 +24,11 @@ from editclevr_hf.baselines.vqa.models import VqaTransformer
 from editclevr_hf.language.generation import ask
 from editclevr_hf.language.programs import ANSWERS, Facts, relationships_in
 from editclevr_hf.scenes.seeds import digest_of
-from editclevr_hf.specs.images import IMAGE_SPLITS, VARIANTS, plan_image
-from editclevr_hf.specs.pairs import SPLITS, pair_id, plan_pair
+from editclevr_hf.specs.images import plan_image
+from editclevr_hf.specs.pairs import pair_id, plan_pair
+
+CLEVRTEX = ec.Spec.load("clevrtex")
+EDITCLEVR = ec.Spec.load("editclevr")
 
 ROWS_AND_SEEDS = [(0, 0), (1, 0), (17, 0), (999, 0), (3, 7)]
 TINY_SLOTS = {"side": 16, "channels": 4, "width": 8}
@@ -61,22 +64,22 @@ def described(scene):
 
 def planned_pairs():
     plans = {}
-    for split in SPLITS.values():
+    for split in EDITCLEVR.splits:
         for index, seed in ROWS_AND_SEEDS:
-            pair = plan_pair(split, index, seed, noop_jitter=bool(seed))
+            pair = plan_pair(EDITCLEVR, split, index, seed, noop_jitter=bool(seed))
             frames = {"before": described(pair.before), "after": described(pair.after)}
-            plans[pair_id(split, index, seed)] = frames | {"seeds": list(pair.seeds)}
+            plans[pair_id(EDITCLEVR, split, index, seed)] = frames | {"seeds": list(pair.seeds)}
     return plans
 
 
 def planned_images():
     plans = {}
-    for split in IMAGE_SPLITS.values():
+    for split in CLEVRTEX.splits:
         for index, seed in ROWS_AND_SEEDS[::2]:
-            shot = plan_image(split, index, seed)
+            shot = plan_image(CLEVRTEX, split, index, seed)
             kinds = [one.attributes for one in shot.scene.objects]
             facts = Facts(kinds, relationships_in(shot.scene))
-            questions = ask(shot.image_id, facts, VARIANTS[split.variant].types)
+            questions = ask(shot.image_id, facts, CLEVRTEX.types[split].world.types)
             plans[shot.image_id] = {
                 "scene": [*described(shot.scene), shot.floor, shot.seed],
                 "first question": [questions[0]["question"], ANSWERS[questions[0]["answer"]]],
@@ -127,7 +130,7 @@ def write_data():
 def write_scores():
     from datasets import load_dataset
 
-    from editclevr_hf.data.source import open_source
+    from editclevr_hf.hub.download import open_source
     from editclevr_hf.scoring.answers.answer_files import write_answers
     from editclevr_hf.scoring.headers import Header
 

@@ -16,7 +16,7 @@ from editclevr_hf.baselines.training import seeded
 from editclevr_hf.baselines.vqa.compact import CompactVqaTransformer
 from editclevr_hf.baselines.vqa.models import VqaTransformer
 from editclevr_hf.language.programs import ANSWERS
-from editclevr_hf.scenes.studio import HEIGHT, WIDTH
+from editclevr_hf.scenes.studio import Camera
 
 Specimen = tuple[Checkpointed, dict[str, Tensor]]  # a model, and the inputs of its `forward`
 
@@ -27,7 +27,7 @@ WORDS = ("<pad>", "is", "there", "a", "cube", "how", "many")
 def frames(count: int) -> list[Image.Image]:
     rng, images = np.random.default_rng(0), []
     for _ in range(count):
-        images.append(Image.new("RGB", (WIDTH, HEIGHT), "gray"))
+        images.append(Image.new("RGB", Camera.view, "gray"))
         for x, y, *color in rng.integers(0, 200, (4, 5)).tolist():
             ImageDraw.Draw(images[-1]).ellipse((x, y, x + 60, y + 40), tuple(color))
     return images

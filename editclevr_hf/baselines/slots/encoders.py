@@ -10,9 +10,9 @@ from PIL import Image
 from torch import Tensor
 
 from editclevr_hf.baselines.backbones import Backbone
-from editclevr_hf.baselines.catalog import BACKBONES
 from editclevr_hf.baselines.checkpoints import training_record
 from editclevr_hf.baselines.devices import Hardware
+from editclevr_hf.baselines.hub_ids import BACKBONES
 from editclevr_hf.baselines.pooling import pool
 from editclevr_hf.baselines.slots.models import Dinosaur, SlotAutoencoder
 from editclevr_hf.errors import InputError

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from editclevr_hf.baselines.catalog import BACKBONES, DINOV2_SMALL
+from editclevr_hf.baselines.hub_ids import BACKBONES, DINOV2_SMALL
 from editclevr_hf.baselines.schedule import Schedule
 
 

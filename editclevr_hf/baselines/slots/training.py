@@ -22,7 +22,6 @@ from editclevr_hf.files import StrPath
 from editclevr_hf.metrics.inputs import as_array
 from editclevr_hf.metrics.matching import pixel_masks
 from editclevr_hf.scenes.seeds import stream
-from editclevr_hf.scenes.studio import HEIGHT, WIDTH
 
 _FRAMES_FOR_STATISTICS = 256
 _FRAMES_IN_PICTURES = 4
@@ -92,6 +91,6 @@ def train_slots(
 def _draw_masks(encoder: SlotEncoder, images: list[Image], title: str) -> Image:
     frames, overlays = [np.asarray(image) for image in images], []
     for frame, masks in zip(frames, as_array(encoder(images).masks), strict=True):
-        slots = pixel_masks(masks, (HEIGHT, WIDTH))[1].argmax(axis=0).reshape(HEIGHT, WIDTH)
+        slots = pixel_masks(masks, frame.shape[:2])[1].argmax(axis=0).reshape(frame.shape[:2])
         overlays.append(frame // 2 + paint_labels(slots + 1) // 2)
     return contact_sheet([(title, frames), ("each pixel's largest slot", overlays)])

@@ -27,9 +27,7 @@ def short_first(
     for step in range(done, schedule.steps):
         share = _FIRST_SHARE + (1 - _FIRST_SHARE) * min(1, step / (_RAMP * schedule.steps))
         rng = stream("bucket", seed, step)
-        yield rng.choice(
-            buckets[rng.integers(math.ceil(share * len(buckets)))], schedule.batch_size
-        )
+        yield rng.choice(buckets[rng.randint(math.ceil(share * len(buckets)))], schedule.batch_size)
 
 
 def flops_of_steps(

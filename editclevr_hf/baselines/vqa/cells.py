@@ -28,7 +28,6 @@ from editclevr_hf.language.programs import ANSWERS
 from editclevr_hf.scoring.answers.answer_files import write_answers
 from editclevr_hf.scoring.answers.scores import Questions
 from editclevr_hf.scoring.headers import Header
-from editclevr_hf.specs.images import IMAGE_SPLITS
 
 _EVALUATION_BATCH = 128
 
@@ -83,7 +82,9 @@ def train_cell(
     limits = {one.frames.split: len(one.frames) for one in held_out.values()}
     digests = {one.frames.split: one.frames.digest for one in (train, *held_out.values())}
     settings = asdict(recipe) | {
-        "variant": IMAGE_SPLITS[train.frames.split].variant,
+        "variant": train.frames.source.spec_of(train.frames.split)
+        .splits[train.frames.split]
+        .condition,
         "representation": name,
         "depth": depth,
         "encoder": representations.details(name),

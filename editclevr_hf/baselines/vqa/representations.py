@@ -19,11 +19,11 @@ from editclevr_hf.baselines.frames import Frames
 from editclevr_hf.baselines.slots.models import Dinosaur
 from editclevr_hf.baselines.slots.recipes import Recipe
 from editclevr_hf.baselines.slots.training import backbone_of, train_slots
-from editclevr_hf.data.columns import Row
+from editclevr_hf.data.schema import Row
 from editclevr_hf.errors import InputError
-from editclevr_hf.scenes.clevrtex import CLEVRTEX
 from editclevr_hf.scenes.studio import Camera
 from editclevr_hf.scoring.objects.encoders import Encoder, details_of, encode_vectors, name_of
+from editclevr_hf.specs.spec import QUESTIONS, built_in
 
 _BATCH_SIZE = 64
 
@@ -123,7 +123,9 @@ def _truth(frames: Frames) -> Features:
 def _true_objects(row: Row) -> Tensor:
     """One-hot attributes, and the place along the camera's axes, by which relations are defined."""
     objects, axes = row["objects"], Camera(tuple(row["camera"])).ground_axes
-    columns = [np.eye(len(v))[[one[f] for one in objects]] for f, v in CLEVRTEX.factors.items()]
+    columns = [
+        np.eye(len(v))[[one[f] for one in objects]] for f, v in built_in(QUESTIONS).factors.items()
+    ]
     places = np.array([one["position"][:2] for one in objects]) @ axes.T
     # Scaled to the spread of the other representations, for which the projection is initialised.
     return torch.from_numpy(np.hstack([3 * np.hstack(columns), places]))

@@ -8,20 +8,20 @@ from pathlib import Path
 from editclevr_hf.arguments import as_list, whole_number
 from editclevr_hf.baselines.slots.recipes import RECIPES as SLOT_RECIPES
 from editclevr_hf.baselines.vqa.recipes import RECIPES, REPRESENTATIONS
-from editclevr_hf.data.source import open_source
 from editclevr_hf.errors import InputError, needs_extra
 from editclevr_hf.files import StrPath
+from editclevr_hf.hub.download import open_source
 from editclevr_hf.progress import logger
 from editclevr_hf.scoring.answers.scores import score_answers
 from editclevr_hf.scoring.objects.encoders import Encoder
-from editclevr_hf.specs.images import COOD, TYPE_COUNTS
+from editclevr_hf.specs.images import COOD, TRAINING_VARIANTS
 
 
 def study(
     data: StrPath,
     output: StrPath = "runs/study",
     *,
-    variants: Sequence[str] = tuple(TYPE_COUNTS),
+    variants: Sequence[str] = TRAINING_VARIANTS,
     representations: Sequence[str] | None = None,
     depths: Sequence[int] | None = None,
     encoder: Encoder | None = None,
@@ -60,7 +60,7 @@ def study(
     _require_among("recipe", [recipe], RECIPES)
     depths = RECIPES[recipe].depths if depths is None else as_list(depths)
     depths = [whole_number("depth", depth) for depth in depths]
-    _require_among("variant", variants, TYPE_COUNTS)
+    _require_among("variant", variants, TRAINING_VARIANTS)
     _require_among("representation", names, REPRESENTATIONS)
     if encoder is None and any(name.startswith("encoder") for name in names):
         raise InputError("the representation `encoder` needs one: pass --encoder my.module:encoder")

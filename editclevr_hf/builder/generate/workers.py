@@ -7,7 +7,7 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -15,14 +15,19 @@ from typing import Any
 
 import loky
 
-from editclevr_hf.data.benchmarks import BENCHMARKS
-from editclevr_hf.data.columns import Row
+from editclevr_hf.data import image_rows, pair_rows
 from editclevr_hf.data.manifest import Settings
+from editclevr_hf.data.schema import Row
 from editclevr_hf.errors import EditCLEVRError, InputError, needs_extra
 from editclevr_hf.progress import logger
 from editclevr_hf.render.devices import DeviceChoice
 from editclevr_hf.render.engines import Engine, engine_named
+from editclevr_hf.specs.spec import Spec
 
+_ROW_MAKERS: dict[str, Callable[..., Row]] = {
+    "objects": pair_rows.make_row,
+    "answers": image_rows.make_row,
+}
 _MAX_CRASHES = 3
 _WORKER_NUMBER = "EDITCLEVR_WORKER"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -34,7 +39,7 @@ class WorkerCrash(EditCLEVRError):
 
 @dataclass(frozen=True)
 class RenderJob:
-    benchmark: str
+    spec: Spec
     split: str
     rows: range
     settings: Settings
@@ -47,8 +52,8 @@ Done = tuple[RenderJob, list[Row], str]  # the last is the renderer's descriptio
 def perform(job: RenderJob) -> Done:
     device = replace(job.device, worker=int(os.environ.get(_WORKER_NUMBER, 0)))
     renderer = engine_named(job.settings.engine).open(job.settings.samples, device)
-    make_row = BENCHMARKS[job.benchmark].make_row
-    rows = [make_row(job.split, index, job.settings, renderer) for index in job.rows]
+    make_row = _ROW_MAKERS[job.spec.task]
+    rows = [make_row(job.spec, job.split, index, job.settings, renderer) for index in job.rows]
     return job, rows, renderer.description
 
 

@@ -10,16 +10,16 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from huggingface_hub import snapshot_download
 
-from editclevr_hf.data.source import is_hub_id
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, exclusive
+from editclevr_hf.hub.download import is_hub_id
 from editclevr_hf.hub.errors import hub_errors
 from editclevr_hf.progress import logger
-from editclevr_hf.specs.pairs import SPLITS
+from editclevr_hf.specs.spec import PAIRS, built_in
 
 INDEX_FILE = "splits.json"
 MAX_MEMBER_BYTES = 2**30  # the index, which is by far the largest file, is about a tenth of this
-_SUITE_FOLDERS = {split.suite for split in SPLITS.values()}
+_SUITE_FOLDERS = {split.suite for split in built_in(PAIRS).splits.values()}
 
 
 @contextmanager

@@ -14,20 +14,20 @@ from editclevr_hf.builder.chunks import SplitRequest
 from editclevr_hf.builder.folder import Folder
 from editclevr_hf.builder.generate.build import finish
 from editclevr_hf.builder.importers.archives import INDEX_FILE, locate, unpacked
-from editclevr_hf.data.benchmarks import EDITCLEVR
-from editclevr_hf.data.columns import Row, bounding_box, encode_row
-from editclevr_hf.data.manifest import AUTHORS, WORK_FOLDER, Settings
-from editclevr_hf.data.pair_rows import describe_edit
+from editclevr_hf.data.columns import bounding_box, encode_row
+from editclevr_hf.data.manifest import WORK_FOLDER, Imported
+from editclevr_hf.data.pair_rows import describe_edits, describe_split
+from editclevr_hf.data.schema import Row
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath, sha256_of
 from editclevr_hf.metrics.inputs import class_id
 from editclevr_hf.progress import logger, progress_bar
-from editclevr_hf.scenes.clevr import CLEVR
-from editclevr_hf.scenes.studio import HEIGHT, WIDTH
-from editclevr_hf.specs.pairs import EDIT_FACTORS, FRAMES, NO_EDIT, SPLITS, Split
+from editclevr_hf.scenes.edits import FRAMES, NO_EDIT
+from editclevr_hf.specs.spec import PAIRS, built_in
 
 AUTHORS_REPO = "torux/EditCLEVR"
 _ROWS_PER_CHUNK = 100
+_SPEC = built_in(PAIRS)
 
 
 def import_release(
@@ -38,15 +38,12 @@ def import_release(
     `source` is a Hub id, a folder of their tarballs, or the folder that those unpack into.
     """
     folder = Folder(directory)
-    if any(split.settings.engine != AUTHORS for split in folder.manifest.of("editclevr").values()):
+    if not all(split.imported for split in folder.manifest.of(PAIRS).values()):
         raise InputError(f"{directory} holds generated pairs; import into another folder")
     with unpacked(source, folder.path / WORK_FOLDER, revision) as root:
         index = _read_index(root / INDEX_FILE)
-        # The index's hash stands in for a seed, so that two releases never mix in one split.
-        settings = Settings(AUTHORS, seed=int(sha256_of(root / INDEX_FILE)[:7], 16))
-        requests = [
-            SplitRequest(EDITCLEVR, name, len(rows), settings) for name, rows in index.items()
-        ]
+        settings = Imported("authors", int(sha256_of(root / INDEX_FILE)[:7], 16))
+        requests = [SplitRequest(_SPEC, name, len(rows), settings) for name, rows in index.items()]
         missing = [folder.missing(request) for request in requests]
         with progress_bar(
             "Importing", sum(len(g) for gaps in missing for g in gaps), "pairs"
@@ -57,7 +54,7 @@ def import_release(
                         records = index[request.split][
                             start : min(start + _ROWS_PER_CHUNK, gap.stop)
                         ]
-                        rows = [_convert(root, SPLITS[request.split], one) for one in records]
+                        rows = [_convert(root, request.split, one) for one in records]
                         folder.save(request, start, rows, _blender_version(records[0]))
                         bar.update(len(rows))
                         for row in (row for row in rows if row["masks_suspect"]):
@@ -75,15 +72,15 @@ def _read_index(path: Path) -> dict[str, list[Row]]:
 
     try:
         index = json.loads(path.read_bytes(), object_hook=lean)
-        splits = {name: list(index[name]) for name in SPLITS if index.get(name)}
+        splits = {name: list(index[name]) for name in _SPEC.splits if index.get(name)}
         ids = Counter(record["pair_id"] for records in splits.values() for record in records)
     except (ValueError, AttributeError, KeyError, TypeError) as error:
         raise InputError(f"{INDEX_FILE} is not the authors' index: {error!r}") from None
     if not ids:
-        raise InputError(f"{INDEX_FILE} has none of the splits {', '.join(SPLITS)}")
+        raise InputError(f"{INDEX_FILE} has none of the splits {', '.join(_SPEC.splits)}")
     if (commonest := ids.most_common(1)[0])[1] > 1:
         raise InputError(f"{INDEX_FILE} lists pair {commonest[0]} {commonest[1]} times")
-    for name in sorted(set(index) - set(SPLITS)):
+    for name in sorted(set(index) - set(_SPEC.splits)):
         logger.warning(
             f"{INDEX_FILE} has an entry {name!r} that is no split of the benchmark; it is skipped."
         )
@@ -94,14 +91,13 @@ def _blender_version(record: Row) -> str:
     return f"Blender {(record.get('generation') or {}).get('blender_version', '')}".strip()
 
 
-def _convert(root: Path, split: Split, record: Row) -> Row:
+def _convert(root: Path, split: str, record: Row) -> Row:
     row: Row = {
         "pair_id": record["pair_id"],
-        "suite": split.suite,
-        "condition": split.condition,
+        **describe_split(_SPEC, split),
         "occlusion": str((record.get("difficulty") or {}).get("occlusion_level", "unknown")),
         "masks_suspect": False,
-        "engine": AUTHORS,
+        "engine": "authors",
         "samples": -1,
     }
     with error_context(f"pair {record['pair_id']}"):
@@ -110,10 +106,11 @@ def _convert(root: Path, split: Split, record: Row) -> Row:
                 row |= _frame(root, record, frame)
                 seen = np.unique(row[f"mask_{frame}"])
                 row["masks_suspect"] |= int(np.count_nonzero(seen)) < len(row[f"objects_{frame}"])
-            factor = EDIT_FACTORS[class_id(record["edit_factor"], EDIT_FACTORS)]
+            factors = _SPEC.vocabulary.edit_factors
+            factor = factors[class_id(record["edit_factor"], factors)]
             ids = [thing.get("id", i) for i, thing in enumerate(_objects(record, "before"))]
-            target = -1 if factor == NO_EDIT else ids.index(record["edited_object_id"])
-            return encode_row(row | describe_edit(row, target, factor))
+            sites = [] if factor == NO_EDIT else [(ids.index(record["edited_object_id"]), factor)]
+            return encode_row(row | describe_edits(_SPEC, split, row, sites))
         except InputError:
             raise
         except KeyError as error:
@@ -128,21 +125,21 @@ def _objects(record: Row, frame: str) -> list[Row]:
 
 def _frame(root: Path, record: Row, frame: str) -> Row:
     with Image.open(locate(root, record[f"{frame}_image"])) as picture:
-        if picture.size != (WIDTH, HEIGHT):
-            raise InputError(f"the {frame} image is {picture.size}, not {WIDTH} x {HEIGHT}")
+        if picture.size != _SPEC.resolution:
+            raise InputError(f"the {frame} image is {picture.size}, not {_SPEC.resolution}")
         image = np.asarray(picture.convert("RGB"))
     objects = _objects(record, frame)
     with np.load(locate(root, record[f"instance_masks_{frame}"])) as stored:
         planes = stored["masks"]
         planes = planes[np.argsort(stored["object_ids"])] if "object_ids" in stored else planes
-    if planes.shape[1:] != (HEIGHT, WIDTH) or len(planes) > len(objects):
+    if planes.shape[1:] != image.shape[:2] or len(planes) > len(objects):
         raise InputError(f"the {frame} masks are {planes.shape}, for {len(objects)} objects")
-    labels = np.zeros((HEIGHT, WIDTH), np.uint8)
+    labels = np.zeros(image.shape[:2], np.uint8)
     for label, plane in enumerate(planes, start=1):
         labels[plane > 0] = label
     rotations = _rotations(root, record.get(f"{frame}_scene_json"), len(objects))
     described = [
-        {factor: class_id(thing[factor], names) for factor, names in CLEVR.factors.items()}
+        {factor: class_id(thing[factor], names) for factor, names in _SPEC.factors.items()}
         | {
             "position": [float(value) for value in thing.get("3d_position", (0, 0, 0))],
             "rotation": rotation,

@@ -9,9 +9,9 @@ from editclevr_hf.builder.validate.frame_rules import (
     check_layout,
     check_pictures,
 )
-from editclevr_hf.data.columns import Row
-from editclevr_hf.data.image_rows import scene_of
-from editclevr_hf.data.manifest import Settings
+from editclevr_hf.data.columns import restore_scene
+from editclevr_hf.data.manifest import Origin
+from editclevr_hf.data.schema import Row
 from editclevr_hf.language.programs import (
     ANSWERS,
     Facts,
@@ -21,28 +21,28 @@ from editclevr_hf.language.programs import (
     is_degenerate,
     relationships_in,
 )
-from editclevr_hf.specs.images import IMAGE_SPLITS, VARIANTS, VISIBILITY
+from editclevr_hf.specs.spec import QUESTIONS, Spec, built_in
 
 
-def check_row(split: str, row: Row, settings: Settings) -> Violations:
-    if malformed := list(check_pictures(row["image"], row["mask"], row["objects"])):
+def check_row(spec: Spec, split: str, row: Row, origin: Origin) -> Violations:
+    if malformed := list(check_pictures(spec, split, row["image"], row["mask"], row["objects"])):
         yield from malformed
         return
-    variant, scene = IMAGE_SPLITS[split].variant, scene_of(row)
+    variant, scene = spec.splits[split].condition, restore_scene(spec, row)
     facts = Facts([thing.attributes for thing in scene.objects], relationships_in(scene))
     for index, kind in enumerate(facts.objects):
-        if not VARIANTS[variant].allows(kind):
+        if not spec.types[split].world.allows(kind):
             yield "held-out type", f"object {index} is a {' '.join(kind.values())}, in {variant}"
     yield from check_boxes(row["mask"], row["objects"])
-    yield from check_layout(scene, row["mask"], row["objects"], VISIBILITY)
-    expected = {"variant": variant, "engine": settings.engine, "relationships": facts.relationships}
+    yield from check_layout(spec, scene, row["mask"], row["objects"])
+    expected = {"variant": variant, "engine": origin.engine, "relationships": facts.relationships}
     for column, value in expected.items():
         if row[column] != value:
             yield "derived column", f"{column} is {row[column]!r}, and should be {value!r}"
-    yield from _check_questions(row, facts, variant)
+    yield from _check_questions(row, facts, split)
 
 
-def _check_questions(row: Row, facts: Facts, variant: str) -> Violations:
+def _check_questions(row: Row, facts: Facts, split: str) -> Violations:
     seen: set[object] = set()
     for number, one in enumerate(row["questions"]):
         name = one["question_id"]
@@ -55,8 +55,8 @@ def _check_questions(row: Row, facts: Facts, variant: str) -> Violations:
         if program in seen or one["question"] in seen:
             yield "repeated question", name
         seen |= {program, one["question"]}
-        if not all(_fits_a_type(variant, values) for values in _descriptions(program)):
-            yield "held-out type", f"{name} describes a type that {variant} lacks"
+        if not all(_fits_a_type(split, values) for values in _descriptions(program)):
+            yield "held-out type", f"{name} describes a type that {split} lacks"
         if (results := execute(program, facts)) is None:
             yield "ill-posed question", name
         elif (answer := as_answer(results[-1])) != ANSWERS[one["answer"]]:
@@ -78,5 +78,7 @@ def _descriptions(program: Program) -> list[frozenset[str]]:
 
 
 @cache
-def _fits_a_type(variant: str, values: frozenset[str]) -> bool:
-    return any(values <= set(kind.values()) for kind in VARIANTS[variant].types)
+def _fits_a_type(split: str, values: frozenset[str]) -> bool:
+    return any(
+        values <= set(kind.values()) for kind in built_in(QUESTIONS).types[split].world.types
+    )

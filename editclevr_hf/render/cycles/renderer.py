@@ -1,6 +1,7 @@
 """Render with Cycles. The label map is a pass of the same render, read at pixel centres."""
 
 import tempfile
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,9 @@ from editclevr_hf.render.frame import (
     Frame,
     develop,
 )
+from editclevr_hf.render.passes import encode_passes, require_known
+from editclevr_hf.scenes.materials import WHITE, Material
 from editclevr_hf.scenes.scene import Scene
-from editclevr_hf.scenes.studio import HEIGHT, WIDTH
 
 _GPU_BACKENDS = ("OPTIX", "CUDA", "HIP", "METAL", "ONEAPI")
 
@@ -35,28 +37,41 @@ class CyclesRenderer:
         device = f"{self._gpu[1]} ({self._backend})" if self._gpu else "the CPU"
         self.description = f"Cycles {bpy.app.version_string} on {device}"
 
-    def render(self, scene: Scene, seed: int) -> Frame:
+    def render(self, scene: Scene, seed: int, passes: Collection[str] = ()) -> Frame:
+        require_known(passes)
         self._stage.show(scene)
-        blender = bpy.context.scene
-        blender.cycles.device = "GPU" if self._gpu else "CPU"
+        cycles = bpy.context.scene.cycles
+        cycles.device, cycles.seed = "GPU" if self._gpu else "CPU", seed
         if self._gpu:
             _preferences().compute_device_type = self._backend
             for device in _preferences().devices:
                 device.use = device.id == self._gpu[0]
-        blender.cycles.samples, blender.cycles.seed = self._samples, seed
+        channels = self._channels(self._samples, FILTER_WIDTH, None)
+        radiance = np.stack([channels[f"Combined.{name}"] for name in "RGB"], axis=-1)
+        labels, depth, normals = channels["Object Index.X"].astype(np.uint8), None, None
+        if {"depth", "normals"} & set(passes):
+            # Cycles blends normals across edges and tilts them by relief, unless it has neither.
+            channels = self._channels(1, 0.01, Material(WHITE))
+            depth = channels["Depth.Z"]
+            normals = np.stack([channels[f"Normal.{name}"] for name in "XYZ"], axis=-1)
+        found = encode_passes(passes, scene, labels, depth, normals)
+        return Frame(develop(radiance, scene.studio.filmic), labels, found)
+
+    def _channels(self, samples: int, width: float, plain: Material | None) -> dict[str, Any]:
+        cycles, layer = bpy.context.scene.cycles, bpy.context.view_layer
+        cycles.samples, cycles.filter_width = samples, width
+        layer.use_pass_z = layer.use_pass_normal = plain is not None
+        self._stage.paint_all(plain)
         with tempfile.TemporaryDirectory() as folder:
             path = str(Path(folder, "frame.exr"))
             bpy.ops.render.render()
             bpy.data.images["Render Result"].save_render(path, quality=0)
             with OpenEXR.File(path, separate_channels=True) as file:
-                passes = {
+                return {
                     name.removeprefix("ViewLayer."): channel.pixels
                     for part in file.parts
                     for name, channel in part.channels.items()
                 }
-        radiance = np.stack([passes[f"Combined.{channel}"] for channel in "RGB"], axis=-1)
-        labels = passes["Object Index.X"].astype(np.uint8)
-        return Frame(develop(radiance, scene.studio.filmic), labels)
 
 
 @cache
@@ -65,13 +80,13 @@ def _start_blender() -> Stage:
     scene = bpy.context.scene
     render, cycles = scene.render, scene.cycles
     render.engine = "CYCLES"
-    render.resolution_x, render.resolution_y, render.resolution_percentage = WIDTH, HEIGHT, 100
+    render.resolution_percentage = 100
     render.image_settings.media_type = "MULTI_LAYER_IMAGE"
     render.image_settings.color_depth, render.image_settings.exr_codec = "32", "NONE"
     scene.view_layers[0].use_pass_object_index = True
     # The light tree is newer than the benchmark, and would give shadows a different grain.
     cycles.use_denoising = cycles.use_adaptive_sampling = cycles.use_light_tree = False
-    cycles.filter_width, cycles.max_bounces = FILTER_WIDTH, MAX_BOUNCES
+    cycles.max_bounces = MAX_BOUNCES
     cycles.blur_glossy, cycles.sample_clamp_indirect = GLOSSY_BLUR, MAX_INDIRECT
     return Stage()
 

@@ -10,7 +10,9 @@ from editclevr_hf.render.cycles.shaders import build_material
 from editclevr_hf.scenes.materials import Material
 from editclevr_hf.scenes.mesh import Floats, Mesh
 from editclevr_hf.scenes.scene import Scene, yaw_matrix
-from editclevr_hf.scenes.studio import LENS_MM, SENSOR_MM, Aimed, Point, Studio, backdrop_mesh
+from editclevr_hf.scenes.studio import Aimed, Point, Studio, backdrop_mesh
+
+_SENSOR_MM = 32
 
 
 class Stage:
@@ -28,6 +30,9 @@ class Stage:
             solid.pass_index = label
             _place(solid, yaw_matrix(thing.rotation) * thing.body.size, thing.position)
 
+    def paint_all(self, material: Material | None) -> None:
+        bpy.context.view_layer.material_override = material and self._material(material)
+
     def _solid(self, name: str, mesh: Mesh, material: Material) -> Any:
         solid = _shown(name, lambda: self._mesh(mesh))
         solid.data = self._mesh(mesh)
@@ -38,7 +43,10 @@ class Stage:
 
     def _light(self, studio: Studio) -> None:
         camera = _aim(_shown("camera", lambda: bpy.data.cameras.new("camera")), studio.camera)
-        camera.data.lens, camera.data.sensor_width = LENS_MM, SENSOR_MM
+        camera.data.sensor_fit, camera.data.sensor_width = "HORIZONTAL", _SENSOR_MM
+        camera.data.lens = _SENSOR_MM * studio.camera.focal_pixels / studio.camera.resolution[0]
+        render = bpy.context.scene.render
+        render.resolution_x, render.resolution_y = studio.camera.resolution
         bpy.context.scene.camera = camera
         sun = _aim(_shown("sun", lambda: bpy.data.lights.new("sun", "SUN")), studio.sun).data
         sun.energy, sun.angle = studio.sun.strength, studio.sun.angle

@@ -10,7 +10,7 @@ import numpy as np
 
 Record = Any
 
-# At least an image row. Not a power of two, which would put every array in the same cache sets.
+# Paths traced at once. Not a power of two, which would put every array in the same cache sets.
 LANES = 336
 MAX_OBJECTS = 31
 MISS, FLOOR = -1, 0  # what a ray hit; object i is i + 1
@@ -81,4 +81,7 @@ LIGHT = _record(
 )
 
 # The ray of pixel (x, y) is corner + x * across + y * down.
-CAMERA = _record(*((name, "f4", (3,)) for name in ("position", "corner", "across", "down")))
+CAMERA = _record(
+    *((name, "f4", (3,)) for name in ("position", "corner", "across", "down", "forward")),
+    ("width", "u4"),
+)

@@ -12,18 +12,10 @@ from editclevr_hf.render.fast.hierarchy import build_hierarchy
 from editclevr_hf.scenes.materials import TEXELS, Material
 from editclevr_hf.scenes.scene import Scene, SceneObject
 from editclevr_hf.scenes.shapes import RoundedSolid
-from editclevr_hf.scenes.studio import (
-    BACKDROP_DIRECTION,
-    FOCAL_PIXELS,
-    HEIGHT,
-    WIDTH,
-    AreaLight,
-    Camera,
-    Sun,
-)
+from editclevr_hf.scenes.studio import BACKDROP_DIRECTION, AreaLight, Camera, Sun
 
 _SUN_DISTANCE = 1000.0
-_CLEVR_GLOW = np.float32(0.3)  # EditCLEVR's floor keeps about as much noise as Cycles gives it
+_PLAIN_GLOW = np.float32(0.3)  # a plain floor keeps about as much noise as Cycles gives it
 
 _MESHES = ArrayPool(build_hierarchy, np.zeros(0, records.BOX), np.zeros(0, records.TRIANGLE))
 _TEXTURES = ArrayPool(
@@ -53,16 +45,16 @@ def pack(scene: Scene) -> Stage:
         np.array([_light(light) for light in lights], records.LIGHT),
         np.array([_solid(thing) for thing in scene.objects], records.SOLID),
         np.array([_material(material) for material in materials], records.MATERIAL),
-        _glow(lights, studio.floor) * (1 if studio.filmic else _CLEVR_GLOW),
+        _glow(lights, studio.floor) * (1 if studio.floor.texture else _PLAIN_GLOW),
         *_MESHES.arrays,
         *_TEXTURES.arrays,
     )
 
 
 def _camera(camera: Camera) -> tuple[Any, ...]:
-    right, up, back = camera.axes
-    corner = -FOCAL_PIXELS * back - WIDTH / 2 * right + HEIGHT / 2 * up
-    return camera.position, corner, right, -up
+    (right, up, back), (width, height) = camera.axes, camera.resolution
+    corner = -camera.focal_pixels * back - width / 2 * right + height / 2 * up
+    return camera.position, corner, right, -up, -back, width
 
 
 def _as_area_light(sun: Sun) -> AreaLight:

@@ -10,6 +10,7 @@ from editclevr_hf.render.fast.stage import Stage
 from editclevr_hf.render.fast.vectors import (
     ONE,
     ZERO,
+    Vector,
     advance,
     clamp,
     dot,
@@ -38,12 +39,7 @@ def land(paths: Record, count: int, stage: Stage) -> None:
     for lane in range(count):
         label = paths.surface[lane]
         if label != FLOOR:
-            solid, point = stage.solids[label - 1], load(paths.origin, lane)
-            if solid.first_box == NONE:
-                normal = solid_normal(solid, point)
-            else:
-                normal = mesh_normal(solid, stage.triangles[paths.triangle[lane]], point)
-            store(paths.normal, lane, normal)
+            store(paths.normal, lane, normal_at(paths, lane, stage, load(paths.origin, lane)))
             _coat(paths, lane, _unpack(stage.materials[label]))
         if stage.materials[label].texture != NONE:
             _paint(paths, lane, stage)
@@ -52,6 +48,17 @@ def land(paths: Record, count: int, stage: Stage) -> None:
         paths.gloss[lane] += paths.grazing_gloss[lane] * (grazing * grazing) ** 2 * grazing
         paths.sharp_alpha[lane] = clamp(paths.sharp_alpha[lane], paths.blur[lane], ONE)
         paths.broad_alpha[lane] = clamp(paths.broad_alpha[lane], paths.blur[lane], ONE)
+
+
+@kernel
+def normal_at(paths: Record, lane: int, stage: Stage, point: Vector) -> Vector:
+    """Of the surface that the lane has hit, without its relief."""
+    if paths.hit[lane] == FLOOR:
+        return backdrop_normal(point)
+    solid = stage.solids[paths.hit[lane] - 1]
+    if solid.first_box == NONE:
+        return solid_normal(solid, point)
+    return mesh_normal(solid, stage.triangles[paths.triangle[lane]], point)
 
 
 @kernel

@@ -11,7 +11,7 @@ from editclevr_hf.render.fast.records import FAR, FLOOR, LANES, MISS, Record
 from editclevr_hf.render.fast.sampling import mix, pixel_offset
 from editclevr_hf.render.fast.solids import hit_solids
 from editclevr_hf.render.fast.stage import Stage
-from editclevr_hf.render.fast.surfaces import land
+from editclevr_hf.render.fast.surfaces import land, normal_at
 from editclevr_hf.render.fast.vectors import (
     HALF,
     ONE,
@@ -26,31 +26,44 @@ from editclevr_hf.render.fast.vectors import (
     subtract,
     vector,
 )
-from editclevr_hf.scenes.studio import WIDTH
 
 _EDGE = f32(0.04)  # about a pixel, in scene units
 _SURROUNDINGS = f32(2)  # in radii: the floor that an object shades and tints the most
 
 
 @kernel
-def trace_labels(paths: Record, stage: Stage, labels: Any, busy: Any) -> None:
-    """Find the object at each pixel's centre, and mark the pixels on or around one as `busy`."""
-    for y in range(len(labels)):
-        for x in range(WIDTH):
-            store(paths.direction, x, (f32(x) + HALF, f32(y) + HALF, ZERO))
-        _leave_camera(paths, 0, WIDTH, stage.camera[0])
-        _cast(paths, WIDTH, stage)
-        for x in range(WIDTH):
-            labels[y, x] = max(paths.hit[x], FLOOR)
+def trace_centres(paths: Record, stage: Stage, labels: Any, busy: Any, surfaces: Any) -> None:
+    """Find the object at each pixel's centre, and mark the pixels on or around one as `busy`.
+
+    `surfaces` [pixel, 4], unless it is empty, gets the normal and the depth there.
+    """
+    camera = stage.camera[0]
+    for first in range(0, len(labels), LANES):
+        count = min(LANES, len(labels) - first)
+        for lane in range(count):
+            x, y = _place(first + lane, camera)
+            store(paths.direction, lane, (x + HALF, y + HALF, ZERO))
+        _leave_camera(paths, 0, count, camera)
+        _cast(paths, count, stage)
+        for lane in range(count):
+            labels[first + lane] = max(paths.hit[lane], FLOOR)
         for index in range(len(stage.solids)):
             center, bound = vector(stage.solids[index].center), stage.solids[index].bound
-            for x in range(WIDTH):
-                to_center, ray = subtract(center, load(paths.origin, x)), load(paths.ray, x)
+            near = busy[first:]
+            for lane in range(count):
+                to_center, ray = subtract(center, load(paths.origin, lane)), load(paths.ray, lane)
                 passing = advance(to_center, ray, -dot(to_center, ray))
-                landing = advance(to_center, ray, -paths.reach[x])
-                busy[y, x] |= (dot(passing, passing) < (bound + _EDGE) ** 2) | (
+                landing = advance(to_center, ray, -paths.reach[lane])
+                near[lane] |= (dot(passing, passing) < (bound + _EDGE) ** 2) | (
                     dot(landing, landing) < (bound * _SURROUNDINGS) ** 2
                 )
+        for lane in range(count if len(surfaces) else 0):
+            if paths.hit[lane] != MISS:
+                ray, reach = load(paths.ray, lane), paths.reach[lane]
+                normal = normal_at(paths, lane, stage, advance(vector(camera.position), ray, reach))
+                for axis in range(3):
+                    surfaces[first + lane, axis] = normal[axis]
+                surfaces[first + lane, 3] = reach * dot(ray, vector(camera.forward))
 
 
 @kernel
@@ -58,16 +71,16 @@ def trace_radiance(
     paths: Record, stage: Stage, pixels: Any, samples: int, seed: int, radiance: Any
 ) -> None:
     """Add the mean of `samples` paths to the `radiance` [pixel, rgb] of each of `pixels`."""
-    frame_key, weight = mix(seed, 0), ONE / f32(samples)
+    frame_key, weight, camera = mix(seed, 0), ONE / f32(samples), stage.camera[0]
     count = started = sample = 0
     while count or started < len(pixels):
         first_new = count
         while count < LANES and started < len(pixels):
-            _start(paths, count, pixels[started], frame_key, f32(sample), weight)
+            _start(paths, count, pixels[started], frame_key, f32(sample), weight, camera)
             count, sample = count + 1, sample + 1
             if sample == samples:
                 started, sample = started + 1, 0
-        _leave_camera(paths, first_new, count, stage.camera[0])
+        _leave_camera(paths, first_new, count, camera)
         _cast(paths, count, stage)
         count = _retire(paths, count, weight, radiance)
         land(paths, count, stage)
@@ -76,13 +89,20 @@ def trace_radiance(
 
 
 @kernel
-def _start(paths: Record, lane: int, pixel: int, frame_key: Any, sample: Any, weight: Any) -> None:
+def _place(pixel: int, camera: Record) -> tuple[Any, Any]:
+    return f32(np.uint32(pixel) % camera.width), f32(np.uint32(pixel) // camera.width)
+
+
+@kernel
+def _start(
+    paths: Record, lane: int, pixel: int, frame_key: Any, sample: Any, weight: Any, camera: Record
+) -> None:
     key = mix(frame_key, pixel)
     paths.pixel[lane], paths.key[lane] = pixel, key
     paths.sample[lane], paths.stratum[lane] = sample, sample * weight
-    y, x = np.uint32(pixel) // np.uint32(WIDTH), np.uint32(pixel) % np.uint32(WIDTH)
+    x, y = _place(pixel, camera)
     dx, dy = pixel_offset(key, sample)
-    paths.direction[0, lane], paths.direction[1, lane] = f32(x) + HALF + dx, f32(y) + HALF + dy
+    paths.direction[0, lane], paths.direction[1, lane] = x + HALF + dx, y + HALF + dy
 
 
 @kernel

@@ -9,28 +9,27 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from editclevr_hf.data.image_rows import FEATURES, QUESTION
-from editclevr_hf.data.parquet import opened
+from editclevr_hf.data.parquet import is_parquet
+from editclevr_hf.data.schema import QUESTION, features_of
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import replacing
 from editclevr_hf.metrics.answers import PREDICTION_COLUMNS
 from editclevr_hf.metrics.replies import INVALID, answer_id
 from editclevr_hf.progress import logger
-from editclevr_hf.scoring.answers.answer_tables import ID, column_name, is_parquet, read_records
+from editclevr_hf.scoring.answers.answer_tables import ID, read_records
 from editclevr_hf.scoring.headers import Header, read_header, require_replaceable
+from editclevr_hf.specs.spec import QUESTIONS, built_in
 
-_DATASET_COLUMNS = {*FEATURES, *QUESTION, "image_index", "question_index"} - {"answer"}
+_DATASET_COLUMNS = {
+    *features_of(built_in(QUESTIONS)),
+    *QUESTION,
+    "image_index",
+    "question_index",
+} - {"answer"}
 _NO_PREDICTION = re.compile(
     r"(?:.*_)?(?:gold|gt|true|truth|target|label|reference|expected|correct|score|confidence|index)"
     r"(?:_.*)?|unnamed.*|"
 )
-
-
-def holds_answers(path: Path) -> bool:
-    if not is_parquet(path):
-        return True
-    with opened(path) as file:
-        return ID in map(column_name, file.schema_arrow.names)
 
 
 def write_answers(path: Path, header: Header, ids: list[str], answers: list[str]) -> Path:

@@ -11,13 +11,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from editclevr_hf.data.parquet import opened
+from editclevr_hf.data.parquet import is_parquet, opened
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.metrics.answers import PREDICTION_COLUMNS
 
 ID = "question_id"
 MAX_BYTES = 2**30  # every question of all test splits takes about a tenth of this
-_TABLES, _JSON, _WORKBOOKS = (".csv", ".tsv", ".txt"), (".jsonl", ".ndjson", ".json"), (".xlsx",)
+_JSON, _WORKBOOKS = (".jsonl", ".ndjson", ".json"), (".xlsx",)  # any other text is a table
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _OTHER_FORMATS = (".xls", ".ods", ".numbers", ".zip", ".xz")
 _MAX_TITLE_LINES = 50
@@ -26,22 +26,18 @@ _NO_HEADER = "no line near its top names the columns question_id and answer"
 Record = Mapping[str, Any]
 
 
-def is_parquet(path: Path) -> bool:
-    return _suffix(path) not in _TABLES + _JSON + _WORKBOOKS + _OTHER_FORMATS
-
-
 def column_name(text: Any) -> str:
     return "_".join(str(text).lower().replace("-", " ").split())
 
 
 def read_records(path: Path) -> Iterator[Record]:
     _require_size(path.stat().st_size)
+    if is_parquet(path):
+        return _from_parquet(path)
     if (suffix := _suffix(path)) in _OTHER_FORMATS:
         raise InputError(f"{suffix} files are not read; save it as CSV, .xlsx, JSON or parquet")
     if suffix in _WORKBOOKS:
         return _from_workbook(path)
-    if is_parquet(path):
-        return _from_parquet(path)
     return _from_json(_text(path)) if suffix in _JSON else _from_csv(_text(path))
 
 
@@ -63,7 +59,9 @@ def _text(path: Path) -> str:
                 _require_size(len(content))
         return content.decode("utf-8-sig")
     except UnicodeError:
-        raise InputError("it is not UTF-8 text; save it again as UTF-8") from None
+        raise InputError(
+            "it is no submission, and not UTF-8 text; save answers again as UTF-8"
+        ) from None
     except OSError as error:
         raise InputError(f"it cannot be read: {error}") from None
 

@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from editclevr_hf.data.benchmarks import CLEVRTEX_VQA
 from editclevr_hf.data.parquet import opened
 from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError
@@ -18,10 +17,11 @@ from editclevr_hf.language.templates import FAMILIES
 from editclevr_hf.metrics.intervals import Estimate, Resampled, resampled_means
 from editclevr_hf.metrics.replies import INVALID, answer_id
 from editclevr_hf.scoring.answers.answer_files import AnswerFile
-from editclevr_hf.scoring.objects.joining import require_ids
-from editclevr_hf.scoring.objects.selection import Limits, checked_limits
+from editclevr_hf.scoring.ids import require_ids
+from editclevr_hf.scoring.limits import Limits, checked_limits
 from editclevr_hf.scoring.results import Result
-from editclevr_hf.specs.images import COOD, IMAGE_SPLITS
+from editclevr_hf.specs.images import COOD
+from editclevr_hf.specs.spec import QUESTIONS
 
 COOD_SUITE = f"clevrtex_{COOD}"
 _INVALID_SHOWN = 10
@@ -63,12 +63,12 @@ def score_answers(path: Path, source: Source, limits: Limits | None = None) -> R
     """Score each split that the file touches. It must answer that split, or its limit, whole."""
     file = AnswerFile.read(path)
     header, ids = file.header, file.ids
-    limits = checked_limits({**header.limits, **(limits or {})}, IMAGE_SPLITS)
+    limits = checked_limits({**header.limits, **(limits or {})}, source.manifest.spec(QUESTIONS))
     if not ids:
         raise InputError(f"{path} holds no answers")
     prefixes = {f"clevrtex_{name.partition('-')[0]}" for name in ids}
-    splits = [split for split in source.splits_of(CLEVRTEX_VQA) if split in prefixes]
-    header.require_tie(source, "clevrtex", splits)
+    splits = [split for split in source.splits_of(QUESTIONS) if split in prefixes]
+    header.require_tie(source, QUESTIONS, splits)
     known = {n for split in splits for n in Questions.read(source, split).column("question_id")}
     asked = {split: Questions.read(source, split, limits.get(split)) for split in splits}
     needed = {n: split for split, one in asked.items() for n in one.column("question_id")}
@@ -82,7 +82,7 @@ def score_answers(path: Path, source: Source, limits: Limits | None = None) -> R
     unread = [name for name, answer in given.items() if answer == INVALID]
     invalid = Counter(str(replies[name])[:40] for name in unread)
     return Result.stamped(
-        "clevrtex",
+        QUESTIONS,
         source,
         model=header.model,
         details=header.details,

@@ -8,7 +8,6 @@ import xxhash
 from numpy.typing import NDArray
 from PIL.Image import Image
 
-from editclevr_hf.scenes.clevr import CLEVR
 from editclevr_hf.scoring.objects.encoders import Oracle
 from editclevr_hf.scoring.objects.selection import LabeledPair
 
@@ -21,7 +20,9 @@ class GroundTruth:
     def __call__(self, case: LabeledPair) -> dict[str, Any]:
         row: dict[str, Any] = {"pair_id": case.pair_id}
         for frame in case.frames:
-            columns = zip(CLEVR.factors.values(), getattr(case.truth, frame).T, strict=True)
+            columns = zip(
+                case.vocabulary.factors.values(), getattr(case.truth, frame).T, strict=True
+            )
             row[f"vectors_{frame}"] = np.hstack([np.eye(len(names))[ids] for names, ids in columns])
         return row
 
@@ -54,10 +55,13 @@ def _statistics(image: NDArray[Any], mask: NDArray[Any]) -> NDArray[Any]:
         return np.ones(15)
     colors = image[rows, columns] / 255
     height, width = np.ptp(rows) + 1, np.ptp(columns) + 1
-    outline = [len(rows) ** 0.5 / 50, height / 50, width / 50, len(rows) / (height * width)]
+    unit = len(image) * 5 / 24  # about a large object's height
+    outline = [len(rows) ** 0.5 / unit, height / unit, width / unit, len(rows) / (height * width)]
     brightness = np.quantile(colors.mean(axis=1), (0.05, 0.5, 0.95))
     # The constant keeps magnitudes readable after the vector is normalised.
-    return np.hstack([colors.mean(0), 3 * colors.std(0), brightness, outline, rows.mean() / 240, 1])
+    return np.hstack(
+        [colors.mean(0), 3 * colors.std(0), brightness, outline, rows.mean() / len(image), 1]
+    )
 
 
 CONTROLS: dict[str, Any] = {

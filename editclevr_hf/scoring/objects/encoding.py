@@ -12,12 +12,15 @@ from numpy.typing import NDArray
 from PIL.Image import Image
 
 from editclevr_hf.arguments import whole_number
-from editclevr_hf.data.source import Source, open_source
+from editclevr_hf.data.source import Source
+from editclevr_hf.errors import error_context
 from editclevr_hf.files import StrPath, decode_image, exclusive
+from editclevr_hf.hub.download import Data, open_source
 from editclevr_hf.metrics.inputs import as_array
 from editclevr_hf.prefetch import prefetched
 from editclevr_hf.progress import logger, progress_bar
 from editclevr_hf.scoring.headers import Header, require_replaceable
+from editclevr_hf.scoring.limits import Limits
 from editclevr_hf.scoring.objects.controls import GroundTruth
 from editclevr_hf.scoring.objects.encoders import (
     Encoder,
@@ -26,24 +29,19 @@ from editclevr_hf.scoring.objects.encoders import (
     encode_images,
     name_of,
 )
-from editclevr_hf.scoring.objects.predictions import Prediction
+from editclevr_hf.scoring.objects.predictions import Prediction, require_upright
 from editclevr_hf.scoring.objects.resuming import Parts
-from editclevr_hf.scoring.objects.selection import (
-    LabeledPair,
-    Limits,
-    checked_limits,
-    load_cases,
-    select,
-)
+from editclevr_hf.scoring.objects.selection import LabeledPair, Selection
 from editclevr_hf.scoring.objects.submissions import checked, write_predictions
 from editclevr_hf.scoring.outputs import make_room
+from editclevr_hf.specs.spec import PAIRS
 
 _Frame = tuple[LabeledPair, str, Image]
 
 
 def encode(
     encoder: Encoder | Oracle,
-    data: StrPath,
+    data: Data,
     path: StrPath,
     *,
     model: str | None = None,
@@ -58,7 +56,7 @@ def encode(
 
     Args:
         encoder: A function or a torch module, or an `Oracle`.
-        data: A built folder, or a Hub id.
+        data: A built folder, a Hub id, or pairs in a `Dataset` or a dict of them.
         path: Where the submission goes. Calls that share it take turns.
         model: The name in results; by default the encoder's.
         limits: The number of pairs to take, by split or core suite.
@@ -82,14 +80,12 @@ def write_encoded(
     """`companions` belong to the submission that is at `path` now, and are kept with it."""
     require_replaceable(path)
     batch_size = whole_number("batch_size", batch_size, 1)
-    digests = {name: split.digest for name, split in source.manifest.of("editclevr").items()}
-    header = Header(model or name_of(encoder), digests, checked_limits(limits), details_of(encoder))
-    everything = load_cases(source)
-    cases = select(everything, header.limits)
+    selection = Selection(source, limits)
+    digests, cases = source.manifest.digests(PAIRS), selection.chosen
+    header = Header(model or name_of(encoder), digests, selection.limits, details_of(encoder))
 
     def encode_again(ids: Sequence[str]) -> list[Prediction]:
-        known = select(everything, {})
-        chosen = {name: known[name] for name in ids}
+        chosen = {name: selection.known[name] for name in ids}
         found = checked(encode_cases(encoder, source, chosen, batch_size, quiet=True))
         by_id = {prediction.pair_id: copy.deepcopy(prediction) for prediction in found}
         return [by_id[name] for name in ids]
@@ -130,7 +126,9 @@ def encode_cases(
             images = [image for _, _, image in batch]
             found = encode_images(encoder, images, partial(_true_masks, batch))
             bar.update(len(batch))
-            for (case, frame, _), objects in zip(batch, found, strict=True):
+            for (case, frame, image), objects in zip(batch, found, strict=True):
+                with error_context(f"pair {case.pair_id}"):
+                    require_upright(getattr(objects.masks, "shape", ()), image.size[::-1], frame)
                 row |= {f"vectors_{frame}": objects.vectors, f"masks_{frame}": objects.masks}
                 if frame == case.frames[-1]:
                     yield {"pair_id": case.pair_id, **row}

@@ -12,8 +12,8 @@ import numpy as np
 from editclevr_hf.arguments import as_list
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath
+from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.scoring.objects.submissions import write_submission
-from editclevr_hf.specs.pairs import FRAMES
 
 _UNREADABLE = OSError, EOFError, KeyError, ValueError, BadZipFile, PickleError, zlib.error
 _FIELDS = {

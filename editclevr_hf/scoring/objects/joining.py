@@ -1,6 +1,5 @@
 """Join predictions to a dataset's pairs, and match each frame. Nothing doubtful gets through."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
@@ -9,34 +8,12 @@ from threadpoolctl import ThreadpoolController
 
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.metrics.matching import Match, match_frame, match_true_masks
-from editclevr_hf.scoring.objects.predictions import Objects
+from editclevr_hf.scoring.ids import require_ids
+from editclevr_hf.scoring.objects.predictions import Objects, require_upright
 from editclevr_hf.scoring.objects.selection import LabeledPair
 from editclevr_hf.scoring.objects.submissions import checked
-from editclevr_hf.scoring.tables import printable
 
 Matches = dict[str, list[Match]]  # by pair id, one for each frame that is needed
-
-
-def require_ids(
-    ids: list[str], splits: Mapping[str, str], known: Collection[str], unit: str = "pair"
-) -> None:
-    """Ids must be unique and known, and cover whole each of the `splits` (by id) they touch."""
-    counts = Counter(ids)
-    if duplicates := [name for name, count in counts.items() if count > 1]:
-        raise InputError(f"duplicate {unit} ids: {_some(duplicates)}")
-    if unknown := [name for name in counts if name not in known]:
-        raise InputError(f"unknown {unit} ids, perhaps of another dataset: {_some(unknown)}")
-    touched = {splits[name] for name in counts if name in splits}
-    if missing := [n for n, split in splits.items() if split in touched and n not in counts]:
-        raise InputError(
-            f"missing {unit}s: {_some(missing)}. To score part of a split, set a limit"
-        )
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(printable(name[:80]) for name in names[:3]) + (
-        f" and {len(names) - 3} more" if names[3:] else ""
-    )
 
 
 def match_rows(
@@ -69,6 +46,7 @@ def _match(
     count, vectors = len(case.truth.before), objects.vectors
     if objects.masks is not None:
         labels = case.labels(frame)
+        require_upright(objects.masks.shape, labels.shape, frame)
         match = match_frame(vectors, objects.masks, labels, count, soft=soft, authors=authors)
     elif len(vectors) != count:
         raise InputError(

@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.metrics.inputs import as_numbers, as_vectors, require_finite
-from editclevr_hf.scenes.studio import HEIGHT, WIDTH
-from editclevr_hf.specs.pairs import FRAMES
+from editclevr_hf.scenes.edits import FRAMES
 
 MAX_MASKS = 1024  # SAM 2 proposes a few dozen on these scenes
 MAX_MASK_SIDE = 1024
 MAX_WIDTH = 65_536
-_MAX_ASPECT = 16
+_MAX_ASPECT = 16  # that of the widest frame
 _MASKS_AT_ONCE = 32
 _ROUNDING = 1e-3  # softmax in half precision overshoots 1 by about this much
 
@@ -106,16 +105,23 @@ def _read_masks(value: Any, count: int) -> NDArray[Any]:
 def _require_image_layout(masks: NDArray[Any]) -> None:
     """Any array of three axes can be stretched over a frame, and would give some score."""
     count, height, width = masks.shape
-    if max(height, width) >= _MAX_ASPECT * min(height, width):
+    if (
+        max(height, width) > _MAX_ASPECT * min(height, width)
+        or min(height, width) == 1 < _MAX_ASPECT <= height * width
+    ):
         raise InputError(
             f"shape {masks.shape} looks like a list of patches or pixels; "
             "fold it into the rows and columns of the image, [K, h, w]"
         )
-    if height * HEIGHT == width * WIDTH and width > 3:
-        raise InputError(f"shape {masks.shape} looks transposed; expected [K, h, w]")
     if width == count > 3:  # then only the axis along which the masks share each pixel tells
         first, last = (np.allclose(masks.sum(axis, np.float32), 1, atol=0.02) for axis in (0, 2))
         if last and not first:
             raise InputError(
                 f"shape {masks.shape} sums to 1 over its last axis: it looks channel-last"
             )
+
+
+def require_upright(masks: tuple[int, ...], image: tuple[int, ...], frame: str) -> None:
+    """From the shapes [K, h, w] of a frame's masks, and [H, W] of its image."""
+    if len(masks) == 3 and masks[1] != masks[2] > 3 and masks[1] * image[0] == masks[2] * image[1]:
+        raise InputError(f"masks_{frame}: shape {masks} looks transposed; expected [K, h, w]")

@@ -1,26 +1,24 @@
 """Which pairs of a dataset a run uses, and their ground truth."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from editclevr_hf.arguments import whole_number
-from editclevr_hf.data.benchmarks import EDITCLEVR
-from editclevr_hf.data.manifest import AUTHORS, content_digest
+from editclevr_hf.data.manifest import content_digest
 from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import decode_image
 from editclevr_hf.metrics.references import read_truth, suites_of
 from editclevr_hf.metrics.rows import Truth
+from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.scenes.seeds import digest_of
-from editclevr_hf.specs.pairs import FRAMES, SPLITS
+from editclevr_hf.scoring.limits import Limits, checked_limits
+from editclevr_hf.specs.spec import PAIRS, PROBE_SPLITS
+from editclevr_hf.specs.worlds import Vocabulary
 
-Limits = Mapping[str, int | None]
-
-PROBE_SPLITS = ("train", "val")
-CORES = {"test_id": "atomic_id_core", "test_cogent": "cogent_ood_core"}
 _COLUMNS = (
     *("pair_id", "edited_object", "edit_factor", "occlusion", "masks_suspect", "checksum"),
     *(f"{name}_{frame}" for name in ("objects", "mask") for frame in FRAMES),
@@ -33,6 +31,7 @@ class LabeledPair:
     split: str
     suites: tuple[str, ...]  # empty for the rows that serve the probes
     truth: Truth
+    vocabulary: Vocabulary
     occlusion: str
     masks_suspect: bool
     mask_files: Mapping[str, bytes]
@@ -46,53 +45,65 @@ class LabeledPair:
         return np.asarray(decode_image(self.mask_files[frame]))
 
 
-def checked_limits(
-    limits: Limits | None, names: Collection[str] = (*SPLITS, *CORES.values())
-) -> dict[str, int | None]:
-    if not isinstance(limits, Mapping | None):
-        raise InputError(f'limits are counts by split, as in {{"train": 100}}, not {limits!r:.60}')
-    if unknown := [name for name in limits or {} if name not in names]:
-        raise InputError(f"cannot limit {unknown[0]!r}; choose from {', '.join(names)}")
-    return {name: whole_number(f"the limit for {name}", n, 0) for name, n in (limits or {}).items()}
+class Selection:
+    """`known` has all a dataset's pairs by id, and `chosen` the first `limits[split]` of each."""
 
+    def __init__(self, source: Source, limits: Limits | None) -> None:
+        self.source, self.spec = source, source.manifest.spec(PAIRS)
+        self.limits = checked_limits(limits, self.spec)
+        self._splits = {split: self._load(split) for split in source.splits_of(PAIRS)}
+        self.known = {pair.pair_id: pair for pairs in self._splits.values() for pair in pairs}
 
-def load_cases(source: Source) -> dict[str, list[LabeledPair]]:
-    """Every pair's labels and masks, by split, in the order from which limits take a prefix."""
-    cases = {}
-    for split in source.splits_of(EDITCLEVR):
-        stored, checksums, found = source.manifest.splits[split], [], []
-        for row in source.rows(split, _COLUMNS):
-            truth = read_truth(row)
-            suites = () if split in PROBE_SPLITS else suites_of(SPLITS[split].suite, truth)
+    @cached_property
+    def chosen(self) -> dict[str, LabeledPair]:
+        """A core suite is the core rows among those, unless it has a limit of its own.
+
+        Rows taken for a core alone stay out of the parent suite, whose mix they would skew.
+        """
+        chosen: dict[str, LabeledPair] = {}
+        for split, pairs in self._splits.items():
+            taken, core = pairs[: self.limits.get(split)], self.spec.cores.get(split)
+            if core is None or core not in self.limits:
+                chosen |= {pair.pair_id: pair for pair in taken}
+                continue
+            members = {
+                self.spec.suite_of(split): {pair.pair_id for pair in taken},
+                core: set(
+                    [pair.pair_id for pair in pairs if core in pair.suites][: self.limits[core]]
+                ),
+            }
+            for pair in pairs:
+                if suites := tuple(
+                    suite for suite in pair.suites if pair.pair_id in members[suite]
+                ):
+                    chosen[pair.pair_id] = replace(pair, suites=suites)
+        return chosen
+
+    def _load(self, split: str) -> list[LabeledPair]:
+        """In the order from which limits take a prefix."""
+        stored, vocabulary, checksums, found = (
+            self.source.manifest.splits[split],
+            self.spec.vocabulary,
+            [],
+            [],
+        )
+        for row in self.source.rows(
+            split, [*_COLUMNS, *["edits"] * (not self.spec.first_release_columns)]
+        ):
+            truth = read_truth(row, vocabulary)
+            suites = (
+                ()
+                if split in PROBE_SPLITS
+                else suites_of(self.spec.suite_of(split), truth, vocabulary)
+            )
             masks = {frame: row[f"mask_{frame}"]["bytes"] for frame in FRAMES}
             tags = row["occlusion"], row["masks_suspect"]
-            found.append(LabeledPair(row["pair_id"], split, tuple(suites), truth, *tags, masks))
+            found.append(
+                LabeledPair(row["pair_id"], split, tuple(suites), truth, vocabulary, *tags, masks)
+            )
             checksums.append(row["checksum"])
         if content_digest(checksums) != stored.digest:
-            raise InputError(f"{split} of {source.name} has changed; run `editclevr validate`")
-        if stored.settings.engine == AUTHORS:  # grouped by kind, so a prefix is no fair sample
-            found.sort(key=lambda case: digest_of(case.pair_id))
-        cases[split] = found
-    return cases
-
-
-def select(cases: Mapping[str, list[LabeledPair]], limits: Limits) -> dict[str, LabeledPair]:
-    """The first `limits[split]` pairs of each split, by id.
-
-    A core suite is the core rows among those, unless it has a limit of its own (None for all).
-    Rows taken for a core alone stay out of the parent suite, whose mix they would skew.
-    """
-    chosen: dict[str, LabeledPair] = {}
-    for split, rows in cases.items():
-        taken, core = rows[: limits.get(split)], CORES.get(split)
-        if core is None or core not in limits:
-            chosen |= {case.pair_id: case for case in taken}
-            continue
-        members = {
-            SPLITS[split].suite: {case.pair_id for case in taken},
-            core: set([case.pair_id for case in rows if core in case.suites][: limits[core]]),
-        }
-        for case in rows:
-            if suites := tuple(suite for suite in case.suites if case.pair_id in members[suite]):
-                chosen[case.pair_id] = replace(case, suites=suites)
-    return chosen
+            raise InputError(f"{split} of {self.source.name} has changed; run `editclevr validate`")
+        if stored.imported:  # grouped by kind, so a prefix is no fair sample
+            found.sort(key=lambda pair: digest_of(pair.pair_id))
+        return found

@@ -10,20 +10,20 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from editclevr_hf.data.parquet import opened
-from editclevr_hf.data.source import open_source
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath, replacing
-from editclevr_hf.scenes.studio import HEIGHT, WIDTH
+from editclevr_hf.hub.download import Data, open_source
+from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.scoring.headers import Header, require_replaceable
+from editclevr_hf.scoring.limits import Limits, checked_limits
 from editclevr_hf.scoring.objects.predictions import (
     MAX_WIDTH,
     Prediction,
     read_prediction,
     require_limits,
 )
-from editclevr_hf.scoring.objects.selection import Limits, checked_limits
 from editclevr_hf.scoring.outputs import make_room
-from editclevr_hf.specs.pairs import FRAMES
+from editclevr_hf.specs.spec import PAIRS
 
 _BYTES_PER_GROUP = 16 * 2**20
 _MAX_ARRAY_BYTES = 2**30  # parquet cannot hold a value of twice this
@@ -37,21 +37,25 @@ def write_submission(
     path: StrPath,
     rows: Iterable[Mapping[str, Any]],
     *,
-    data: StrPath | None = None,
+    data: Data | None = None,
     model: str | None = None,
     limits: Limits | None = None,
     revision: str | None = None,
 ) -> Path:
     """Check `rows` and stream them into a submission.
 
-    Each has `pair_id`, `vectors_before`, `vectors_after` and, if the model finds its own objects,
-    `masks_before` and `masks_after`. Training rows need only the before frame. Naming `data` ties
-    the file to that dataset's content; otherwise only the pair ids do. Another submission that
-    is at `path` is kept beside the new one.
+    Args:
+        path: Where it goes. Another submission there is kept beside the new one.
+        rows: Each has `pair_id`, `vectors_before`, `vectors_after` and, if the model finds its own
+            objects, `masks_before` and `masks_after`. Training rows need only the before frame.
+        data: Ties the file to this dataset's content; otherwise only the pair ids do.
+        model: The name in results; by default the file's.
+        limits: The number of pairs that were taken, by split or core suite.
+        revision: A branch, tag or commit of a Hub dataset.
     """
-    splits = open_source(data, revision).manifest.of("editclevr") if data is not None else {}
-    digests = {name: split.digest for name, split in splits.items()}
-    header = Header(model or Path(path).stem, digests, checked_limits(limits))
+    manifest = open_source(data, revision).manifest if data is not None else None
+    digests, spec = (manifest.digests(PAIRS), manifest.spec(PAIRS)) if manifest else ({}, None)
+    header = Header(model or Path(path).stem, digests, checked_limits(limits, spec))
     return write_predictions(Path(path), header, checked(rows))
 
 
@@ -130,7 +134,7 @@ def _pack(array: NDArray[Any]) -> dict[str, Any]:
     if array.dtype != bool and array.nbytes > _MAX_ARRAY_BYTES:
         raise InputError(
             f"soft masks of {array.shape} are over the limit of 1 GiB a frame; "
-            f"give them at the frame's {HEIGHT} x {WIDTH} or smaller"
+            "give them at the frame's size or smaller"
         )
     kind = _DTYPES[array.dtype.name]
     stored = np.packbits(array) if array.dtype == bool else array.astype(kind, copy=False)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 from numpy.typing import NDArray
@@ -11,17 +12,17 @@ from editclevr_hf.metrics.intervals import estimate_gaps, estimate_means, table_
 from editclevr_hf.metrics.outcomes import CAUSES, DISCOVERY, DecodedFrame
 from editclevr_hf.metrics.references import label_names
 from editclevr_hf.metrics.rows import LOCALIZATION, SEMANTIC
+from editclevr_hf.scenes.edits import FRAMES, NO_EDIT
 from editclevr_hf.scoring.objects.selection import LabeledPair
-from editclevr_hf.specs.pairs import EDIT_FACTORS, FRAMES
+from editclevr_hf.scoring.results import Figures
+from editclevr_hf.specs.spec import Spec
 
-SUITES = (
-    *("atomic_id", "atomic_id_core", "hard_distractor"),
-    *("cogent_ood", "cogent_ood_core", "no_edit"),
-)
 METRICS = (*SEMANTIC, "coverage", "sgia_all", "delta_sgia_all", *LOCALIZATION, *DISCOVERY)
 HEADLINE = ("sgia", "delta_sgia", "coverage", "sgia_all", "delta_sgia_all", "tfa", *LOCALIZATION)
 _BREAKDOWNS: dict[str, Callable[[LabeledPair], str]] = {
-    "edit_factor": lambda case: EDIT_FACTORS[case.truth.factor],
+    "edit_factor": lambda case: (
+        "+".join(compress(case.vocabulary.factors, case.truth.changed.any(axis=0))) or NO_EDIT
+    ),
     "num_objects": lambda case: str(len(case.truth.before)),
     "occlusion": lambda case: case.occlusion,
 }
@@ -40,21 +41,25 @@ class ScoredPair:
         for frame, labels, reading in zip(
             FRAMES, (truth.before, truth.after), (self.before, self.after), strict=True
         ):
+            assert reading.labels is not None
             for index, (true, read) in enumerate(zip(labels, reading.labels, strict=True)):
                 if not reading.match.confident[index]:
                     notes.append(
                         f"{frame}, object {index}: overlap {reading.match.overlap[index]:.2f}"
                     )
                 if reading.match.assigned[index]:
-                    names = zip(label_names(true).values(), label_names(read).values(), strict=True)
+                    names = zip(
+                        *(label_names(ids, self.case.vocabulary).values() for ids in (true, read)),
+                        strict=True,
+                    )
                     notes += [
                         f"{frame}, object {index}: {a} read as {b}" for a, b in names if a != b
                     ]
         return notes
 
 
-def summarize(judged: Sequence[ScoredPair]) -> dict[str, Any]:
-    members = {suite: [one for one in judged if suite in one.case.suites] for suite in SUITES}
+def summarize(judged: Sequence[ScoredPair], spec: Spec) -> Figures:
+    members = {suite: [one for one in judged if suite in one.case.suites] for suite in spec.suites}
     members = {suite: rows for suite, rows in members.items() if rows}
 
     def table(rows: Sequence[ScoredPair], metrics: Sequence[str]) -> NDArray[Any]:
@@ -71,13 +76,11 @@ def summarize(judged: Sequence[ScoredPair]) -> dict[str, Any]:
     return {
         "suites": {s: estimate_means(table(rows, METRICS), METRICS) for s, rows in members.items()},
         "gaps": {
-            f"{suite} to cogent_ood_core": estimate_gaps(
-                table(members[suite], HEADLINE),
-                table(members["cogent_ood_core"], HEADLINE),
-                HEADLINE,
+            " to ".join(ends): estimate_gaps(
+                table(members[ends[0]], HEADLINE), table(members[ends[1]], HEADLINE), HEADLINE
             )
-            for suite in ("atomic_id", "atomic_id_core")
-            if {suite, "cogent_ood_core"} <= set(members)
+            for ends in spec.gaps
+            if set(ends) <= set(members)
         },
         "breakdowns": {
             suite: {name: breakdown(rows, key) for name, key in _BREAKDOWNS.items()}
@@ -86,7 +89,7 @@ def summarize(judged: Sequence[ScoredPair]) -> dict[str, Any]:
         "failures": {
             suite: dict.fromkeys(CAUSES, 0) | Counter(one.cause for one in rows if one.cause)
             for suite, rows in members.items()
-            if suite != "no_edit"
+            if any("sgia_all" in one.scores for one in rows)
         },
         "columns": _columns(judged),
     }

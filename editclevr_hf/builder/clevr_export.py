@@ -7,15 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from editclevr_hf.data.columns import Row, attributes_of
-from editclevr_hf.data.source import open_source
+from editclevr_hf.data.schema import Row
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, replacing
+from editclevr_hf.hub.download import open_source
 from editclevr_hf.language.programs import ANSWERS
 from editclevr_hf.language.templates import TEMPLATES
-from editclevr_hf.scenes.clevrtex import CLEVRTEX
 from editclevr_hf.scenes.studio import Camera
-from editclevr_hf.specs.images import IMAGE_SPLITS
+from editclevr_hf.specs.spec import QUESTIONS, built_in
 
 _TEMPLATE_NUMBERS = {template.name: number for number, template in enumerate(TEMPLATES)}
 
@@ -25,14 +24,14 @@ def export_clevr(
 ) -> list[Path]:
     """Write `images/SPLIT/`, `scenes/SPLIT_scenes.json` and `questions/SPLIT_questions.json`."""
     source = open_source(data, revision)
-    stored = [name for name in source.manifest.splits if name in IMAGE_SPLITS]
+    stored = list(source.manifest.of(QUESTIONS))
     if split not in stored:
         raise InputError(f"{source.name} has no CLEVRTex split {split!r}; it has {stored}")
     images = Path(output, "images", split)
     scenes, questions = (Path(output, k, f"{split}_{k}.json") for k in ("scenes", "questions"))
     if taken := [path for path in (images, scenes, questions) if path.exists()]:
         raise InputError(f"{taken[0]} exists, and is left alone; choose another folder")
-    role = IMAGE_SPLITS[split].role
+    role = source.spec_of(split).role_of(split)
     info = {"split": role, "version": source.manifest.splits[split].digest, "license": "CC BY 4.0"}
 
     def rows(*columns: str) -> Iterator[tuple[Row, Row]]:
@@ -65,7 +64,7 @@ def _scene(row: Row) -> Row:
         depth = float((camera.position - position[0]) @ camera.axes[2])
         place = {"3d_coords": stored["position"], "pixel_coords": [round(x), round(y), depth]}
         turn = {"rotation": math.degrees(stored["rotation"])}
-        objects.append({**attributes_of(CLEVRTEX, stored), **place, **turn})
+        objects.append({**built_in(QUESTIONS).vocabulary.attributes_of(stored), **place, **turn})
     directions = {name: vector.tolist() for name, vector in sides.items()}
     return {"objects": objects, "relationships": row["relationships"], "directions": directions}
 

@@ -1,0 +1,53 @@
+"""`push`: check a built folder, and publish it with its metrics."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from editclevr_hf.builder.validate.dataset import validate
+from editclevr_hf.data.schema import ROW_KINDS
+from editclevr_hf.errors import InputError
+from editclevr_hf.files import StrPath
+from editclevr_hf.hub.download import is_hub_id, open_source
+from editclevr_hf.hub.push import Changes, push_dataset, push_metric
+from editclevr_hf.hub.repo import Repo
+from editclevr_hf.metrics.modules import metric_scripts
+
+
+def push(
+    directory: StrPath,
+    repo_id: str,
+    *,
+    splits: Sequence[str] | None = None,
+    private: bool = False,
+    tag: str | None = None,
+    dry_run: bool = False,
+    metrics: bool = True,
+) -> list[Changes]:
+    """Validate and upload a folder's splits, or those named; other splits on the Hub stay.
+
+    Args:
+        directory: A built folder.
+        repo_id: Such as "owner/editclevr".
+        splits: Splits or configs; by default all.
+        private: For repositories that this call creates.
+        tag: A name for this release.
+        dry_run: Lists what would change, and changes nothing.
+        metrics: Whether the evaluate modules go to Spaces of the same owner.
+    """
+    if not is_hub_id(repo_id):
+        raise InputError(f"{repo_id} is not a Hub id such as owner/editclevr")
+    if not Path(directory).is_dir():
+        raise InputError(f"{directory} is not a folder")
+    source = open_source(directory)
+    chosen = source.splits_named(splits)
+    repo = Repo(repo_id, "dataset", dry_run=dry_run)
+    if violations := validate(directory, splits=chosen):
+        listed = "\n".join(map(str, violations[:10]))
+        raise InputError(
+            f"{directory} breaks {len(violations)} rules; nothing was pushed:\n{listed}"
+        )
+    changes = [push_dataset(source, chosen, repo, private, tag)]
+    for name in sorted({ROW_KINDS[source.spec_of(s).task].metric for s in chosen if metrics}):
+        space = Repo(f"{repo_id.split('/')[0]}/{name}", "space", dry_run=dry_run)
+        changes.append(push_metric(metric_scripts()[name], space, private))
+    return changes

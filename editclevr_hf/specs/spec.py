@@ -1,0 +1,276 @@
+"""The `Spec`: all that says what a benchmark is."""
+
+import json
+import os
+from collections.abc import Sequence
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import tomli_w
+from pydantic import Field, model_validator
+
+from editclevr_hf.arguments import as_list
+from editclevr_hf.errors import InputError, error_context
+from editclevr_hf.files import StrPath
+from editclevr_hf.scenes.edits import NO_EDIT
+from editclevr_hf.scenes.seeds import digest_of
+from editclevr_hf.specs.object_types import SplitTypes, resolve
+from editclevr_hf.specs.tables import (
+    Condition,
+    CountRange,
+    Many,
+    Name,
+    Split,
+    Whole,
+    folded,
+    one_of,
+    plain_errors,
+    read_toml,
+)
+from editclevr_hf.specs.worlds import WorldSpec
+
+# The built-in benchmark of each task. A user's spec takes its place in a folder.
+PAIRS, QUESTIONS = BUILT_IN = "editclevr", "clevrtex"
+_BENCHMARKS = {"objects": PAIRS, "answers": QUESTIONS}
+PASSES, NOISES = ("depth", "normals", "amodal"), ("fresh", "shared")
+PROBE_SPLITS = ("train", "val")
+MAX_SPLITS = 64
+_OLD_COLUMNS = "first_release_columns"
+
+
+class Spec(WorldSpec):
+    """A benchmark: its world, factors, resolution, object counts, passes, noise and splits.
+
+    It is usually read from TOML, by `Spec.load`. docs/specs.md describes every key.
+    """
+
+    task: str = "objects"
+    objects: CountRange = (3, 6)
+    min_pixels: Annotated[Whole, Field(ge=1)] = 50
+    noise: str = "fresh"
+    passes: Many[str] = ()
+    first_release_columns: bool = False  # without `edits`, `world` and the objects' ids
+    conditions: dict[Name, Condition] = Field({}, max_length=MAX_SPLITS)
+    splits: dict[Name, Split] = Field(min_length=1, max_length=MAX_SPLITS)
+
+    @classmethod
+    def load(cls, name_or_path: "StrPath | Spec") -> "Spec":
+        """Read and check a spec.
+
+        Args:
+            name_or_path: "editclevr", "clevrtex", or a TOML file.
+        """
+        if isinstance(name_or_path, Spec):
+            return name_or_path
+        path, name = Path(name_or_path), os.fspath(name_or_path).lower()
+        if name.isidentifier() and not path.is_file():
+            return built_in(name)
+        with error_context(str(path)):
+            return _read(read_toml(path))
+
+    def to_toml(self) -> str:
+        """The spec as the text of a file that `load` reads."""
+        return tomli_w.dumps({k: v for k, v in self.to_dict().items() if k != _OLD_COLUMNS})
+
+    def to_dict(self) -> dict[str, Any]:
+        stated = self.model_dump(mode="json", include={"world", "resolution", "objects", "noise"})
+        return stated | self.model_dump(mode="json", exclude_defaults=True)
+
+    def changed(self, **changes: Any) -> "Spec":
+        """A checked copy with other values for some keys, such as `resolution=(640, 480)`."""
+        return _read(self.to_dict() | folded(changes))
+
+    def with_columns(self, *, first_release: bool) -> "Spec":
+        """Splits that are added to the built-in benchmark must match its rows."""
+        with plain_errors():
+            return Spec.model_validate(self.to_dict() | {_OLD_COLUMNS: first_release})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A worker gets it with every job, and should make its meshes once.
+        return _from_json, (json.dumps(self.to_dict()),)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Spec) and self.to_dict() == other.to_dict()
+
+    @cached_property
+    def types(self) -> dict[str, SplitTypes]:
+        return resolve(self, self.conditions, self.splits)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        one_of("task", self.task, _BENCHMARKS)
+        one_of("noise", self.noise, NOISES)
+        for name in self.passes:
+            one_of("pass", name, PASSES)
+        for name, types in self.types.items():
+            with error_context(f"splits.{name}"):
+                self._check_split(name, self.splits[name], types)
+        tests = [self.suite_of(name) for name in self._tests]
+        if shared := [suite for suite in tests if tests.count(suite) > 1]:
+            raise InputError(f"two test splits are the suite {shared[0]}")
+        return self
+
+    def _check_split(self, name: str, split: Split, types: SplitTypes) -> None:
+        if not types.allowed.any():
+            raise InputError("every type of object is excluded")
+        if self.task != "objects":
+            return
+        if self.suite_of(name).startswith(QUESTIONS) or name.startswith(QUESTIONS):
+            raise InputError(f"names that begin with {QUESTIONS} are reserved")
+        if not (edits := self.edits_of(name)):
+            raise InputError(f'no factor has two values, so the only edit is "{NO_EDIT}"')
+        for edit in edits:
+            if (
+                one_of("edit", edit, self.vocabulary.edit_factors) != NO_EDIT
+                and not types.editable(edit).any()
+            ):
+                raise InputError(
+                    f"no edit of {edit} is allowed: it needs two allowed types that differ in "
+                    f"{edit} alone" + ", one of them a target" * bool(split.target)
+                )
+        least = self.counts_of(name)[0]
+        if split.edits_per_pair > least:
+            raise InputError(
+                f"{split.edits_per_pair} edits need as many objects, and a scene may have {least}"
+            )
+        if split.edits_per_pair > 1 and self.first_release_columns:
+            raise InputError(
+                "several edits need the column `edits`, which this dataset's rows lack"
+            )
+        if split.distractor and (
+            least < 2 or split.edits_per_pair > 1 or split.distractor > len(self.factors)
+        ):
+            raise InputError(
+                f"a distractor needs two objects and one edit, "
+                f"and shares at most {len(self.factors)} values"
+            )
+
+    @property
+    def benchmark(self) -> str:
+        return _BENCHMARKS[self.task]
+
+    @cached_property
+    def is_built_in(self) -> bool:
+        free = {"noise", _OLD_COLUMNS}
+        return self.model_dump(exclude=free) == built_in(self.benchmark).model_dump(exclude=free)
+
+    def digest_of(self, name: str) -> str:
+        """Of all that decides a split's rows. Empty where the built-in spec gives the same."""
+        usual = built_in(self.benchmark)
+        return "" if self._digests[name] == usual._digests.get(name) else self._digests[name]
+
+    @cached_property
+    def columns_digest(self) -> str:
+        """Of what all splits of one dataset must share."""
+        return digest_of(self.world_json, sorted(self.passes), self.first_release_columns)
+
+    @cached_property
+    def _digests(self) -> dict[str, str]:
+        return {
+            name: digest_of(
+                *(self.columns_digest, self.min_pixels, self.counts_of(name), self.edits_of(name)),
+                *(self.suite_of(name), split.condition, split.edits_per_pair, split.distractor),
+                *(self.types[name].key, name in self.subsets),
+            )[:16]
+            for name, split in self.splits.items()
+        }
+
+    def counts_of(self, name: str) -> range:
+        least, most = self.splits[name].objects or self.objects
+        return range(least, most + 1)
+
+    @property
+    def most_objects(self) -> int:
+        return max(self.counts_of(name)[-1] for name in self.splits)
+
+    def edits_of(self, name: str) -> tuple[str, ...]:
+        return self.splits[name].edits or tuple(
+            f for f, values in self.factors.items() if values[1:]
+        )
+
+    def suite_of(self, name: str) -> str:
+        return self.splits[name].suite or name
+
+    def role_of(self, name: str) -> str:
+        role = name if self.task == "objects" else name.rpartition("_")[2]
+        return role if role in PROBE_SPLITS else "test"
+
+    @cached_property
+    def _tests(self) -> list[str]:
+        tests = [name for name in self.splits if self.role_of(name) == "test"]
+        return sorted(tests, key=lambda name: self.edits_of(name) == (NO_EDIT,))
+
+    @cached_property
+    def cores(self) -> dict[str, str]:
+        """The core suite of each test split that has one."""
+        return {n: core for n in self._tests if (core := self.vocabulary.core_of(self.suite_of(n)))}
+
+    @property
+    def suites(self) -> list[str]:
+        return [s for name in self._tests for s in (self.suite_of(name), self.cores.get(name)) if s]
+
+    def _is_shifted(self, name: str) -> bool:
+        """Whether it is drawn from other types, or other numbers of objects, than `train`."""
+        if "train" not in self.splits:
+            return False
+        drawn = [(self.types[n].key, self.counts_of(n)) for n in (name, "train")]
+        return drawn[0] != drawn[1]
+
+    @cached_property
+    def subsets(self) -> dict[str, str]:
+        """The shifted cores, which are also stored apart, so that loading filters nothing."""
+        return {name: core for name, core in self.cores.items() if self._is_shifted(name)}
+
+    @property
+    def gaps(self) -> list[tuple[str, str]]:
+        """From the first suite that is like `train`, and its core, to each that is shifted."""
+        edited = [name for name in self._tests if self.edits_of(name) != (NO_EDIT,)]
+        usual = [
+            name for name in edited if not (self._is_shifted(name) or self.splits[name].distractor)
+        ][:1]
+        starts = [s for name in usual for s in (self.suite_of(name), self.cores.get(name)) if s]
+        ends = [self.cores.get(n, self.suite_of(n)) for n in edited if self._is_shifted(n)]
+        return [(start, end) for end in ends for start in starts[: 1 + end.endswith("_core")]]
+
+    @cached_property
+    def configs(self) -> dict[str, dict[str, str]]:
+        """Each config's splits as `datasets` shows them, and the split or subset behind each."""
+        configs = (
+            {"default": {name: name for name in self.splits}} if self.task == "objects" else {}
+        )
+        for name, split in self.splits.items():
+            if split.suite:
+                configs.setdefault(split.suite, {})[self.role_of(name)] = name
+        return configs | {core: {"test": core} for core in self.subsets.values()}
+
+    def parts_named(self, name: str) -> list[str]:
+        """The splits or subsets behind a config; any other name stands for itself."""
+        return list(self.configs[name].values()) if name in self.configs else [name]
+
+    def splits_named(self, names: Sequence[str] | None) -> list[str]:
+        parts = [
+            part for name in as_list(names or self.splits.keys()) for part in self.parts_named(name)
+        ]
+        chosen = {one_of("split", part, self.splits) for part in parts}
+        return [name for name in self.splits if name in chosen]
+
+
+def built_in_file(name: str) -> Path:
+    return Path(__file__).with_name(f"{one_of('benchmark', name, BUILT_IN)}.toml")
+
+
+@cache
+def built_in(name: str) -> Spec:
+    return Spec.model_validate(read_toml(built_in_file(name)) | {_OLD_COLUMNS: True})
+
+
+def _read(table: dict[str, Any]) -> Spec:
+    with plain_errors():
+        spec = Spec.model_validate(table | {_OLD_COLUMNS: False})
+    return spec.with_columns(first_release=True) if spec.is_built_in else spec
+
+
+@lru_cache(maxsize=8)
+def _from_json(text: str) -> Spec:
+    return Spec.model_validate_json(text)
