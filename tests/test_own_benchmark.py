@@ -144,7 +144,7 @@ def test_it_is_run_trained_on_and_reported(own, tmp_path):
         "test_seen": 1,
         "test_new": 1,
     }
-    assert list(truth["gaps"]) == ["test_seen to test_new"] and "custom spec" in str(truth)
+    assert "custom spec" in str(truth) and not truth["gaps"]  # their numbers of edits differ
     run = ec.train("slot-attention", own, tmp_path / "run", recipe="small", steps=2, batch_size=2)
     encoder = ec.baseline("slot-attention", checkpoint=run)
     slots = ec.run(encoder, own, probe_c="auto", limits={"test_new": 4}, submission=tmp_path / "s")

@@ -224,14 +224,18 @@ class Spec(WorldSpec):
 
     @property
     def gaps(self) -> list[tuple[str, str]]:
-        """From the first suite that is like `train`, and its core, to each that is shifted."""
-        edited = [name for name in self._tests if self.edits_of(name) != (NO_EDIT,)]
-        usual = [
-            name for name in edited if not (self._is_shifted(name) or self.splits[name].distractor)
-        ][:1]
-        starts = [s for name in usual for s in (self.suite_of(name), self.cores.get(name)) if s]
-        ends = [self.cores.get(n, self.suite_of(n)) for n in edited if self._is_shifted(n)]
-        return [(start, end) for end in ends for start in starts[: 1 + end.endswith("_core")]]
+        """To each shifted suite or its core, from the first like `train` that has as many edits."""
+        edited = {n: self.splits[n] for n in self._tests if self.edits_of(n) != (NO_EDIT,)}
+        usual = [n for n, split in edited.items() if not (self._is_shifted(n) or split.distractor)]
+        gaps = []
+        for end in filter(self._is_shifted, edited):
+            for start in [
+                n for n in usual if edited[n].edits_per_pair == edited[end].edits_per_pair
+            ][:1]:
+                gaps.append((self.suite_of(start), self.cores.get(end, self.suite_of(end))))
+                if {start, end} <= set(self.cores):
+                    gaps.append((self.cores[start], self.cores[end]))
+        return gaps
 
     @cached_property
     def configs(self) -> dict[str, dict[str, str]]:
