@@ -29,7 +29,8 @@ test: $(VENV)/.with-dev blender-libraries
 	$(BIN)/pytest
 
 test-floors: $(FLOORS)/.installed blender-libraries
-	NUMBA_CACHE_DIR=$(abspath $(FLOORS))/numba $(FLOORS)/bin/python -m pytest -m floors
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 NUMBA_CACHE_DIR=$(abspath $(FLOORS))/numba \
+		$(FLOORS)/bin/python -m pytest -m floors
 
 lint: $(VENV)/.with-dev
 	$(BIN)/ruff check .

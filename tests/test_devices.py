@@ -26,6 +26,7 @@ def one_check(monkeypatch):
     return keep
 
 
+@pytest.mark.floors
 def test_the_doctor_passes_every_path_in_bfloat16(capsys):
     assert editclevr("doctor", "--device", "cpu", "--precision", "bfloat16", "--json") == 0
     found = json.loads(capsys.readouterr().out)

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 from hub_stand_in import HANG_UP, NO_ANSWER, TOKEN, Hub, Repository
-from huggingface_hub import DatasetCard, constants
+from huggingface_hub import DatasetCard, constants, file_download
 from support import ROOT, checksums, editclevr, python
 
 import editclevr_hf as ec
@@ -28,7 +28,8 @@ def hub(monkeypatch, tmp_path):
     for name, value in {"ENDPOINT": server.url, "HF_HUB_CACHE": str(tmp_path / "hub")}.items():
         monkeypatch.setattr(constants, name, value)
         monkeypatch.setenv(f"HF_{name.removeprefix('HF_')}", value)
-    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    for module in (constants, file_download):  # older clients keep a copy there
+        monkeypatch.setattr(module, "HUGGINGFACE_CO_URL_TEMPLATE", template, raising=False)
     monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "no token"))
     monkeypatch.setenv("HF_TOKEN", TOKEN)
     monkeypatch.setattr(hub_repo, "RETRY_SECONDS", (0, 0))
@@ -77,7 +78,6 @@ def test_stock_clients_read_a_release_and_then_a_replaced_split(hub, tiny, tmp_p
     assert checksums(REPO, "val") == kept and checksums(REPO, "test_cogent") != first
 
 
-@pytest.mark.floors
 def test_commands_take_a_hub_id_and_revision(hub, tiny, tmp_path, capsys):
     commit = ec.push(tiny, REPO, tag="v1", private=True)[0].commit
     assert all(repo.private for repo in hub.repos.values())

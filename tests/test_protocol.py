@@ -6,8 +6,6 @@ from support import checksums, editclevr, perfect_submission_rows, stored_rows
 
 import editclevr_hf as ec
 
-pytestmark = pytest.mark.floors
-
 IDS_ONLY = {"val": 0, "test_noop": 0, "test_hard": 0, "test_cogent": 0}
 
 
@@ -25,6 +23,7 @@ def changed(rows, spoil, split="test_id"):
     return [row | spoil(row) if row["pair_id"].startswith(split) else row for row in rows]
 
 
+@pytest.mark.floors
 def test_the_ground_truth_scores_one_in_every_suite(built):
     result = ec.run(ec.baseline("ground-truth"), built, probe_c="auto")
     assert len(result.suites) == 6 and len(result["gaps"]) == 2
@@ -111,6 +110,7 @@ def test_neither_row_order_nor_slot_order_matters(built, scorer, perfect):
     assert 0 < again.flat()["atomic_id/sgia"] < 1
 
 
+@pytest.mark.floors
 def test_limits_are_recorded_and_core_rows_stay_out_of_their_parent(built):
     limits = IDS_ONLY | {"train": 50, "test_id": 10, "cogent_ood_core": None}
     result = ec.run(ec.baseline("ground-truth"), built, limits=limits, probe="mlp")
@@ -120,6 +120,7 @@ def test_limits_are_recorded_and_core_rows_stay_out_of_their_parent(built):
         ec.Scorer(built, limits={"test": 3})
 
 
+@pytest.mark.floors
 def test_a_fitted_scorer_can_be_kept(built, tiny, scorer, perfect, tmp_path):
     scorer.save(path := tmp_path / "probes.safetensors")
     scorer.save(path)

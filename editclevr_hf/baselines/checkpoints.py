@@ -25,10 +25,11 @@ class Checkpointed(nn.Module, PyTorchModelHubMixin):
     def from_pretrained(cls, checkpoint: StrPath, **options: Any) -> Self:  # type: ignore[override]
         try:
             # By default, weights that the file lacks would silently stay random.
-            return super().from_pretrained(str(checkpoint), **{"strict": True, **options})
+            model = super().from_pretrained(str(checkpoint), **{"strict": True, **options})
         except (OSError, RuntimeError, TypeError, ValueError, SafetensorError) as error:
             reason = str(error).strip()[:300]
             raise InputError(f"cannot load {checkpoint} as {cls.__name__}: {reason}") from None
+        return model.eval()  # which older versions of the mixin leave out
 
 
 RECORD_FILE = "training.json"

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from editclevr_hf.baselines.devices import Hardware
+from editclevr_hf.baselines.muon import Float32Muon
 from editclevr_hf.baselines.schedule import Schedule
 
 _LEAST_MATRIX_SIDE = 5  # thinner ones are lookup tables or single outputs, which Muon does not suit
@@ -27,8 +28,9 @@ class Optimization:
             "": torch.optim.Adam(others, fused=True)
         }
         if matrices:
-            muon = torch.optim.Muon(list(matrices), adjust_lr_fn="match_rms_adamw")
-            self._optimizers["muon"] = muon
+            native = Hardware.best("auto", str(hardware.device)).precision == "bfloat16"
+            muon = torch.optim.Muon if native else Float32Muon
+            self._optimizers["muon"] = muon(list(matrices), adjust_lr_fn="match_rms_adamw")
         self.scaler = torch.GradScaler(
             hardware.device.type, enabled=hardware.precision == "float16"
         )

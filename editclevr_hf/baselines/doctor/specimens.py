@@ -74,7 +74,7 @@ def save_sam2(folder: Path) -> str:
         for head in model.mask_decoder.output_hypernetworks_mlps:
             head.proj_out.weight.mul_(1000)
     model.save_pretrained(folder)
-    transformers.Sam2ImageProcessor(size={"height": side, "width": side}).save_pretrained(folder)
+    transformers.ViTImageProcessor(size={"height": side, "width": side}).save_pretrained(folder)
     return str(folder)
 
 

@@ -83,7 +83,7 @@ def _from_parquet(path: Path) -> Iterator[Record]:
     with opened(path) as file:
         flat = [one.name for one in file.schema_arrow if not pa.types.is_nested(one.type)]
         for batch in file.iter_batches(columns=flat):
-            yield from batch.rename_columns(_tidy(flat)).to_pylist()
+            yield from pa.table(batch).rename_columns(_tidy(flat)).to_pylist()
 
 
 def _from_json(text: str) -> Iterator[Record]:
