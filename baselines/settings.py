@@ -1,7 +1,7 @@
 """What the baseline scripts share: their options, and encoding once to score in several ways.
 
 Each script runs the paper's sizes and recipes, or with --reduced those of docs/baselines.md.
-All of them resume, and skip the submissions that they have already written.
+All of them resume, and keep a submission that is of the same data, sizes and weights.
 """
 
 import argparse
@@ -10,6 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import editclevr_hf as ec
+from editclevr_hf.hub.download import open_source
+from editclevr_hf.scoring.headers import Header, read_header
+from editclevr_hf.scoring.objects.encoders import details_of, name_of
 
 LINEAR: dict[str, Any] = {}
 MLP, SOFT = {"probe": "mlp"}, {"matching": "soft"}
@@ -37,6 +40,7 @@ def limits(train: int, known: int, core: int | None, no_edit: int) -> dict[str, 
 
 
 SLOT_LIMITS, SAM2_LIMITS = limits(1000, 300, 200, 100), limits(40, 20, 5, 5)
+CPU_RECIPE_LIMITS = limits(1000, 500, 200, 100)
 
 
 def measure(
@@ -47,13 +51,11 @@ def measure(
     scorings: Sequence[dict[str, Any]],
 ) -> None:
     submission = options.work / f"{name}{'-reduced' * options.reduced}.submission"
-    if not submission.exists():
-        ec.encode(
-            make_encoder(),
-            options.data,
-            submission,
-            limits=reduced_limits if options.reduced else {},
-        )
+    encoder, sizes = make_encoder(), reduced_limits if options.reduced else {}
+    digests = open_source(options.data).manifest.digests("editclevr")
+    wanted = Header(name_of(encoder), digests, sizes, details_of(encoder))
+    if not submission.exists() or read_header(submission) != wanted:
+        ec.encode(encoder, options.data, submission, limits=sizes)
     for scoring in scorings:
         # On all 10,000 training frames, "auto" is the paper's C = 1.
         result = ec.score(submission, options.data, probe_c="auto", **scoring)

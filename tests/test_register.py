@@ -62,8 +62,13 @@ def test_the_examples_run(after_the_demo, name):
     assert re.search(r"SGIA.* [01]\.\d{3},", python(ROOT / f"examples/{name}.py", **after_the_demo))
 
 
+def test_the_own_experiment_goes_from_its_spec_to_a_table(tmp_path):
+    printed = python(ROOT / "examples/own_experiment.py", "--scale", 0.04, cwd=tmp_path)
+    assert "seen to teal_cube" in printed and "resnet18.a1_in1k-layer2 |" in printed
+
+
 def test_the_python_in_the_readme_and_the_metric_cards_runs(after_the_demo):
-    pages = [ROOT / "README.md", *ROOT.glob("metrics/*/README.md")]
+    pages = [ROOT / "README.md", ROOT / "docs/specs.md", *ROOT.glob("metrics/*/README.md")]
     blocks = [re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL) for page in pages]
     assert all(blocks)
     python("-c", "\n".join(block for page in blocks for block in page), **after_the_demo)

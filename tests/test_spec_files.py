@@ -3,7 +3,7 @@
 import pickle
 
 import pytest
-from support import EDITCLEVR, editclevr
+from support import EDITCLEVR, ROOT, editclevr
 
 import editclevr_hf as ec
 
@@ -103,6 +103,12 @@ def test_letter_case_spaces_and_line_ends_do_not_matter(load):
 def test_a_mistake_is_named_with_its_place(load, old, new, message):
     with pytest.raises(ec.InputError, match=f"mine.toml: .*{message}"):
         load(SPEC.replace(old, new))
+
+
+def test_the_manuals_spec_can_be_met(load):
+    text = (ROOT / "docs/specs.md").read_text("utf-8").partition("```toml")[2].partition("```")[0]
+    row = next(iter(ec.fresh_pairs("test_new", spec=load(text))))
+    assert (row["new_value"], row["depth_after"].size) == ("teal", (448, 336))
 
 
 def test_a_missing_file_and_another_encoding_are_named(load):

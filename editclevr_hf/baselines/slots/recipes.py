@@ -33,7 +33,7 @@ RECIPES = {
             BACKBONES["dino"],
         ),
         "cpu": Recipe(
-            Schedule(9_000, 16, 4e-3, warmup=200, cooldown=0.4, clip_norm=0.1, muon=True),
+            Schedule(6_000, 16, 4e-3, warmup=133, cooldown=0.4, clip_norm=0.1, muon=True),
             DINOV2_SMALL,
             {"width": 64, "decoder_width": 192, "decoded_tokens": 48}
             | dict.fromkeys(("anchored", "queries", "centred"), True),
