@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from settings import CPU_RECIPE_LIMITS, LINEAR, measure, parse
+from settings import CPU_RECIPE_LIMITS, LINEAR, SOFT, measure, parse
 
 import editclevr_hf as ec
 
@@ -15,4 +15,10 @@ for name in options.models:
     folder = options.work / f"dinosaur-cpu-seed{seed}"
     ec.train("dinosaur", options.data, folder, recipe="cpu", seed=seed, precision=options.precision)
     encoder = partial(ec.baseline, model, checkpoint=folder, precision=options.precision)
-    measure(name, encoder, options, CPU_RECIPE_LIMITS, [LINEAR])
+    measure(
+        name,
+        encoder,
+        options,
+        CPU_RECIPE_LIMITS,
+        [LINEAR, *[SOFT] * (name == "dinosaur-cpu-seed0")],
+    )

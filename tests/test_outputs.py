@@ -82,3 +82,11 @@ def exhaust_torch(images):
 def test_running_out_of_memory_takes_one_line(tiny_original, capsys, encoder):
     assert editclevr("run", f"test_outputs:{encoder}", "--data", tiny_original) == 1
     assert capsys.readouterr().err.splitlines()[-1].startswith("editclevr: error: out of memory")
+
+
+def test_notes_follow_the_packages_logger(tiny_original, caplog, capsys):
+    assert editclevr("run", "constant", "--data", tiny_original) == 0
+    assert "The result is in" in caplog.text and "The result is in" in capsys.readouterr().err
+    with caplog.at_level("WARNING", "editclevr_hf"):
+        assert editclevr("run", "constant", "--data", tiny_original) == 0
+    assert capsys.readouterr().err == ""

@@ -82,7 +82,7 @@ def test_a_row_and_the_stream_render_as_the_spec_says(own):
     frame = ec.open_renderer("fast").render(pair.after, pair.seeds[1], ["depth"])
     assert np.array_equal(frame.image, row["image_after"]) and len(pair.edits) == 2
     assert np.array_equal(frame.passes["depth"], row["depth_after"])
-    fresh = next(iter(ec.fresh_pairs("test_new", spec=own.with_suffix(".toml"))))
+    fresh = next(iter(ec.fresh_pairs("test_new", spec=own)))
     assert fresh.keys() == row.keys() and (fresh["new_value"], fresh["image_after"].size) == (
         "teal",
         (128, 96),

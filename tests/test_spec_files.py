@@ -6,6 +6,7 @@ import pytest
 from support import EDITCLEVR, ROOT, editclevr
 
 import editclevr_hf as ec
+from editclevr_hf.data.schema import ImageRow, PairRow, features_of
 
 pytestmark = pytest.mark.floors
 
@@ -137,3 +138,9 @@ def test_a_value_that_training_never_shows_is_warned_of(load, caplog):
     text = SPEC.replace(', shape = "cube" }', " }").replace('"color", "shape"', '"shape"')
     ec.fresh_pairs(spec=load(text + "[splits.new]\nsize = 1"))
     assert "new shows the color teal, which train never shows" in caplog.text
+
+
+def test_the_rows_types_list_their_columns(load):
+    for spec, kind in [(load(SPEC), PairRow), (ec.Spec.load("clevrtex"), ImageRow)]:
+        assert set(features_of(spec)) == set(kind.__annotations__)
+    assert set(features_of(EDITCLEVR)) == PairRow.__required_keys__

@@ -10,7 +10,7 @@ files, which are the only ones that it replaces or removes.
 
 import json
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -22,7 +22,6 @@ from editclevr_hf.builder.packing import PREVIEWS, Packer
 from editclevr_hf.data.card import CARD_FILE, is_generated, write_card
 from editclevr_hf.data.manifest import (
     CONTENT_NAMED,
-    MANIFEST_FILE,
     WORK_FOLDER,
     Imported,
     Manifest,
@@ -33,11 +32,11 @@ from editclevr_hf.data.manifest import (
     origin_to_dict,
 )
 from editclevr_hf.data.parquet import is_whole, write_tables
-from editclevr_hf.data.schema import Row, features_of
+from editclevr_hf.data.schema import features_of
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, replacing, sha256_of
 from editclevr_hf.scenes.seeds import digest_of
-from editclevr_hf.specs.spec import Spec
+from editclevr_hf.specs.spec import MANIFEST_FILE, Spec
 
 
 class Folder:
@@ -66,7 +65,9 @@ class Folder:
                     path.unlink()
             return gaps(self._chunks(request), self._size(request))
 
-    def save(self, request: SplitRequest, start: int, rows: Sequence[Row], renderer: str) -> None:
+    def save(
+        self, request: SplitRequest, start: int, rows: Sequence[Mapping[str, object]], renderer: str
+    ) -> None:
         schema = features_of(request.spec).arrow_schema.with_metadata({"renderer": renderer})
         table, folder = pa.Table.from_pylist(rows, schema), self._chunks_folder(request)
         with self._lock:

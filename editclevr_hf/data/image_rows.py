@@ -1,8 +1,10 @@
 """The way from a planned image to its row of questions."""
 
+from typing import cast
+
 from editclevr_hf.data.columns import describe_frame, encode_row
 from editclevr_hf.data.manifest import Settings
-from editclevr_hf.data.schema import Row
+from editclevr_hf.data.schema import ImageRow
 from editclevr_hf.language.generation import ask
 from editclevr_hf.language.programs import Facts, relationships_in
 from editclevr_hf.render.frame import Renderer
@@ -10,10 +12,12 @@ from editclevr_hf.specs.images import plan_image
 from editclevr_hf.specs.spec import Spec
 
 
-def make_row(spec: Spec, split: str, index: int, settings: Settings, renderer: Renderer) -> Row:
+def make_row(
+    spec: Spec, split: str, index: int, settings: Settings, renderer: Renderer
+) -> ImageRow:
     plan = plan_image(spec, split, index, settings.seed)
     facts = Facts([thing.attributes for thing in plan.scene.objects], relationships_in(plan.scene))
-    return encode_row(
+    row = encode_row(
         {
             "image_id": plan.image_id,
             "variant": spec.splits[split].condition,
@@ -25,3 +29,4 @@ def make_row(spec: Spec, split: str, index: int, settings: Settings, renderer: R
             "samples": settings.samples,
         }
     )
+    return cast(ImageRow, row)

@@ -16,7 +16,6 @@ from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.specs.spec import BUILT_IN, NOISES, Spec, built_in
 from editclevr_hf.specs.tables import one_of, plain_errors
 
-MANIFEST_FILE = "editclevr.json"
 WORK_FOLDER = ".editclevr"
 # 2 adds shared noise, and 3 a user's spec. A dataset is written in the first that can hold it.
 FORMAT_VERSION = 3

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from editclevr_hf.data.columns import describe_frame, encode_row, restore_scene
 from editclevr_hf.data.manifest import Settings
-from editclevr_hf.data.schema import EditColumns, EditRecord, Row
+from editclevr_hf.data.schema import EditColumns, EditRecord, PairRow, Row
 from editclevr_hf.errors import InputError
 from editclevr_hf.render.frame import Renderer
 from editclevr_hf.scenes.edits import FRAMES, NO_EDIT, Pair, SetAttribute
@@ -26,7 +26,7 @@ def make_row(
     settings: Settings,
     renderer: Renderer,
     alias: str | None = None,
-) -> Row:
+) -> PairRow:
     options: dict[str, Any] = {"noop_jitter": settings.noop_jitter, "noise": settings.noise}
     pair = plan_pair(spec, split, index, settings.seed, alias=alias, **options)
     names = {
@@ -38,7 +38,7 @@ def make_row(
 
 def render_row(
     spec: Spec, split: str, pair: Pair, names: Row, settings: Settings, renderer: Renderer
-) -> Row:
+) -> PairRow:
     row = names | {"masks_suspect": False, "engine": settings.engine, "samples": settings.samples}
     for name, scene, seed in zip(FRAMES, (pair.before, pair.after), pair.seeds, strict=True):
         columns = describe_frame(spec, scene, seed, renderer.render(scene, seed, spec.passes))
@@ -48,7 +48,7 @@ def render_row(
         row |= {"floor": floors[pair.before.studio.floor], "world": spec.world_json}
     sites = [(one.object, one.factor) for one in pair.edits if isinstance(one, SetAttribute)]
     row |= describe_edits(spec, split, row, sites)
-    return encode_row(row | {"occlusion": occlusion_level(row)})
+    return cast(PairRow, encode_row(row | {"occlusion": occlusion_level(row)}))
 
 
 def describe_split(spec: Spec, split: str) -> Row:

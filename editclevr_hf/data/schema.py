@@ -9,7 +9,7 @@ from editclevr_hf.language.programs import ANSWERS, RELATIONS
 from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.specs.spec import PASSES, Spec
 
-Row = dict[str, Any]  # any columns of a stored row; the features below give each one's type
+Row = dict[str, Any]  # some columns of a `PairRow` or an `ImageRow`, chosen at run time
 
 
 class ObjectRecord(TypedDict):
@@ -43,6 +43,59 @@ class EditColumns(TypedDict):
     num_objects: int
     distractor_overlap: int
     edits: NotRequired[list[EditRecord]]
+
+
+class Picture(TypedDict):
+    """A PNG file, which `datasets` decodes."""
+
+    bytes: bytes
+    path: None
+
+
+class PairRow(EditColumns):
+    """A stored pair. Each pass of its spec adds a `Picture` for each frame."""
+
+    pair_id: str
+    suite: str
+    image_before: Picture
+    image_after: Picture
+    mask_before: Picture
+    mask_after: Picture
+    objects_before: list[ObjectRecord]
+    objects_after: list[ObjectRecord]
+    floor: NotRequired[str]
+    world: NotRequired[str]
+    condition: str
+    occlusion: str
+    masks_suspect: bool
+    engine: str
+    samples: int
+    camera_before: list[float]
+    camera_after: list[float]
+    lights_before: list[list[float]]
+    lights_after: list[list[float]]
+    seed_before: int
+    seed_after: int
+    checksum: str
+
+
+class ImageRow(TypedDict):
+    """A stored image with its questions."""
+
+    image_id: str
+    variant: str
+    image: Picture
+    mask: Picture
+    objects: list[ObjectRecord]
+    relationships: dict[str, list[list[int]]]
+    questions: list[Row]
+    floor: str
+    camera: list[float]
+    lights: list[list[float]]
+    seed: int
+    engine: str
+    samples: int
+    checksum: str
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from typing import ClassVar
 
 from editclevr_hf.arguments import as_list
 from editclevr_hf.data.card import mend_card
-from editclevr_hf.data.manifest import MANIFEST_FILE, Manifest, Shard
+from editclevr_hf.data.manifest import Manifest, Shard
 from editclevr_hf.data.parquet import read_rows, read_tables
 from editclevr_hf.data.schema import ROW_KINDS, Row
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import sha256_of
-from editclevr_hf.specs.spec import Spec
+from editclevr_hf.specs.spec import MANIFEST_FILE, Spec
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,13 @@ from huggingface_hub.errors import EntryNotFoundError, HFValidationError, LocalE
 from huggingface_hub.utils import validate_repo_id
 
 from editclevr_hf.data.in_memory import open_tables
-from editclevr_hf.data.manifest import MANIFEST_FILE, Manifest
+from editclevr_hf.data.manifest import Manifest
 from editclevr_hf.data.source import Source, open_folder
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath
 from editclevr_hf.hub.errors import hub_errors
 from editclevr_hf.hub.register import DATASET_NAME, registered_folder
+from editclevr_hf.specs.spec import MANIFEST_FILE
 
 Data: TypeAlias = StrPath | datasets.Dataset | Mapping[str, datasets.Dataset] | Source
 

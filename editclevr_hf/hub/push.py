@@ -12,12 +12,12 @@ from typing import Any
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, DatasetCard
 
 from editclevr_hf.data.card import CARD_FILE, foreign_entries, is_generated, write_card
-from editclevr_hf.data.manifest import CONTENT_NAMED, MANIFEST_FILE, Manifest
+from editclevr_hf.data.manifest import CONTENT_NAMED, Manifest
 from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError
 from editclevr_hf.hub.repo import Repo
 from editclevr_hf.progress import logger
-from editclevr_hf.specs.spec import PAIRS
+from editclevr_hf.specs.spec import MANIFEST_FILE, PAIRS
 
 FILES_PER_COMMIT = 90  # the Hub asks for fewer than 100
 # Without a card that names files, `datasets` would load whichever shards had arrived.

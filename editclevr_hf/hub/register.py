@@ -13,13 +13,14 @@ from typing import Any
 import datasets
 
 from editclevr_hf.data.card import CARD_FILE, configs_in, mend_card, title_of
-from editclevr_hf.data.manifest import MANIFEST_FILE, Manifest
+from editclevr_hf.data.manifest import Manifest
 from editclevr_hf.data.parquet import ROWS_PER_GROUP
 from editclevr_hf.data.schema import ROW_KINDS
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, replacing, sha256_of
 from editclevr_hf.metrics.modules import metric_scripts
 from editclevr_hf.progress import logger
+from editclevr_hf.specs.spec import MANIFEST_FILE
 
 DATASET_NAME = "editclevr"
 

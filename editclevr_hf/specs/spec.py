@@ -36,6 +36,7 @@ _BENCHMARKS = {"objects": PAIRS, "answers": QUESTIONS}
 PASSES, NOISES = ("depth", "normals", "amodal"), ("fresh", "shared")
 PROBE_SPLITS = ("train", "val")
 MAX_SPLITS = 64
+MANIFEST_FILE = "editclevr.json"
 _OLD_COLUMNS = "first_release_columns"
 
 
@@ -59,15 +60,21 @@ class Spec(WorldSpec):
         """Read and check a spec.
 
         Args:
-            name_or_path: "editclevr", "clevrtex", or a TOML file.
+            name_or_path: "editclevr", "clevrtex", a TOML file, or a built folder of pairs.
         """
         if isinstance(name_or_path, Spec):
-            return name_or_path
+            return name_or_path.with_columns(first_release=name_or_path.is_built_in)
         path, name = Path(name_or_path), os.fspath(name_or_path).lower()
-        if name.isidentifier() and not path.is_file():
+        if name in BUILT_IN or (name.isidentifier() and not path.exists()):
             return built_in(name)
         with error_context(str(path)):
-            return _read(read_toml(path))
+            if not path.is_dir():
+                return _read(read_toml(path))
+            try:
+                stored = json.loads((path / MANIFEST_FILE).read_bytes()).get("specs", {}).get(PAIRS)
+            except (OSError, ValueError, AttributeError):
+                raise InputError(f"it has no {MANIFEST_FILE} that can be read") from None
+            return _read(stored) if stored else built_in(PAIRS)
 
     def to_toml(self) -> str:
         """The spec as the text of a file that `load` reads."""
@@ -83,6 +90,8 @@ class Spec(WorldSpec):
 
     def with_columns(self, *, first_release: bool) -> "Spec":
         """Splits that are added to the built-in benchmark must match its rows."""
+        if first_release == self.first_release_columns:
+            return self
         with plain_errors():
             return Spec.model_validate(self.to_dict() | {_OLD_COLUMNS: first_release})
 
@@ -272,7 +281,7 @@ def built_in(name: str) -> Spec:
 def _read(table: dict[str, Any]) -> Spec:
     with plain_errors():
         spec = Spec.model_validate(table | {_OLD_COLUMNS: False})
-    return spec.with_columns(first_release=True) if spec.is_built_in else spec
+    return spec.with_columns(first_release=spec.is_built_in)
 
 
 @lru_cache(maxsize=8)

@@ -13,7 +13,7 @@ from editclevr_hf.arguments import whole_number
 from editclevr_hf.builder.generate.build import scaled_size
 from editclevr_hf.data.manifest import RECIPE, Settings
 from editclevr_hf.data.pair_rows import make_row
-from editclevr_hf.data.schema import Row, features_of
+from editclevr_hf.data.schema import PairRow, features_of
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath
 from editclevr_hf.progress import logger
@@ -52,7 +52,7 @@ def fresh_pairs(
     Args:
         suite: "atomic_id", "no_edit", "hard_distractor", "cogent_ood", or one of `spec`; by
             default that of its first split.
-        spec: A `Spec` or its file.
+        spec: A `Spec`, its file, or a folder built from it.
         seed: Decides the scenes.
         engine: "fast" or "cycles".
         like_paper: Shared noise, and no-edit pairs that move their camera and lights.
@@ -76,7 +76,7 @@ def _places(shards: list[int]) -> Iterator[dict[str, int]]:
     return ({"shard": shard, "index": index} for index in itertools.count() for shard in shards)
 
 
-def _fresh_row(spec: Spec, split: str, settings: Settings, place: dict[str, int]) -> Row:
+def _fresh_row(spec: Spec, split: str, settings: Settings, place: dict[str, int]) -> PairRow:
     # A split's name seeds its rows, so this one keeps the stream apart from the benchmark.
     alias = f"fresh_{spec.suite_of(split)}_{place['shard']}"
     renderer = open_renderer(settings.engine, settings.samples)
@@ -127,7 +127,9 @@ class EditCLEVRBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         kinds = ([one.attributes for one in scene.objects] for scene in (pair.before, pair.after))
         return _EDITCLEVR.vocabulary.is_core(*kinds)
 
-    def _generate_examples(self, split: str, indices: tuple[int, ...]) -> Iterator[tuple[int, Row]]:
+    def _generate_examples(
+        self, split: str, indices: tuple[int, ...]
+    ) -> Iterator[tuple[int, PairRow]]:
         config = self.config
         settings = _settings(
             _EDITCLEVR, split, config.engine, config.seed, config.noise, config.like_paper

@@ -17,14 +17,14 @@ import loky
 
 from editclevr_hf.data import image_rows, pair_rows
 from editclevr_hf.data.manifest import Settings
-from editclevr_hf.data.schema import Row
+from editclevr_hf.data.schema import ImageRow, PairRow
 from editclevr_hf.errors import EditCLEVRError, InputError, needs_extra
 from editclevr_hf.progress import logger
 from editclevr_hf.render.devices import DeviceChoice
 from editclevr_hf.render.engines import Engine, engine_named
 from editclevr_hf.specs.spec import Spec
 
-_ROW_MAKERS: dict[str, Callable[..., Row]] = {
+_ROW_MAKERS: dict[str, Callable[..., PairRow | ImageRow]] = {
     "objects": pair_rows.make_row,
     "answers": image_rows.make_row,
 }
@@ -46,7 +46,7 @@ class RenderJob:
     device: DeviceChoice
 
 
-Done = tuple[RenderJob, list[Row], str]  # the last is the renderer's description
+Done = tuple[RenderJob, list[PairRow | ImageRow], str]  # the last is the renderer's description
 
 
 def perform(job: RenderJob) -> Done:
