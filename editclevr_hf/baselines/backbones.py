@@ -3,11 +3,13 @@
 import math
 import operator
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
+from huggingface_hub import try_to_load_from_cache
 from numpy.typing import NDArray
 from PIL.Image import Image
 from torch import Tensor, nn
@@ -58,6 +60,7 @@ class Backbone:
             self.model = _load(checkpoint)
             processor = transformers.AutoImageProcessor.from_pretrained(checkpoint)
             self._preprocessing = Preprocessing.measure(processor, self.device)
+        self._revision = _cached_revision(checkpoint)
         self.side = self._preprocessing.size[0]
         colors = self._preprocessing.matrix, self._preprocessing.offset
         # No token passes through a pooler, which is random where the checkpoint has none.
@@ -77,7 +80,7 @@ class Backbone:
         """All that decides the tokens. A path says nothing of its weights, so they are hashed."""
         known = {
             "backbone": self.checkpoint,
-            "backbone_revision": getattr(self.model.config, "_commit_hash", None),
+            "backbone_revision": self._revision,
             "backbone_weights": self.weights,
             "layer": self.layer,
             "side": self.side,
@@ -131,6 +134,14 @@ class Backbone:
             )
         elif self.layer is not None and hidden.ndim == 3:
             _drop_blocks_after(self.model, self.layer, len(states) - 1)
+
+
+def _cached_revision(checkpoint: str) -> str | None:
+    """The Hub commit that was just loaded. A folder has none."""
+    if Path(checkpoint).is_dir():
+        return None
+    config = try_to_load_from_cache(checkpoint, "config.json")
+    return Path(config).parent.name if isinstance(config, str) else None
 
 
 def _load(checkpoint: str) -> Any:
