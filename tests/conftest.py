@@ -61,6 +61,18 @@ def textured(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def further(tiny_original, tmp_path_factory):
+    """`tiny`, beside 4 pairs of each further suite. Tests only read it."""
+    from support import require_blender
+
+    require_blender()
+    folder = shutil.copytree(tiny_original, tmp_path_factory.mktemp("further") / "editclevr")
+    for benchmark in ("editclevr_plus", "editclevr_tex"):
+        ec.build(folder, benchmark=benchmark, engine="fast", scale=0.002, samples=1)
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
 def authors_samples():
     """Output of the authors' code, which is theirs and so not in this repository."""
     if "EDITCLEVR_AUTHORS_SAMPLES" not in os.environ:

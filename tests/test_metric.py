@@ -76,6 +76,7 @@ def test_all_cases_of_the_authors_evaluator_agree(metric, authors_samples):
 def test_each_mistake_fails_its_own_metrics(metric, before, after, failed):
     prediction = {"objects_before": before, "objects_after": after}
     scores = metric.compute(predictions=[prediction], references=[PAIR])
+    assert scores.pop("sgia_all") == scores["sgia"]
     assert {name for name, value in scores.items() if value == 0} == {
         "n_repeated",
         *failed.split(),

@@ -25,7 +25,9 @@ EXPECTED = json.loads((SAMPLES / "expected.json").read_bytes())
 
 def assert_same_figures(result, name):
     released = ec.Result.load(SAMPLES / f"{name}.json")
-    assert result.flat() == pytest.approx(released.flat(), abs=1e-6)
+    assert {k: result.flat()[k] for k in released.flat()} == pytest.approx(
+        released.flat(), abs=1e-6
+    )
     for suite, figures in released.suites.items():
         for metric, old in figures.items():
             new = result.suites[suite][metric]
@@ -33,8 +35,10 @@ def assert_same_figures(result, name):
             if old["ci_low"] < old["ci_high"]:  # one without width was wrong
                 assert new == pytest.approx(old, abs=1e-6)
     for column, old in released["columns"].items():
-        expected = old if column == "suites" else pytest.approx(old, abs=1e-5)
-        assert result["columns"][column] == expected
+        new = result["columns"][column]
+        if column == "sgia_all":  # which the release gave for edits alone
+            new = [None if was is None else now for was, now in zip(old, new, strict=True)]
+        assert new == (old if column == "suites" else pytest.approx(old, abs=1e-5))
 
 
 @pytest.mark.parametrize(

@@ -149,7 +149,7 @@ def test_edits_apply_in_order_and_objects_keep_their_ids():
     edits = (
         Remove(0),
         Move(1, -1, 1),
-        Add(added),
+        Add(added, 99),
         SetAttribute(2, "color", "red"),
         MoveCamera((7, 7, 5)),
     )
@@ -161,7 +161,7 @@ def test_edits_apply_in_order_and_objects_keep_their_ids():
     assert (after.studio.camera.position, after.studio.lights) == ((7, 7, 5), scene.studio.lights)
     for edit, cause in [
         (Move(0, 1, 1), "no object 0"),
-        (Add(added), "same id"),
+        (Add(added, 0), "same id"),
         (SetAttribute(1, "size", "red"), "no size"),
     ]:
         with pytest.raises(ec.InputError, match=cause):

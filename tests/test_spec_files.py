@@ -69,7 +69,7 @@ def test_letter_case_spaces_and_line_ends_do_not_matter(load):
         ("objects = [3, 4]", 'world = "clever"', "Did you mean 'clevr'"),
         ("objects = [3, 4]", 'passes = ["normal"]', "Did you mean 'normals'"),
         ("objects = [3, 4]", 'noise = "share"', "Did you mean 'shared'"),
-        ("size = 4", 'size = 4\ncondition = "A"', "unknown condition 'a'"),
+        ("size = 4", 'size = 4\ncondition = "Z"', "unknown condition 'z'"),
         ("objects = [3, 4]", 'world = "clevrtex"', "no factor color"),
         ("objects = [3, 4]", "resolution = [2048, 64]", "resolution.0: .* 1024, not 2048"),
         ("objects = [3, 4]", "resolution = [63, 64]", "resolution.0: .* 64, not 63"),

@@ -6,9 +6,11 @@ from pathlib import Path
 
 from editclevr_hf.arguments import whole_number
 from editclevr_hf.baselines.slots.recipes import RECIPES
+from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError, needs_extra
 from editclevr_hf.files import StrPath
 from editclevr_hf.hub.download import open_source
+from editclevr_hf.specs.spec import PAIRS, QUESTIONS
 
 _PAPERS_SLOTS = 7  # one for each object, and one for the floor
 
@@ -39,7 +41,8 @@ def train(
         data: A built folder, or a Hub id.
         output: The run's folder.
         recipe: "paper", or one of the model's recipes for a CPU.
-        variant: Trains on this CLEVRTex variant, and not on EditCLEVR's training frames.
+        variant: Trains on this CLEVRTex variant, or on "tex_id". By default it takes the
+            first training split of pairs that the dataset has.
         backbone: Replaces the recipe's, as do `layer`, `steps` and `batch_size`.
         frames: The number of training images, taken as a fair sample.
         seed: Decides the weights and the batches.
@@ -68,10 +71,20 @@ def train(
         from editclevr_hf.baselines.slots.training import train_slots
         from editclevr_hf.baselines.training import join_processes
 
-    split = f"clevrtex_{variant}_train" if variant else "train"
-    images = Frames(open_source(data, revision), split, chosen.frames, cache)
-    if (slots := images.source.spec_of(split).most_objects + 1) > _PAPERS_SLOTS:
+    source = open_source(data, revision)
+    images = Frames(source, _training_split(source, variant), chosen.frames, cache)
+    if (slots := source.spec_of(images.split).most_objects + 1) > _PAPERS_SLOTS:
         chosen = replace(chosen, architecture={**chosen.architecture, "slots": slots})
     output = output or Path("runs", f"{model}-{variant}" if variant else model)
     hardware = join_processes(precision, device)
     return train_slots(model, chosen, images, output, whole_number("seed", seed), hardware, compile)
+
+
+def _training_split(source: Source, variant: str | None) -> str:
+    stored = source.manifest.splits
+    if variant:
+        return (
+            f"{variant}_train" if f"{variant}_train" in stored else f"{QUESTIONS}_{variant}_train"
+        )
+    trains = (spec.train_split or "" for spec in source.manifest.scored_with(PAIRS))
+    return next((split for split in trains if split in stored), "train")

@@ -94,7 +94,7 @@ class Folder:
 
     def require_one_spec(self, spec: Spec, replaced: Collection[str]) -> None:
         """A folder's splits all follow one spec, which may gain splits."""
-        manifest = self.manifest
+        (manifest := self.manifest).require_room_for(spec)
         if (
             manifest.of(spec.benchmark)
             and manifest.spec(spec.benchmark).columns_digest != spec.columns_digest

@@ -75,7 +75,7 @@ class Packer:
 
     def _preview(self, first_shard: Path) -> str:
         rows = [decode_row(row) for row in itertools.islice(read_rows(first_shard), _PREVIEW_ROWS)]
-        draw_rows(self.request.spec, rows).save(self.draft, "JPEG", quality=85)
+        draw_rows([(self.request.spec, row) for row in rows]).save(self.draft, "JPEG", quality=85)
         return self._name_draft(f"data/{PREVIEWS}/{self.request.split}", ".jpg")[0]
 
     def _name_draft(self, stem: str, suffix: str) -> tuple[str, str]:

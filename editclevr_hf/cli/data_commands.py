@@ -7,12 +7,13 @@ import editclevr_hf as ec
 from editclevr_hf.cli.options import add_dataset, add_splits, command, shard
 
 _PROBLEMS_SHOWN = 50
+_BENCHMARKS = ("editclevr", "editclevr_plus", "editclevr_tex", "clevrtex")
 
 
 def add_to(commands: Any) -> None:
     add = command(commands, "build", build, "render a benchmark into a folder, resumably")
     add("directory", metavar="DIR")
-    add("--benchmark", choices=("editclevr", "clevrtex"), help="default: editclevr")
+    add("--benchmark", choices=_BENCHMARKS, help="default: editclevr")
     add("--spec", metavar="FILE", help="build your own benchmark; `editclevr spec` gives a start")
     add("--engine", choices=("cycles", "fast"), help="default: cycles, the reference")
     add("--scale", type=float, metavar="F", help="multiply every split's size (default: 1)")
@@ -32,7 +33,7 @@ def add_to(commands: Any) -> None:
     add("--ray", metavar="ADDRESS", help="render on this Ray cluster")
 
     add = command(commands, "spec", spec, "print a spec, to change and build")
-    add("name", metavar="NAME", help="editclevr, clevrtex, a built folder or a Hub id")
+    add("name", metavar="NAME", help=f"{', '.join(_BENCHMARKS)}, a built folder or a Hub id")
 
     add = command(commands, "import", import_release, "convert the authors' EditCLEVR release")
     add("source", nargs="?", help="Hub id (default: torux/EditCLEVR), or a folder, packed or not")
@@ -46,7 +47,7 @@ def add_to(commands: Any) -> None:
     add = command(commands, "show", show, "draw a contact sheet")
     add_dataset(add)
     add("--split", help="a split or config (default: some of each split)")
-    add("--rows", type=int, metavar="N", help="default: 6")
+    add("--rows", type=int, metavar="N", help="default: 6, or one of each split")
     add("-o", "--output", type=Path, metavar="FILE", help="default: a new sheet.png")
 
     add = command(commands, "export", export, "write a CLEVRTex split as CLEVR's JSON and images")

@@ -14,7 +14,7 @@ def add_to(commands: Any) -> None:
     add("model", metavar="MODEL", help="slot-attention, dinosaur or dinosaurv2")
     _add_shared(add, "paper", "cpu", "small", "anchored")
     add("-o", "--output", metavar="DIR", help="default: runs/MODEL")
-    add("--variant", help="train on this CLEVRTex variant, such as super_easy")
+    add("--variant", help="train on this CLEVRTex variant, such as super_easy, or on tex_id")
     add("--backbone", metavar="CHECKPOINT", help="in place of the recipe's")
     add("--layer", type=int, metavar="N", help="of the backbone, in place of the recipe's")
     add("--frames", type=int, metavar="N", help="train on a sample of N images")

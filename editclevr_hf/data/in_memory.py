@@ -18,7 +18,7 @@ from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import decode_image, encode_png
 from editclevr_hf.metrics.references import declared_vocabulary, read_truth, vocabulary_of
 from editclevr_hf.scenes.edits import FRAMES
-from editclevr_hf.specs.spec import PAIRS, PASSES, PROBE_SPLITS, Spec, built_in
+from editclevr_hf.specs.spec import PAIRS, PASSES, PLUS, PROBE_SPLITS, TEXTURED, Spec, built_in
 from editclevr_hf.specs.tables import Split
 from editclevr_hf.specs.worlds import Vocabulary
 
@@ -66,7 +66,7 @@ def open_tables(data: Any) -> TableSource:
                 raise InputError(f"it lacks the columns {', '.join(missing)}")
             first = next(_rows(table.select([0])))
             vocabularies.append(vocabulary_of(first, declared_vocabulary(table.features)))
-            if vocabularies[-1] != vocabularies[0]:
+            if list(vocabularies[-1].factors.items()) != list(vocabularies[0].factors.items()):
                 raise InputError("its class ids mean other things than those of the split before")
             checksums[name] = list(_checked(table, vocabularies[0], seen))
         shared = "seed_before" in first and first["seed_before"] == first.get("seed_after")
@@ -74,10 +74,10 @@ def open_tables(data: Any) -> TableSource:
         settings = Settings(str(first.get("engine", "unknown")), noise=noise)
         shards = [Shard("", len(table), 0, "")]
         stored[name] = StoredSplit(PAIRS, settings, content_digest(checksums[name]), [], "", shards)
-        splits[name] = _split_of(name, table, vocabularies[0], splits)
-    factors, core = vocabularies[0].factors, vocabularies[0].core
-    conditions = built_in(PAIRS).conditions if vocabularies[0] == built_in(PAIRS).vocabulary else {}
-    spec = Spec.model_construct(factors=factors, core=core, conditions=conditions, splits=splits)
+        splits[name] = _split_of(name, table, vocabularies[-1], splits)
+    factors, core = vocabularies[0].factors, next((v.core for v in vocabularies if v.core), None)
+    world = next((spec.world for spec in _built_in_with(vocabularies[0])), built_in(PAIRS).world)
+    spec = Spec.model_construct(world=world, factors=factors, core=core, splits=splits)
     manifest = Manifest(stored, {PAIRS: spec})
     return TableSource("a Dataset", None, manifest, Path, tables=tables, checksums=checksums)
 
@@ -87,10 +87,17 @@ def _by_split(table: datasets.Dataset) -> dict[str, datasets.Dataset]:
     places = defaultdict(list)
     for index, row in enumerate(_rows(table, ["pair_id", "split", "suite"])):
         split = row.get("split") or str(row.get("pair_id")).partition("-")[0]
+        split = split.removeprefix(f"{row.get('suite')}_")
         places[
             split if split in PROBE_SPLITS else row.get("split") or row.get("suite") or "test"
         ].append(index)
     return {name: table.select(rows, keep_in_memory=True) for name, rows in places.items()}
+
+
+def _built_in_with(vocabulary: Vocabulary) -> list[Spec]:
+    """Their suites' rules tell which gaps there are."""
+    specs = map(built_in, (PAIRS, PLUS, TEXTURED))
+    return [spec for spec in specs if spec.vocabulary == vocabulary]
 
 
 def _split_of(
@@ -102,8 +109,7 @@ def _split_of(
         one.suite for k, one in others.items() if k not in PROBE_SPLITS
     }
     suite = str((suites.pop() if len(suites) == 1 else None) or name)
-    usual = built_in(PAIRS)
-    rules = {one.suite: one for one in usual.splits.values() if vocabulary == usual.vocabulary}
+    rules = {one.suite: one for spec in _built_in_with(vocabulary) for one in spec.splits.values()}
     split = rules.get(suite) or Split(size=1)
     if all(row.get("ood_core") for row in rows):  # then they are not the whole suite
         suite = vocabulary.core_of(suite) or suite
@@ -118,9 +124,10 @@ def _checked(table: datasets.Dataset, vocabulary: Vocabulary, seen: set[str]) ->
             if stored["pair_id"] in seen:
                 raise InputError("its pair_id is used twice")
             seen.add(stored["pair_id"])
-            row, count = decode_row(stored), len(read_truth(stored, vocabulary).before)
+            row, truth = decode_row(stored), read_truth(stored, vocabulary)
             for frame in FRAMES:
                 image, mask = row[f"image_{frame}"], row[f"mask_{frame}"]
+                count = len(getattr(truth, frame))
                 if mask.shape != image.shape[:2] or mask.max() > count:
                     raise InputError(
                         f"mask_{frame} must be of its image's size, with 0 for the "

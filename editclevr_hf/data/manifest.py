@@ -13,11 +13,11 @@ from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import require_format
 from editclevr_hf.scenes.edits import NO_EDIT
 from editclevr_hf.scenes.seeds import digest_of
-from editclevr_hf.specs.spec import BUILT_IN, NOISES, Spec, built_in
+from editclevr_hf.specs.spec import BUILT_IN, FIRST_BENCHMARKS, NOISES, PAIRS, PLUS, Spec, built_in
 from editclevr_hf.specs.tables import one_of, plain_errors
 
 WORK_FOLDER = ".editclevr"
-# 2 adds shared noise, and 3 a user's spec. A dataset is written in the first that can hold it.
+# 2 adds shared noise, and 3 further specs. A dataset is written in the first that can hold it.
 FORMAT_VERSION = 3
 # Raise this when the same settings would give other rows, so that old and new never mix.
 RECIPE = 1
@@ -52,7 +52,8 @@ class Settings:
         if like_paper and noise == "fresh":
             raise InputError("the paper's frames share their noise: drop like-paper or fresh noise")
         noise = "shared" if like_paper else one_of("noise", noise or spec.noise, NOISES)
-        moves = bool(noop_jitter or like_paper) and NO_EDIT in spec.edits_of(split)
+        asked = noop_jitter or like_paper or spec.splits[split].jitter
+        moves = bool(asked) and NO_EDIT in spec.edits_of(split)
         name, seed, samples = engine
         return cls(name, seed, samples, moves, RECIPE, noise, spec.digest_of(split))
 
@@ -153,18 +154,39 @@ class Manifest:
     def of(self, benchmark: str) -> dict[str, StoredSplit]:
         return {name: split for name, split in self.splits.items() if split.benchmark == benchmark}
 
+    def scored_with(self, benchmark: str) -> list[Spec]:
+        """The benchmarks here that have the same task, and so share a submission and a result."""
+        return [spec for spec in self.present if spec.task == built_in(benchmark).task]
+
     def digests(self, benchmark: str) -> dict[str, str]:
-        return {name: split.digest for name, split in self.of(benchmark).items()}
+        groups = (self.of(spec.benchmark) for spec in self.scored_with(benchmark))
+        return {name: split.digest for group in groups for name, split in group.items()}
 
     def digest(self, benchmark: str) -> str:
         return dataset_digest(self.digests(benchmark))
 
     def with_splits(self, spec: Spec, splits: Mapping[str, StoredSplit]) -> "Manifest":
-        specs = {**self.specs, spec.benchmark: spec}
-        return Manifest(
-            {**self.splits, **splits},
-            {k: v for k, v in specs.items() if not (v.is_built_in and v.first_release_columns)},
-        )
+        self.require_room_for(spec)
+        specs = {k: v for k, v in self.specs.items() if k != spec.benchmark}
+        if not spec.is_built_in or spec != spec.with_usual_columns():
+            specs[spec.benchmark] = spec
+        return Manifest({**self.splits, **splits}, specs)
+
+    def require_room_for(self, spec: Spec) -> None:
+        """A user's spec may clash with a built-in benchmark beside it."""
+        for other in (one for one in self.present if one.benchmark != spec.benchmark):
+            ours, theirs = ({*one.splits, *one.configs, *one.suites} for one in (spec, other))
+            if shared := ours & theirs:
+                raise InputError(
+                    f"{min(shared)} is a name both in your spec and in a built-in benchmark, "
+                    "so they cannot share a dataset"
+                )
+            looks = [(one.world, one.resolution, one.factors, one.colors) for one in (spec, other)]
+            if {spec.benchmark, other.benchmark} == {PAIRS, PLUS} and looks[0] != looks[1]:
+                raise InputError(
+                    f"{PLUS} is scored with the probes of EditCLEVR's train split, so it cannot "
+                    "share a dataset with a spec of another world, resolution, factors or colors"
+                )
 
     def at_odds_with(self, spec: Spec) -> list[str]:
         """The stored splits that `spec` lacks, or would make otherwise."""
@@ -181,11 +203,9 @@ class Manifest:
         }
         version = 2 if any("noise" in split["settings"] for split in splits.values()) else 1
         content = {"format_version": version, "splits": splits}
-        if self.specs:
-            content |= {
-                "format_version": 3,
-                "specs": {k: v.to_dict() for k, v in self.specs.items()},
-            }
+        if self.specs or any(x.benchmark not in FIRST_BENCHMARKS.values() for x in self.present):
+            specs = {name: spec.to_dict() for name, spec in self.specs.items()}
+            content |= {"format_version": 3, "specs": specs}
         return json.dumps(content, indent=1) + "\n"
 
     @classmethod

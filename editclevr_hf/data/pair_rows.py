@@ -1,22 +1,34 @@
 """The way from a pair of scenes to its row, and back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, cast
 
 from editclevr_hf.data.columns import describe_frame, encode_row, restore_scene
+from editclevr_hf.data.edit_columns import describe_edits, occlusion_level, sites_of
 from editclevr_hf.data.manifest import Settings
-from editclevr_hf.data.schema import EditColumns, EditRecord, PairRow, Row
+from editclevr_hf.data.schema import PairRow, Row
 from editclevr_hf.errors import InputError
 from editclevr_hf.render.frame import Renderer
-from editclevr_hf.scenes.edits import FRAMES, NO_EDIT, Pair, SetAttribute
+from editclevr_hf.scenes.edits import (
+    ADD,
+    FRAMES,
+    MOVE,
+    REMOVE,
+    VIEWPOINT,
+    Add,
+    Edit,
+    Move,
+    MoveCamera,
+    Pair,
+    Remove,
+    SetAttribute,
+    Site,
+)
 from editclevr_hf.scenes.scene import Scene
-from editclevr_hf.scenes.world import shared_values
 from editclevr_hf.specs.pairs import pair_id, plan_pair
 from editclevr_hf.specs.spec import PAIRS, Spec, built_in
 from editclevr_hf.specs.worlds import WorldSpec, world_from_json
-
-Site = tuple[int, str]  # an edited object, and its factor
 
 
 def make_row(
@@ -46,60 +58,14 @@ def render_row(
     if not spec.first_release_columns:
         floors = {studio.floor: name for name, studio in spec.full_world.studios.items()}
         row |= {"floor": floors[pair.before.studio.floor], "world": spec.world_json}
-    sites = [(one.object, one.factor) for one in pair.edits if isinstance(one, SetAttribute)]
+    sites = [edit.site for edit in pair.edits]
     row |= describe_edits(spec, split, row, sites)
-    return cast(PairRow, encode_row(row | {"occlusion": occlusion_level(row)}))
+    return cast(PairRow, encode_row(row | {"occlusion": occlusion_level(row, sites)}))
 
 
 def describe_split(spec: Spec, split: str) -> Row:
-    return {
-        "suite": spec.suite_of(split),
-        "condition": (spec.splits[split].condition or "").upper(),
-    }
-
-
-def describe_edits(spec: Spec, split: str, row: Row, sites: Sequence[Site]) -> EditColumns:
-    vocabulary = spec.vocabulary
-    before, after = (list(map(vocabulary.attributes_of, row[f"objects_{f}"])) for f in FRAMES)
-    edits = [
-        EditRecord(
-            kind="attribute", object=i, factor=f, old_value=before[i][f], new_value=after[i][f]
-        )
-        for i, f in sites
-    ]
-    target, factor = sites[0] if sites else (-1, NO_EDIT)
-    others = before[:target] + before[target + 1 :] if sites else []
-    columns = EditColumns(
-        edited_object=target,
-        edit_factor=vocabulary.edit_factors.index(factor),
-        old_value=edits[0]["old_value"] if edits else NO_EDIT,
-        new_value=edits[0]["new_value"] if edits else NO_EDIT,
-        ood_core=split in spec.subsets and vocabulary.is_core(before, after),
-        num_objects=len(before),
-        distractor_overlap=max((shared_values(before[target], o) for o in others), default=0),
-    )
-    if not spec.first_release_columns:
-        columns["edits"] = edits
-    return columns
-
-
-def sites_of(spec: WorldSpec, row: Mapping[str, Any]) -> list[Site]:
-    if "edits" in row:
-        return [(int(edit["object"]), str(edit["factor"])) for edit in row["edits"]]
-    factor = spec.vocabulary.edit_factors[row["edit_factor"]]
-    return [] if factor == NO_EDIT else [(row["edited_object"], factor)]
-
-
-def occlusion_level(row: Row) -> str:
-    """How hidden the edited object is in its worse frame; without an edit, the most hidden one."""
-    target = row["edited_object"]
-    seen = min(
-        thing["visibility"]
-        for frame in FRAMES
-        for index, thing in enumerate(row[f"objects_{frame}"])
-        if target in (index, -1)
-    )
-    return "low" if seen >= 0.95 else "medium" if seen >= 0.7 else "high"
+    name = spec.splits[split].condition or ""  # CoGenT's are capital letters
+    return {"suite": spec.suite_of(split), "condition": name if name[1:] else name.upper()}
 
 
 def scene_of(spec: WorldSpec, row: Mapping[str, Any], frame: str) -> Scene:
@@ -118,6 +84,20 @@ def pair_from_row(row: Mapping[str, Any]) -> Pair:
     """
     spec = world_from_json(row["world"]) if "world" in row else built_in(PAIRS)
     before, after = (scene_of(spec, row, frame) for frame in FRAMES)
-    edits = (SetAttribute(i, f, after.objects[i].attributes[f]) for i, f in sites_of(spec, row))
-    moved = None if after.studio == before.studio else after.studio
-    return Pair(before, tuple(edits), (row["seed_before"], row["seed_after"]), moved)
+    edits = tuple(_edit_towards(after, site) for site in sites_of(spec, row))
+    pair = Pair(before, edits, (row["seed_before"], row["seed_after"]))
+    return pair if pair.after.studio == after.studio else replace(pair, studio_after=after.studio)
+
+
+def _edit_towards(after: Scene, site: Site) -> Edit:
+    id, what = site
+    if what == VIEWPOINT:
+        return MoveCamera(after.studio.camera.position)
+    if what == REMOVE:
+        return Remove(id)
+    thing = after.object_with(id)
+    if what == ADD:
+        return Add(thing, after.objects.index(thing))
+    if what == MOVE:
+        return Move(id, thing.x, thing.y)
+    return SetAttribute(id, what, thing.attributes[what])

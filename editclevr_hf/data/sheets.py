@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from editclevr_hf.data.pair_rows import sites_of
+from editclevr_hf.data.edit_columns import describe_object, objects_by_id, sites_of
 from editclevr_hf.data.schema import Row
 from editclevr_hf.language.programs import ANSWERS
-from editclevr_hf.scenes.edits import FRAMES
+from editclevr_hf.scenes.edits import FRAMES, SCENE_EDITS, VIEWPOINT
+from editclevr_hf.scenes.studio import Camera
 from editclevr_hf.specs.spec import PASSES, Spec
 
 Pixels = NDArray[np.uint8]
@@ -24,12 +25,25 @@ _PALETTE = np.frombuffer(
     ),
     np.uint8,
 ).reshape(-1, 3)
-_GAP, _LINE, _TILE = 4, 19, 480
+_GAP, _LINE, _TILE, _CHARACTER_WIDTH = 4, 19, 480, 7
 _PANEL_WIDTH, _ANSWER_WIDTH, _PANEL_CHARACTERS = 900, 120, 118
 
 
 def paint_labels(labels: NDArray[Any]) -> Pixels:
     return np.asarray(_PALETTE[np.where(labels > 0, (labels - 1) % (len(_PALETTE) - 1) + 1, 0)])
+
+
+def pair_objects(row: Row) -> dict[int, Row]:
+    """By id: the before frame's objects, and then any that are added."""
+    before = objects_by_id(row, "before")
+    return before | objects_by_id(row, "after") | before
+
+
+def pair_labels(row: Row, frame: str, labels: NDArray[Any] | None = None) -> NDArray[Any]:
+    """A frame's label map, numbered so that an object has one label in both frames."""
+    order = list(pair_objects(row))
+    numbers = np.array([0, *(order.index(id) + 1 for id in objects_by_id(row, frame))])
+    return np.asarray(numbers[row[f"mask_{frame}"] if labels is None else labels])
 
 
 def contact_sheet(strips: Sequence[tuple[str, Sequence[Pixels]]]) -> Image.Image:
@@ -40,7 +54,8 @@ def contact_sheet(strips: Sequence[tuple[str, Sequence[Pixels]]]) -> Image.Image
         for caption, tiles in strips
     ]
     width = max(sum(tile.shape[1] + _GAP for tile in tiles) for _, tiles in strips) + _GAP
-    width = max(width, *(round(font.getlength(caption)) + 2 * _GAP for caption, _ in strips))
+    lines = [line for caption, _ in strips for line in caption.split("\n")]
+    width = max(width, *(round(font.getlength(line)) + 2 * _GAP for line in lines))
     sheet = Image.new("RGB", (width, sum(heights) + _GAP), "white")
     draw, top = ImageDraw.Draw(sheet), 0
     for (caption, tiles), height in zip(strips, heights, strict=True):
@@ -53,36 +68,40 @@ def contact_sheet(strips: Sequence[tuple[str, Sequence[Pixels]]]) -> Image.Image
     return sheet
 
 
-def describe_object(spec: Spec, stored: Row) -> str:
-    kind = spec.vocabulary.attributes_of(stored)
-    return " ".join(
-        kind[factor] for factor in sorted(kind, key=lambda f: (f != "size", f == "shape"))
-    )
-
-
 def describe_pair(spec: Spec, row: Row) -> str:
-    before, after = (row[f"objects_{frame}"] for frame in FRAMES)
-    edits = (
-        f"{factor} of the {describe_object(spec, before[i])}: "
-        + " to ".join(spec.factors[factor][objects[i][factor]] for objects in (before, after))
-        for i, factor in sites_of(spec, row)
-    )
-    return "; ".join(edits) or "no edit"
+    before, after = (objects_by_id(row, frame) for frame in FRAMES)
+
+    def describe(id: int, what: str) -> str:
+        if what == VIEWPOINT:
+            start, end = (Camera(tuple(row[f"camera_{frame}"])).azimuth for frame in FRAMES)
+            return f"the camera orbits by {end - start:+.0f} degrees"
+        name = describe_object(spec, before.get(id) or after[id])
+        if what in SCENE_EDITS:
+            return f"{what} the {name}"
+        old, new = (spec.factors[what][objects[id][what]] for objects in (before, after))
+        return f"{what} of the {name}: {old} to {new}"
+
+    return "; ".join(describe(*site) for site in sites_of(spec, row)) or "no edit"
 
 
-def draw_rows(spec: Spec, rows: Sequence[Row]) -> Image.Image:
-    return _draw_pairs(spec, rows) if spec.task == "objects" else _draw_images(rows)
+def with_edits_boxed(pixels: Pixels, spec: Spec, row: Row, frame: str) -> Image.Image:
+    picture, objects = Image.fromarray(pixels), objects_by_id(row, frame)
+    for id in {id for id, _ in sites_of(spec, row)} & set(objects):
+        box = np.add(objects[id]["bbox"], (-3, -3, 2, 2))
+        ImageDraw.Draw(picture).rectangle(box.tolist(), outline="white")
+    return picture
 
 
-def _draw_pairs(spec: Spec, rows: Sequence[Row]) -> Image.Image:
+def draw_rows(rows: Sequence[tuple[Spec, Row]]) -> Image.Image:
+    paired = rows[0][0].task == "objects"
+    return _draw_pairs(rows) if paired else _draw_images([row for _, row in rows])
+
+
+def _draw_pairs(rows: Sequence[tuple[Spec, Row]]) -> Image.Image:
     """Before, after, both masks with the edited objects boxed, and the after frame's passes."""
     strips = []
-    for row in rows:
-        masks = [Image.fromarray(paint_labels(row[f"mask_{frame}"])) for frame in FRAMES]
-        for frame, mask in zip(FRAMES, masks, strict=True):
-            for index, _ in sites_of(spec, row):
-                box = np.add(row[f"objects_{frame}"][index]["bbox"], (-3, -3, 2, 2))
-                ImageDraw.Draw(mask).rectangle(box.tolist(), outline="white")
+    for spec, row in rows:
+        masks = [with_edits_boxed(paint_labels(pair_labels(row, f)), spec, row, f) for f in FRAMES]
         passes = [_paint_pass(name, row[f"{name}_after"]) for name in PASSES if name in spec.passes]
         tiles = [
             *(Image.fromarray(row[f"image_{f}"]) for f in FRAMES),
@@ -92,7 +111,8 @@ def _draw_pairs(spec: Spec, rows: Sequence[Row]) -> Image.Image:
         for tile in tiles:
             tile.thumbnail((_TILE, _TILE))
         caption = f"{row['pair_id']}  |  {row['suite']}  |  {describe_pair(spec, row)}"
-        strips.append((caption, list(map(np.asarray, tiles))))
+        width = sum(tile.width for tile in tiles) // _CHARACTER_WIDTH
+        strips.append((textwrap.fill(caption, max(width, 80)), list(map(np.asarray, tiles))))
     return contact_sheet(strips)
 
 

@@ -41,9 +41,11 @@ class Source:
         return self.manifest.spec(self.manifest.splits[split].benchmark)
 
     def splits_of(self, benchmark: str) -> list[str]:
-        spec = self.manifest.spec(benchmark)
-        if not (splits := [name for name in spec.splits if name in self.manifest.splits]):
-            raise InputError(f"{self.name} holds no {ROW_KINDS[spec.task].title} data")
+        """The stored splits of this benchmark, and of those that are scored with it."""
+        specs, stored = self.manifest.scored_with(benchmark), self.manifest.splits
+        if not (splits := [name for spec in specs for name in spec.splits if name in stored]):
+            title = ROW_KINDS[self.manifest.spec(benchmark).task].title
+            raise InputError(f"{self.name} holds no {title} data")
         return splits
 
     def parts_named(self, name: str) -> list[str]:

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from editclevr_hf.scenes.mesh import Floats
+from editclevr_hf.scenes.relations import sides
 from editclevr_hf.scenes.scene import Scene
 from editclevr_hf.scenes.world import Attributes
 from editclevr_hf.specs.spec import QUESTIONS, built_in
@@ -22,7 +24,6 @@ ANSWERS = (
     *("small", "medium", "large"),
 )
 RELATIONS = ("left", "right", "front", "behind")
-_MIN_OFFSET = 0.2
 _FACTORS = built_in(QUESTIONS).factors
 
 
@@ -34,11 +35,14 @@ Relationships = Mapping[str, Sequence[Sequence[int]]]
 
 def relationships_in(scene: Scene) -> dict[str, list[list[int]]]:
     """For each relation and each object, the objects on that side of it."""
-    places = np.array([(thing.x, thing.y) for thing in scene.objects])
-    right, front = scene.studio.camera.ground_axes @ places.T
+    return relationships_among(scene.places, scene.studio.camera.ground_axes)
+
+
+def relationships_among(places: Floats, axes: Floats) -> dict[str, list[list[int]]]:
+    right, front = sides(places, axes).transpose(2, 0, 1)
     return {
-        relation: [np.flatnonzero(along - anchor > _MIN_OFFSET).tolist() for anchor in along]
-        for relation, along in zip(RELATIONS, (-right, right, front, -front), strict=True)
+        relation: [np.flatnonzero(row > 0).tolist() for row in side]
+        for relation, side in zip(RELATIONS, (-right, right, front, -front), strict=True)
     }
 
 

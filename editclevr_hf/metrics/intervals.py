@@ -8,11 +8,15 @@ from typing import TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from editclevr_hf.metrics.rows import SEMANTIC
+from editclevr_hf.metrics.rows import OF_ANY_PAIR, SEMANTIC
 
 RESAMPLES = 10_000
-PROPORTIONS = {*SEMANTIC, "coverage", "sgia_all", "delta_sgia_all", "eoa", "accuracy"}
-_RANGES = {"ned": (0.0, 2.0), "fg_ari": (-0.5, 1.0)}  # every other metric lies in 0..1
+PROPORTIONS = {
+    *(*SEMANTIC, *OF_ANY_PAIR, "coverage", "delta_sgia_all", "eoa"),
+    *("relation_accuracy", "accuracy"),
+}
+# Every other metric lies in 0..1.
+_RANGES = {"ned": (0.0, 2.0), "fg_ari": (-0.5, 1.0), "position_error": (0.0, 10.0)}
 _DRAWS_PER_STEP = 2**17  # fits the processor's cache
 _Z = 1.959963984540054
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from editclevr_hf.metrics.matching import Match
 from editclevr_hf.metrics.rows import (
+    OF_ANY_PAIR,
     Labels,
     Truth,
     distances,
@@ -31,34 +32,36 @@ def judge(
 ) -> tuple[dict[str, float], str | None]:
     """A pair's scores and, if it is an edit with `sgia_all` 0, the cause."""
     frames = before.match, after.match
-    trusted = before.match.assigned & after.match.assigned
-    confident = before.match.confident & after.match.confident
+    trusted = truth.in_both(before.match.assigned, after.match.assigned)
+    confident = truth.in_both(before.match.confident, after.match.confident)
     vectors = [frame.vectors for frame in frames]
-    change = distances(*vectors) if all(v.size for v in vectors) else np.zeros(len(trusted))
+    change = np.zeros(len(trusted))
+    if all(v.size for v in vectors):
+        change = distances(*truth.align(*vectors))
     scores = _discovery(frames)
-    if authors:
-        if truth.is_edit or confident.all():
-            scores |= localization_scores(
-                truth, change, np.ones_like(trusted), first_wins_ties=True
-            )
-    else:
+    if not authors:
         scores |= localization_scores(truth, change, trusted)
-    if not truth.is_edit or before.labels is None or after.labels is None:
+    elif truth.changes_attributes or confident.all():
+        scores |= localization_scores(truth, change, np.ones_like(trusted), first_wins_ties=True)
+    if before.labels is None or after.labels is None:
         return scores, None
 
-    covered, complete = bool(confident[truth.edited].all()), bool(trusted.all())
-    scores |= {"coverage": float(covered), "sgia_all": 0.0, "delta_sgia_all": 0.0}
+    covered = bool(confident[truth.edited].all() and (trusted & truth.kept).any())
+    complete = bool(trusted.all())
+    read = {"coverage": float(covered), "sgia_all": 0.0, "delta_sgia_all": 0.0}
     if covered:
-        scores |= semantic_scores(truth, before.labels, after.labels, trusted)
+        read |= semantic_scores(truth, before.labels, after.labels, trusted)
         if complete:
-            scores |= {"sgia_all": scores["sgia"], "delta_sgia_all": scores["delta_sgia"]}
+            read |= {"sgia_all": read["sgia"], "delta_sgia_all": read["delta_sgia"]}
         elif authors:
-            scores |= dict.fromkeys(("uop", "scene_graph_exact", "sgia", "delta_sgia"), 0.0)
+            read |= dict.fromkeys(("uop", "scene_graph_exact", "sgia", "delta_sgia"), 0.0)
+    if not truth.is_edit:
+        return scores | {metric: read[metric] for metric in OF_ANY_PAIR if metric in read}, None
     if not (covered and complete):
-        return scores, CAUSES[0]
-    target_right = scores["tfa"] and (before.labels != after.labels)[truth.changed].all()
-    passed = (target_right, scores["nfp"], scores["uop"], scores["scene_graph_exact"])
-    return scores, next(
+        return scores | read, CAUSES[0]
+    seen = np.not_equal(*truth.align(before.labels, after.labels))[truth.changed].all()
+    passed = (seen and read.get("tfa", 1), read.get("nfp", 1), read["uop"], read["sgia"])
+    return scores | read, next(
         (cause for cause, ok in zip(CAUSES[1:], passed, strict=True) if not ok), None
     )
 

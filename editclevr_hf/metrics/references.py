@@ -7,10 +7,21 @@ import numpy as np
 
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.metrics.inputs import PADDING, as_integer, as_records, class_id
-from editclevr_hf.metrics.rows import Labels, Truth
-from editclevr_hf.scenes.edits import FRAMES
+from editclevr_hf.metrics.rows import ABSENT, Labels, Truth
+from editclevr_hf.scenes.edits import (
+    ADD,
+    ATTRIBUTE,
+    FRAMES,
+    MOVE,
+    NO_EDIT,
+    REMOVE,
+    SCENE_EDITS,
+    VIEWPOINT,
+    Site,
+)
 from editclevr_hf.scenes.world import Attributes, Factors
 from editclevr_hf.specs.spec import PAIRS, built_in
+from editclevr_hf.specs.tables import one_of
 from editclevr_hf.specs.worlds import MAX_COLORS, WORLDS, Vocabulary, world_from_json
 
 Row = Mapping[str, Any]
@@ -85,42 +96,83 @@ def read_labels(objects: list[Row], factors: Factors) -> Labels:
 
 
 def read_truth(row: Row, vocabulary: Vocabulary) -> Truth:
-    labels, factors = [], vocabulary.factors
+    """The labels decide what changes. The columns of the edit must agree with them."""
+    labels, ids, factors = [], [], vocabulary.factors
     for frame in FRAMES:
         with error_context(f"objects_{frame}"):
-            objects = as_records(field(row, f"objects_{frame}"), factors)
-            labels.append(read_labels(unpadded(objects, factors), factors))
-    before, after = labels
-    if not len(before) or len(before) != len(after):
-        raise InputError(f"objects_before has {len(before)} objects, objects_after {len(after)}")
-    truth, names = Truth(before, after), vocabulary.edit_factors
-    with error_context("edit_factor"):
-        factor = class_id(field(row, "edit_factor"), names)
-    stated, source = [], "edit_factor and edited_object say"
-    if factor < len(factors):
-        with error_context("edited_object"):
-            target = as_integer(field(row, "edited_object"))
-            if not 0 <= target < len(before):
-                raise InputError(f"there is no object {target} among {len(before)}")
-        stated = [[target, factor]]
-    changed = np.argwhere(truth.changed).tolist()
-    if row.get("edits") is not None and stated and stated[0] in changed:
-        with error_context("edits"):
-            edits, source = as_records(row["edits"], ("object", "factor")), "edits says"
-            stated = sorted(
-                [as_integer(field(one, "object")), class_id(field(one, "factor"), names)]
-                for one in edits
+            objects = unpadded(
+                as_records(field(row, f"objects_{frame}"), (*factors, "id")), factors
             )
-    if changed != stated:
+            labels.append(read_labels(objects, factors))
+            ids.append(_ids_of(objects))
+    (before, after), (old, new) = labels, ids
+    if not (len(before) and len(after)) or (len(before) != len(after) and not (old and new)):
         raise InputError(
-            f"{source} that {_sites(stated, names)} changes, "
-            f"but between objects_before and objects_after {_sites(changed, names)} does"
+            f"objects_before has {len(before)} objects, objects_after {len(after)}"
+            + ", and they have no `id` to tell which is which" * bool(len(before) and len(after))
         )
+    successors = None
+    if old and new and old != new:
+        successors = tuple(new.index(id) if id in new else ABSENT for id in old)
+    old = old or list(range(len(before)))
+    with error_context("edits"):
+        edits = None if row.get("edits") is None else _read_edits(row["edits"], old, vocabulary)
+    moved = tuple(index for index, what in edits or () if what == MOVE)
+    truth = Truth(before, after, successors, moved, (ABSENT, VIEWPOINT) in (edits or ()))
+    _require_agreement(row, truth, edits, vocabulary)
     return truth
 
 
-def _sites(sites: list[list[int]], names: tuple[str, ...]) -> str:
-    return " and ".join(f"the {names[f]} of object {i}" for i, f in sites) or "nothing"
+def _ids_of(objects: list[Row]) -> list[int]:
+    ids = [as_integer(one["id"]) for one in objects if one.get("id") is not None]
+    if ids and len(set(ids)) < len(objects):
+        raise InputError(f"each object needs an id of its own, and they have {ids}")
+    return ids
+
+
+def _read_edits(edits: Any, ids: list[int], vocabulary: Vocabulary) -> list[Site]:
+    """With each object as its place in the before frame."""
+    sites, names = [], vocabulary.edit_factors
+    for edit in as_records(edits, ("kind", "object", "factor")):
+        kind = str(edit.get("kind") or ATTRIBUTE).strip().lower()
+        one_of("kind", kind, (ATTRIBUTE, *SCENE_EDITS))
+        id = as_integer(field(edit, "object"))
+        if id not in ids and kind not in (ADD, VIEWPOINT):
+            raise InputError(f"objects_before has no object {id}")
+        what = names[class_id(field(edit, "factor"), names)] if kind == ATTRIBUTE else kind
+        sites.append((ABSENT if kind in (ADD, VIEWPOINT) else ids.index(id), what))
+    return sites
+
+
+def _require_agreement(
+    row: Row, truth: Truth, edits: list[Site] | None, vocabulary: Vocabulary
+) -> None:
+    names = vocabulary.edit_factors
+    with error_context("edit_factor"):
+        factor = names[class_id(field(row, "edit_factor"), names)]
+    stated, source = list[Site](), "edit_factor and edited_object say"
+    if factor != NO_EDIT:
+        with error_context("edited_object"):
+            target = as_integer(field(row, "edited_object"))
+            if not 0 <= target < len(truth.before):
+                raise InputError(f"there is no object {target} among {len(truth.before)}")
+        stated = [(target, factor)]
+    found = [(index, names[f]) for index, f in np.argwhere(truth.changed).tolist()]
+    if edits is not None and set(stated) <= set(found):
+        stated, source = [site for site in edits if site[1] not in (MOVE, VIEWPOINT)], "edits says"
+        found += [(index, REMOVE) for index in np.flatnonzero(truth.removed).tolist()]
+        found += [(ABSENT, ADD)] * int(truth.added.sum())
+    if sorted(found) != sorted(stated):
+        raise InputError(
+            f"{source} that {_in_words(stated)} changes, "
+            f"but between objects_before and objects_after {_in_words(found)} does"
+        )
+
+
+def _in_words(sites: list[Site]) -> str:
+    words = {ADD: "the presence of a new object", REMOVE: "the presence of object {0}"}
+    phrases = (words.get(site[1], "the {1} of object {0}").format(*site) for site in sites)
+    return " and ".join(phrases) or "nothing"
 
 
 def label_names(ids: Labels, vocabulary: Vocabulary) -> Attributes:
@@ -132,7 +184,7 @@ def suites_of(suite: str, truth: Truth, vocabulary: Vocabulary) -> list[str]:
     if core := vocabulary.core_of(suite):
         kinds = (
             [label_names(ids, vocabulary) for ids in labels[truth.edited]]
-            for labels in (truth.before, truth.after)
+            for labels in truth.align(truth.before, truth.after)
         )
         if vocabulary.is_core(*kinds):
             return [suite, core]

@@ -24,6 +24,7 @@ from editclevr_hf.metrics.references import (
 )
 from editclevr_hf.metrics.rows import (
     LOCALIZATION,
+    OF_ANY_PAIR,
     SEMANTIC,
     Labels,
     Truth,
@@ -80,7 +81,7 @@ def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]
             with error_context("reference"):
                 vocabulary = vocabulary_of(reference, declared)
                 truth = read_truth(reference, vocabulary)
-            room = len(as_records(reference["objects_before"], vocabulary.factors))
+            room = [len(as_records(reference[name], vocabulary.factors)) for name in _OBJECTS]
             scores.append(json.dumps(_score_row(prediction, truth, vocabulary.factors, room)))
         suite, name = reference.get("suite"), name or claimed
         suite = str(suite or "").strip().lower()
@@ -107,7 +108,7 @@ def summarize(scores: list[str], pairs: list[str]) -> dict[str, float]:
     summary: dict[str, float] = {"n": 0, "n_repeated": len(scores) - len(first)}
     for prefix, rows in groups.items():
         summary[f"{prefix}n"] = len(rows)
-        for metric in SEMANTIC + LOCALIZATION:
+        for metric in SEMANTIC + OF_ANY_PAIR + LOCALIZATION:
             if values := [row[metric] for row in rows if metric in row]:
                 summary[prefix + metric] = float(np.mean(values))
                 if metric in _COUNTED:
@@ -127,21 +128,28 @@ def _rows(batch: Any, fields: tuple[str, ...]) -> list[Row]:
     return as_records(batch, fields)
 
 
-def _score_row(prediction: Row, truth: Truth, factors: Factors, room: int) -> dict[str, float]:
-    """`room` is the reference's length with its padding, up to which predictions may be padded."""
+def _score_row(
+    prediction: Row, truth: Truth, factors: Factors, room: list[int]
+) -> dict[str, float]:
+    """`room` has the reference's lengths with padding, up to which predictions may be padded."""
     given = {name for name in _PREDICTION_FIELDS[1:] if prediction.get(name) is not None}
     if not given:
         raise InputError(f"the prediction has none of {', '.join(_PREDICTION_FIELDS[1:])}")
     if "change" in given and not given.isdisjoint(_VECTORS):
         raise InputError("change: give either this or the vectors, not both")
-    count, scores = len(truth.before), dict[str, float]()
-    everyone = np.ones(count, bool)
+    sizes = list(zip((len(truth.before), len(truth.after)), room, strict=True))
+    everyone, scores = np.ones_like(truth.kept), dict[str, float]()
     if not given.isdisjoint(_OBJECTS):
-        before, after = (_labels(prediction, name, factors, count, room) for name in _OBJECTS)
-        if truth.is_edit:
-            scores |= semantic_scores(truth, before, after, everyone)
+        before, after = (
+            _labels(prediction, name, factors, *size)
+            for name, size in zip(_OBJECTS, sizes, strict=True)
+        )
+        scores = semantic_scores(truth, before, after, everyone)
+        scores["sgia_all"] = scores["sgia"]  # the objects are given, so none is lost
+        if not truth.is_edit:
+            scores = {metric: scores[metric] for metric in OF_ANY_PAIR}
     if not given.issubset(_OBJECTS):
-        scores |= localization_scores(truth, _change(prediction, count, room), everyone)
+        scores |= localization_scores(truth, _change(prediction, truth, sizes), everyone)
         if (
             scores.get("sgia")
             and "bbox" in as_records(prediction["objects_before"], ["bbox", *factors])[0]
@@ -172,14 +180,17 @@ def _vectors(prediction: Row, name: str, count: int, room: int) -> NDArray[Any]:
         return vectors
 
 
-def _change(prediction: Row, count: int, room: int) -> NDArray[np.float64]:
+def _change(prediction: Row, truth: Truth, sizes: list[tuple[int, int]]) -> NDArray[np.float64]:
     if prediction.get("change") is None:
-        before, after = (_vectors(prediction, name, count, room) for name in _VECTORS)
-        if before.shape != after.shape:
+        before, after = (
+            _vectors(prediction, name, *size) for name, size in zip(_VECTORS, sizes, strict=True)
+        )
+        if before.shape[1] != after.shape[1]:
             raise InputError(
                 f"vectors_before are {before.shape[1]} wide, and vectors_after {after.shape[1]}"
             )
-        return distances(before, after)
+        return distances(*truth.align(before, after))
+    count, room = sizes[0]
     with error_context("change"):
         change = as_numbers(prediction["change"]).astype(np.float64)
         if change.ndim != 1:
@@ -188,4 +199,4 @@ def _change(prediction: Row, count: int, room: int) -> NDArray[np.float64]:
         require_finite(change := change[:count])
         if change.min() < 0:
             raise InputError(f"object {change.argmin()} has a negative distance, {change.min()}")
-        return change
+        return np.pad(change, (0, truth.added.sum()))

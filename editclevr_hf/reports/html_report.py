@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from editclevr_hf.data.columns import decode_row
-from editclevr_hf.data.sheets import describe_object, describe_pair, paint_labels
+from editclevr_hf.data.edit_columns import describe_object
+from editclevr_hf.data.sheets import describe_pair, paint_labels
 from editclevr_hf.data.source import Source
 from editclevr_hf.errors import EditCLEVRError, InputError
 from editclevr_hf.files import decode_image

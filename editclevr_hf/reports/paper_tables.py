@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from editclevr_hf.metrics.outcomes import DISCOVERY
-from editclevr_hf.scoring.results import Result, headline_suites
+from editclevr_hf.scoring.results import Result, further_suites
 from editclevr_hf.scoring.tables import (
     TITLES,
     markdown_table,
@@ -20,6 +20,10 @@ PAPER_GAP = f"{ID} to {OOD}"
 _LABELS = {ID: "ID", OOD: "OOD", "no_edit": ""}
 _BOTH = ("sgia", "delta_sgia")
 _HONEST = ("coverage", "sgia_all")
+_OF_FURTHER_SUITES = (
+    *("sgia_all", *_BOTH, "coverage", "invariance", "eoa", "cls", "ned"),
+    *("position_error", "relation_accuracy", "fg_ari"),
+)
 
 
 def figure(result: Result, suite: str, metric: str) -> Any:
@@ -39,25 +43,20 @@ def _gap(name: str, title: str) -> Column:
 
 
 def has_papers_suites(result: Result) -> bool:
-    return headline_suites(result.suites) == [ID, OOD]
+    return len(further_suites(result.suites)) < len(result.suites)
 
 
-def _own_layouts(result: Result) -> Iterator[tuple[str, list[Column]]]:
-    for suite, figures in result.suites.items():
-        metrics = [
-            m
-            for m in ("sgia_all", *_BOTH, "coverage", "eoa", "cls", "ned", "fg_ari")
-            if m in figures
-        ]
+def _further_layouts(result: Result) -> Iterator[tuple[str, list[Column]]]:
+    for suite in further_suites(result.suites):
+        metrics = [metric for metric in _OF_FURTHER_SUITES if metric in result.suites[suite]]
         columns = zip(metrics, _columns(suite, *metrics, show=with_interval), strict=True)
         yield markdown_text(suite), [(TITLES[metric], cell) for metric, (_, cell) in columns]
-    if result["gaps"]:
-        yield "Gaps in ΔSGIA", [_gap(name, markdown_text(name)) for name in result["gaps"]]
+    if gaps := [name for name in result["gaps"] if further_suites(name.split(" to "))]:
+        yield "Gaps in ΔSGIA", [_gap(name, markdown_text(name)) for name in gaps]
 
 
 def _layouts(result: Result) -> Iterator[tuple[str, list[Column]]]:
     if not has_papers_suites(result):
-        yield from _own_layouts(result)
         return
     drift = _columns("no_edit", "ned")
     if result["probe"] == "mlp":
@@ -92,6 +91,7 @@ def markdown(groups: Sequence[Sequence[Result]]) -> str:
         native = [result for result in group if result["masks"] == "predicted"]
         if native and has_papers_suites(first):
             tables.append(("Table 6. Object discovery", _columns(ID, *DISCOVERY), native))
+        tables += [(title, columns, group) for title, columns in _further_layouts(first)]
         for title, columns, results in tables:
             rows = [[result["model"], *(cell(result) for _, cell in columns)] for result in results]
             blocks += [f"### {title}", markdown_table([["Model", *(c[0] for c in columns)], *rows])]

@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import Any
+from typing import Any, ClassVar
 
 from editclevr_hf.errors import InputError
 from editclevr_hf.scenes.scene import Scene, SceneObject
 from editclevr_hf.scenes.studio import Point, Studio
 
 FRAMES = ("before", "after")
-NO_EDIT = "none"
+NO_EDIT, ATTRIBUTE, SWAP = "none", "attribute", "swap"
+MOVE, ADD, REMOVE, VIEWPOINT = SCENE_EDITS = "move", "add", "remove", "viewpoint"
+
+# What an edit touches: an object's id, or -1 for the camera; and a factor, or one of SCENE_EDITS.
+Site = tuple[int, str]
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,10 @@ class SetAttribute:
         """The first release's name for `object`."""
         return self.object
 
+    @property
+    def site(self) -> Site:
+        return self.object, self.factor
+
     def apply(self, scene: Scene) -> Scene:
         thing = scene.object_with(self.object)
         if self.value not in thing.world.factors.get(self.factor, ()):
@@ -44,6 +52,10 @@ class Move:
     x: float
     y: float
 
+    @property
+    def site(self) -> Site:
+        return self.object, MOVE
+
     def apply(self, scene: Scene) -> Scene:
         return _changed(scene, scene.object_with(self.object), x=self.x, y=self.y)
 
@@ -51,14 +63,24 @@ class Move:
 @dataclass(frozen=True)
 class Add:
     thing: SceneObject
+    place: int  # in the scene's list of objects
+
+    @property
+    def site(self) -> Site:
+        return self.thing.id, ADD
 
     def apply(self, scene: Scene) -> Scene:
-        return replace(scene, objects=(*scene.objects, self.thing))
+        first, rest = scene.objects[: self.place], scene.objects[self.place :]
+        return replace(scene, objects=(*first, self.thing, *rest))
 
 
 @dataclass(frozen=True)
 class Remove:
     object: int
+
+    @property
+    def site(self) -> Site:
+        return self.object, REMOVE
 
     def apply(self, scene: Scene) -> Scene:
         gone = scene.object_with(self.object)
@@ -68,6 +90,7 @@ class Remove:
 @dataclass(frozen=True)
 class MoveCamera:
     position: Point
+    site: ClassVar[Site] = -1, VIEWPOINT
 
     def apply(self, scene: Scene) -> Scene:
         return replace(scene, studio=scene.studio.moved(self.position))

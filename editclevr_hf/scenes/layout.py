@@ -8,7 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from editclevr_hf.errors import InputError
+from editclevr_hf.scenes.edits import Move
 from editclevr_hf.scenes.mesh import Floats, Integers
+from editclevr_hf.scenes.relations import flipped
 from editclevr_hf.scenes.scene import Scene, SceneObject
 from editclevr_hf.scenes.silhouettes import predict_masks
 from editclevr_hf.scenes.studio import Camera
@@ -19,9 +21,10 @@ MIN_GAP = 0.25
 # Keeps left, right, front and behind plain. More objects than a usual scene's leave it no room.
 MIN_AXIS_OFFSET, USUAL_OBJECTS = 0.4, 6
 CAMERA_JITTER, LIGHT_JITTER = 0.5, 1.0
+ORBIT_DEGREES = 10, 60  # of an edit of the viewpoint
 
 MAX_LAYOUTS = 1000
-_TRIES_PER_OBJECT, _PUSHES = 40, 60
+_TRIES_PER_OBJECT, _TRIES_PER_MOVE, _PUSHES = 40, 400, 60
 # Renderers disagree with the planner on a few edge pixels, and the rules bind the rendered masks.
 _SPARE_PIXELS = 6
 
@@ -56,8 +59,10 @@ def too_close(first: SceneObject, second: SceneObject, axes: Sequence[Sequence[f
     return any(abs(dx * x + dy * y) < MIN_AXIS_OFFSET for x, y in axes)
 
 
-def crowded_pairs(scene: Scene) -> Iterator[tuple[int, int]]:
-    axes = scene.studio.camera.ground_axes.tolist() if len(scene.objects) <= USUAL_OBJECTS else []
+def crowded_pairs(scene: Scene, count: int = 0) -> Iterator[tuple[int, int]]:
+    """`count` is the number of objects that were laid out, if the scene lacks some of them."""
+    usual = max(count, len(scene.objects)) <= USUAL_OBJECTS
+    axes = scene.studio.camera.ground_axes.tolist() if usual else []
     for (i, first), (j, second) in itertools.combinations(enumerate(scene.objects), 2):
         if too_close(first, second, axes):
             yield i, j
@@ -69,6 +74,7 @@ def arrange(
     rule: VisibilityRule,
     frames_of: Callable[[Scene], Sequence[Scene]] = lambda scene: [scene],
     tries: int = MAX_LAYOUTS,
+    other_views: Sequence[Camera] = (),
 ) -> Scene:
     """Draw positions until every frame made from the scene obeys the rules.
 
@@ -78,12 +84,13 @@ def arrange(
     versions = list(zip(*(frame.objects for frame in frames_of(unplaced)), strict=True))
     largest = [max(version, key=lambda thing: thing.body.size) for version in versions]
     yaws = [max(thing.body.shape.yaws for thing in version) for version in versions]
+    axes = [a for one in (unplaced.studio.camera, *other_views) for a in one.ground_axes.tolist()]
     spots: list[SceneObject] = largest
     faulty: Sequence[int] = range(len(largest))
     for _ in range(tries):
         if len(largest) > USUAL_OBJECTS:
             spots = _push_apart(rng, spots, faulty)
-        elif len(spots := _scatter(rng, largest, unplaced.studio.camera)) < len(largest):
+        elif len(spots := _scatter(rng, largest, axes)) < len(largest):
             continue
         objects = tuple(
             replace(thing, x=spot.x, y=spot.y, rotation=rng.uniform(*turns))
@@ -101,16 +108,31 @@ def arrange(
     )
 
 
+def draw_move(
+    rng: np.random.RandomState, scene: Scene, id: int, rule: VisibilityRule
+) -> Move | None:
+    """A move that flips a relation and keeps the rules, if the scene has room for one."""
+    for x, y in rng.uniform(-EXTENT, EXTENT, (_TRIES_PER_MOVE, 2)).tolist():
+        after = (move := Move(id, x, y)).apply(scene)
+        if (
+            not any(crowded_pairs(after))
+            and flipped(scene.places, after.places, scene.studio.camera.ground_axes).any()
+            and not rule.hidden(after)
+        ):
+            return move
+    return None
+
+
 def _geometry(scene: Scene) -> Hashable:
     outlines = ((o.body.shape, o.body.size, o.position, o.rotation) for o in scene.objects)
     return scene.studio.camera, *outlines
 
 
 def _scatter(
-    rng: np.random.RandomState, objects: Sequence[SceneObject], camera: Camera
+    rng: np.random.RandomState, objects: Sequence[SceneObject], axes: Sequence[Sequence[float]]
 ) -> list[SceneObject]:
     """Place objects one by one, stopping at the first that finds no room."""
-    placed, axes = list[SceneObject](), camera.ground_axes.tolist()
+    placed = list[SceneObject]()
     for thing in objects:
         for x, y in rng.uniform(-EXTENT, EXTENT, (_TRIES_PER_OBJECT, 2)).tolist():
             candidate = replace(thing, x=x, y=y)

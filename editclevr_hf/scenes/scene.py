@@ -51,6 +51,10 @@ class Scene:
     def unplaced(cls, world: World, kinds: Sequence[Attributes], studio: Studio) -> "Scene":
         return cls(tuple(SceneObject(world, kind, id=i) for i, kind in enumerate(kinds)), studio)
 
+    @property
+    def places(self) -> Floats:
+        return np.array([(thing.x, thing.y) for thing in self.objects])
+
     def object_with(self, id: int) -> SceneObject:
         for thing in self.objects:
             if thing.id == id:

@@ -1,5 +1,6 @@
 """What surrounds the objects: camera, lights, and a floor that curves up into a backdrop."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -63,6 +64,17 @@ class Camera(Aimed):
         """Rows: right and front (towards the camera), as directions on the floor."""
         x, y, _ = self.axes[0]
         return np.array([[x, y], [y, -x]])
+
+    @property
+    def azimuth(self) -> float:
+        """Degrees about the vertical, counterclockwise from the x axis."""
+        return math.degrees(math.atan2(self.position[1], self.position[0]))
+
+    def orbited(self, degrees: float) -> "Camera":
+        x, y, z = self.position
+        cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+        # Rounded, since the last bit of a cosine differs between machines.
+        return replace(self, position=(round(x * cos - y * sin, 6), round(x * sin + y * cos, 6), z))
 
     def project(self, points: Floats) -> Floats:
         """Pixel coordinates (x, y), with the top left pixel's centre at (0.5, 0.5)."""

@@ -69,14 +69,6 @@ class World:
         groups = ([k for k in self.types if k[factor] == value] for value in self.factors[factor])
         return list(filter(None, groups))
 
-    def alternatives(self, attributes: Attributes, factor: str) -> list[str]:
-        """The other values of one factor that would make this object an allowed type."""
-        return [
-            value
-            for value in self.factors[factor]
-            if value != attributes[factor] and self.allows({**attributes, factor: value})
-        ]
-
 
 def shared_values(first: Attributes, second: Attributes) -> int:
     return sum(second[factor] == value for factor, value in first.items())

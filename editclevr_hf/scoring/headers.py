@@ -27,12 +27,12 @@ class Header:
 
     def require_tie(self, source: Source, benchmark: str, splits: Collection[str]) -> None:
         """`splits` are those that the submission's ids fall in: none, if it is for other data."""
-        stored = source.manifest.of(benchmark)
+        stored = source.manifest.digests(benchmark)
         for split in (splits or stored) if self.digests else ():
-            if self.digests.get(split) != stored[split].digest:
+            if self.digests.get(split) != stored[split]:
                 raise InputError(
                     f"the submission is for another dataset: its {split} has digest "
-                    f"{self.digests.get(split)}, and that of {source.name} {stored[split].digest}"
+                    f"{self.digests.get(split)}, and that of {source.name} {stored[split]}"
                 )
 
 

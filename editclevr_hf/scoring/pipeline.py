@@ -9,14 +9,15 @@ from typing import Any
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, exclusive
 from editclevr_hf.hub.download import Data, open_source
-from editclevr_hf.scoring.limits import Limits, checked_limits
+from editclevr_hf.scoring.limits import Limits, checked_limits, limits_by_split
 from editclevr_hf.scoring.objects.encoders import Encoder, Oracle
 from editclevr_hf.scoring.objects.encoding import write_encoded
-from editclevr_hf.scoring.objects.scorer import Options, ProbeC
+from editclevr_hf.scoring.objects.probe_sets import ProbeC
+from editclevr_hf.scoring.objects.scorer import Options
 from editclevr_hf.scoring.outputs import save_result, submission_beside
 from editclevr_hf.scoring.results import Result, require_replaceable
 from editclevr_hf.scoring.tasks import task_of
-from editclevr_hf.specs.spec import PAIRS
+from editclevr_hf.specs.spec import PAIRS, PLUS
 
 
 def score(
@@ -38,9 +39,7 @@ def score(
         limits: Add to, or replace, those that the submission was encoded with.
     """
     options, path = Options(protocol, matching, probe, probe_c), Path(submission)
-    return task_of(path).score(
-        path, open_source(data, revision), options, checked_limits(limits, None)
-    )
+    return task_of(path).score(path, open_source(data, revision), options, checked_limits(limits))
 
 
 def run(
@@ -113,9 +112,13 @@ def _run(
     companions: Sequence[Path] = (),
 ) -> Result:
     source = open_source(data, revision)
-    lacking = "train" not in source.splits_of(PAIRS) and not source.in_memory
-    if lacking or checked_limits(limits, None).get("train") == 0:
-        raise InputError("the probes need pairs of the train split, and this run has none")
+    counts = limits_by_split(limits, source.manifest, PAIRS)
+    trains = [name for name in source.splits_of(PAIRS) if name == source.spec_of(name).train_split]
+    if all(counts.get(name) == 0 for name in trains) and (trains or not source.in_memory):
+        raise InputError(
+            "the probes need pairs of the train split, and this run has none"
+            + f". {PLUS} takes EditCLEVR's: build that here" * bool(source.manifest.of(PLUS))
+        )
     with exclusive(path):  # or another run could replace the submission before it is scored
         write_encoded(encoder, source, path, model, limits, batch_size, companions)
         return score(path, source, **asdict(options))

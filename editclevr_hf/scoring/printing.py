@@ -8,6 +8,7 @@ from editclevr_hf.scoring.tables import TITLES, plain_table, printable, with_int
 _PAIR_TABLES = (
     ("sgia", "delta_sgia", "sgia_all", "coverage"),
     ("tfa", "eoa", "cls", "ned"),
+    ("invariance", "position_error", "relation_accuracy"),
     ("fg_ari", "match_bo", "match_iou", "low_confidence"),
 )
 
@@ -19,8 +20,12 @@ def pair_blocks(result: Content) -> Iterator[str]:
         if rows := _suite_rows(result, metrics):
             yield plain_table([["suite", "pairs", *(TITLES[metric] for metric in metrics)], *rows])
     yield from _gaps(result, _PAIR_TABLES[0][:3])
-    if accuracy := result["probe_accuracy"].items():
-        yield "Probes on val: " + ", ".join(f"{factor} {share:.3f}" for factor, share in accuracy)
+    further = {f" of {split}": one for split, one in result.get("further_probes", {}).items()}
+    for whose, probes in ({"": result} | further).items():
+        if shares := [
+            f"{factor} {share:.3f}" for factor, share in probes["probe_accuracy"].items()
+        ]:
+            yield f"Probes{whose} on val: {', '.join(shares)}"
     if result["left_out"]:
         yield f"Pairs left out for suspect masks: {len(result['left_out'])}"
 

@@ -31,7 +31,13 @@ class Figures(TypedDict):
     failures: NotRequired[dict[str, dict[str, int]]]  # by suite and cause
 
 
-class Content(Figures):
+class ProbeFacts(TypedDict, total=False):
+    probe_c_used: float | None
+    probe_accuracy: dict[str, float]  # on the validation split
+    further_probes: dict[str, Any]  # those two again, by training split, for a second world
+
+
+class Content(Figures, ProbeFacts):
     """What a task puts into a result."""
 
     model: str
@@ -49,17 +55,18 @@ class Content(Figures):
     matching: NotRequired[str]
     probe: NotRequired[str]
     probe_c: NotRequired[float | str]
-    probe_c_used: NotRequired[float | None]
-    probe_accuracy: NotRequired[dict[str, float]]
     left_out: NotRequired[list[str]]
     gallery: NotRequired[list[dict[str, Any]]]
 
 
+def further_suites(suites: Iterable[str]) -> list[str]:
+    """Those that the EditCLEVR paper lacks."""
+    return [suite for suite in suites if suite not in built_in(PAIRS).suites]
+
+
 def headline_suites(suites: Mapping[str, Estimates]) -> list[str]:
-    """The paper's two; or, where there are suites of a user's own, all that have edits."""
-    if set(suites) <= set(built_in(PAIRS).suites):
-        return list(built_in(PAIRS).gaps[0])
-    return [suite for suite, figures in suites.items() if "eoa" in figures]
+    """The paper's two, and every further one."""
+    return [*(s for s in built_in(PAIRS).gaps[0] if s in suites), *further_suites(suites)]
 
 
 class Result(dict[str, Any]):

@@ -19,6 +19,9 @@ TITLES = {
     "match_bo": "MatchBO",
     "match_iou": "MatchIoU",
     "low_confidence": "LowConf",
+    "invariance": "invariance",
+    "position_error": "position error",
+    "relation_accuracy": "flipped relations",
     "accuracy": "accuracy",
 } | {name: name.upper() for name in ("tfa", "nfp", "uop", "eoa", "cls", "ned")}
 

@@ -11,9 +11,10 @@ from editclevr_hf.progress import logger
 from editclevr_hf.scoring.answers.answer_tables import column_name
 from editclevr_hf.scoring.answers.scores import score_answers
 from editclevr_hf.scoring.headers import read_header
-from editclevr_hf.scoring.limits import Limits
+from editclevr_hf.scoring.limits import Limits, limits_by_split
 from editclevr_hf.scoring.objects.scorer import Options, Scorer
 from editclevr_hf.scoring.results import Result
+from editclevr_hf.specs.spec import PAIRS
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,10 @@ class Task:
 
 def _score_objects(path: Path, source: Source, options: Options, limits: Limits) -> Result:
     header = read_header(path)
-    scorer = Scorer(source, limits={**header.limits, **limits}, **vars(options))
+    stored, given = (
+        limits_by_split(one, source.manifest, PAIRS) for one in (header.limits, limits)
+    )
+    scorer = Scorer(source, limits=stored | given, **vars(options))
     result = scorer.fit(path).score(path)
     if not header.digests:
         logger.warning("The submission names no dataset, so only its pair ids tie it to this one.")

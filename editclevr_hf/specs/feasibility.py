@@ -7,7 +7,7 @@ from editclevr_hf.scenes.scene import Scene
 from editclevr_hf.scenes.seeds import stream
 from editclevr_hf.scenes.silhouettes import predict_masks
 from editclevr_hf.scenes.world import Attributes, World
-from editclevr_hf.specs.spec import PAIRS, Spec
+from editclevr_hf.specs.spec import Spec
 
 _TRIES = 200  # a fifth of what a build allows, so that no row of a build runs out
 
@@ -15,7 +15,7 @@ _TRIES = 200  # a fifth of what a build allows, so that no row of a build runs o
 def check_feasible(spec: Spec) -> None:
     if spec.is_built_in:
         return
-    if spec.benchmark != PAIRS:
+    if spec.task != "objects":
         raise InputError(
             "a spec of questions cannot be changed, since the templates and the 28 answers are "
             'those of the built-in one. For pairs in its world, set world = "clevrtex" in a '
@@ -59,10 +59,10 @@ def _require_layout(spec: Spec, world: World, kinds: list[Attributes]) -> None:
 def _warn_of_unread_values(spec: Spec) -> None:
     for color in set(spec.colors) - set(spec.factors.get("color", ())):
         logger.warning(f"No object is {color}: list it under [factors], in color.")
-    if "train" not in spec.splits:
+    if not spec.train_split:
         logger.warning("The spec has no split called train, so no probes can be fitted on it.")
         return
-    shown = spec.types["train"].values()
+    shown = spec.types[spec.train_split].values()
     for name, types in spec.types.items():
         if unseen := sorted(types.values() - shown):
             listed = ", ".join(f"the {factor} {value}" for factor, value in unseen)

@@ -13,7 +13,7 @@ from pydantic import Field, model_validator
 from editclevr_hf.arguments import as_list
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath
-from editclevr_hf.scenes.edits import NO_EDIT
+from editclevr_hf.scenes.edits import ADD, MOVE, NO_EDIT, REMOVE, SCENE_EDITS, SWAP
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.specs.object_types import SplitTypes, resolve
 from editclevr_hf.specs.tables import (
@@ -30,9 +30,13 @@ from editclevr_hf.specs.tables import (
 )
 from editclevr_hf.specs.worlds import WorldSpec
 
-# The built-in benchmark of each task. A user's spec takes its place in a folder.
-PAIRS, QUESTIONS = BUILT_IN = "editclevr", "clevrtex"
-_BENCHMARKS = {"objects": PAIRS, "answers": QUESTIONS}
+PAIRS, PLUS, TEXTURED, QUESTIONS = BUILT_IN = (
+    *("editclevr", "editclevr_plus", "editclevr_tex"),
+    "clevrtex",
+)
+# The first benchmark of each task. It names the task's results, and a user's spec takes its place.
+FIRST_BENCHMARKS = {"objects": PAIRS, "answers": QUESTIONS}
+_CONDITIONS_OF_WORLD = {"clevr": PAIRS, "clevrtex": QUESTIONS}
 PASSES, NOISES = ("depth", "normals", "amodal"), ("fresh", "shared")
 PROBE_SPLITS = ("train", "val")
 MAX_SPLITS = 64
@@ -60,10 +64,11 @@ class Spec(WorldSpec):
         """Read and check a spec.
 
         Args:
-            name_or_path: "editclevr", "clevrtex", a TOML file, or a built folder of pairs.
+            name_or_path: "editclevr", "editclevr_plus", "editclevr_tex" or "clevrtex"; a TOML
+                file; or a built folder of pairs.
         """
         if isinstance(name_or_path, Spec):
-            return name_or_path.with_columns(first_release=name_or_path.is_built_in)
+            return name_or_path.with_usual_columns()
         path, name = Path(name_or_path), os.fspath(name_or_path).lower()
         if name in BUILT_IN or (name.isidentifier() and not path.exists()):
             return built_in(name)
@@ -95,6 +100,10 @@ class Spec(WorldSpec):
         with plain_errors():
             return Spec.model_validate(self.to_dict() | {_OLD_COLUMNS: first_release})
 
+    def with_usual_columns(self) -> "Spec":
+        old = self.is_built_in and self.benchmark in FIRST_BENCHMARKS.values()
+        return self.with_columns(first_release=old)
+
     def __reduce__(self) -> tuple[Any, ...]:
         # A worker gets it with every job, and should make its meshes once.
         return _from_json, (json.dumps(self.to_dict()),)
@@ -104,20 +113,23 @@ class Spec(WorldSpec):
 
     @cached_property
     def types(self) -> dict[str, SplitTypes]:
-        return resolve(self, self.conditions, self.splits)
+        return resolve(self, _conditions_of(self.world) | self.conditions, self.splits)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        one_of("task", self.task, _BENCHMARKS)
+        one_of("task", self.task, FIRST_BENCHMARKS)
         one_of("noise", self.noise, NOISES)
         for name in self.passes:
             one_of("pass", name, PASSES)
         for name, types in self.types.items():
             with error_context(f"splits.{name}"):
                 self._check_split(name, self.splits[name], types)
-        tests = [self.suite_of(name) for name in self._tests]
+        tests = [self.suite_of(name) for name in self.test_splits]
         if shared := [suite for suite in tests if tests.count(suite) > 1]:
             raise InputError(f"two test splits are the suite {shared[0]}")
+        for role in PROBE_SPLITS if self.task == "objects" else ():
+            if (names := [name for name in self.splits if self.role_of(name) == role])[1:]:
+                raise InputError(f"both {names[0]} and {names[1]} would be the probes' {role}")
         return self
 
     def _check_split(self, name: str, split: Split, types: SplitTypes) -> None:
@@ -130,39 +142,59 @@ class Spec(WorldSpec):
         if not (edits := self.edits_of(name)):
             raise InputError(f'no factor has two values, so the only edit is "{NO_EDIT}"')
         for edit in edits:
-            if (
-                one_of("edit", edit, self.vocabulary.edit_factors) != NO_EDIT
-                and not types.editable(edit).any()
-            ):
-                raise InputError(
-                    f"no edit of {edit} is allowed: it needs two allowed types that differ in "
-                    f"{edit} alone" + ", one of them a target" * bool(split.target)
-                )
-        least = self.counts_of(name)[0]
-        if split.edits_per_pair > least:
+            self._check_edit(name, one_of("edit", edit, self._known_edits), types)
+        least, several = self.planned_counts(name)[0], split.edits_per_pair[1]
+        if several > least:
+            raise InputError(f"{several} edits need as many objects, and a scene may have {least}")
+        if several > 1 and (SWAP in edits or self.factors.keys().isdisjoint(edits)):
+            raise InputError("edits_per_pair counts edits of factors, in a split without swaps")
+        simple = several == 1 and set(edits) <= set(self.vocabulary.edit_factors)
+        if not simple and self.first_release_columns:
+            raise InputError("these edits need the column `edits`, which this dataset's rows lack")
+        if split.distractor and (least < 2 or not simple or split.distractor > len(self.factors)):
             raise InputError(
-                f"{split.edits_per_pair} edits need as many objects, and a scene may have {least}"
-            )
-        if split.edits_per_pair > 1 and self.first_release_columns:
-            raise InputError(
-                "several edits need the column `edits`, which this dataset's rows lack"
-            )
-        if split.distractor and (
-            least < 2 or split.edits_per_pair > 1 or split.distractor > len(self.factors)
-        ):
-            raise InputError(
-                f"a distractor needs two objects and one edit, "
+                f"a distractor needs two objects and one edit of a factor, "
                 f"and shares at most {len(self.factors)} values"
             )
+        if split.jitter and NO_EDIT not in edits:
+            raise InputError(f'jitter is for pairs whose edit is "{NO_EDIT}"')
 
     @property
+    def _known_edits(self) -> tuple[str, ...]:
+        return *self.vocabulary.edit_factors, SWAP, *SCENE_EDITS
+
+    def _check_edit(self, name: str, edit: str, types: SplitTypes) -> None:
+        of_a_target = ", one of them a target" * bool(self.splits[name].target)
+        if not (counts := self.planned_counts(name)):
+            raise InputError("add and remove need a range of objects, such as objects = [3, 6]")
+        if edit in self.factors and not types.editable(edit).any():
+            raise InputError(
+                f"no edit of {edit} is allowed: it needs two allowed types that differ in "
+                f"{edit} alone{of_a_target}"
+            )
+        if edit in (SWAP, MOVE) and counts[0] < 2:
+            raise InputError(f"a {edit} needs two objects, and a scene may have one")
+        if edit == SWAP and not any(map(types.swaps, self.factors)):
+            raise InputError(
+                "no swap is allowed: it needs two types that differ in two factors, and that "
+                "are allowed, and targets, with one of those exchanged"
+            )
+        if edit in (MOVE, ADD, REMOVE) and not types.targets.any():
+            raise InputError(f"no allowed type is a target, so there is nothing to {edit}")
+
+    @cached_property
     def benchmark(self) -> str:
-        return _BENCHMARKS[self.task]
+        """Its place in a folder: that of the built-in benchmark that it equals, or replaces."""
+        later = (PLUS, TEXTURED) if self.task == "objects" else ()
+        return next(filter(self._equals, later), FIRST_BENCHMARKS[self.task])
 
     @cached_property
     def is_built_in(self) -> bool:
+        return self._equals(self.benchmark)
+
+    def _equals(self, benchmark: str) -> bool:
         free = {"noise", _OLD_COLUMNS}
-        return self.model_dump(exclude=free) == built_in(self.benchmark).model_dump(exclude=free)
+        return self.model_dump(exclude=free) == built_in(benchmark).model_dump(exclude=free)
 
     def digest_of(self, name: str) -> str:
         """Of all that decides a split's rows. Empty where the built-in spec gives the same."""
@@ -180,7 +212,7 @@ class Spec(WorldSpec):
             name: digest_of(
                 *(self.columns_digest, self.min_pixels, self.counts_of(name), self.edits_of(name)),
                 *(self.suite_of(name), split.condition, split.edits_per_pair, split.distractor),
-                *(self.types[name].key, name in self.subsets),
+                *(self.types[name].key, name in self.subsets, split.jitter),
             )[:16]
             for name, split in self.splits.items()
         }
@@ -188,6 +220,13 @@ class Spec(WorldSpec):
     def counts_of(self, name: str) -> range:
         least, most = self.splits[name].objects or self.objects
         return range(least, most + 1)
+
+    def changes_counts(self, name: str) -> bool:
+        return not {ADD, REMOVE}.isdisjoint(self.edits_of(name))
+
+    def planned_counts(self, name: str) -> range:
+        """Of a pair's fuller frame."""
+        return self.counts_of(name)[self.changes_counts(name) :]
 
     @property
     def most_objects(self) -> int:
@@ -202,28 +241,36 @@ class Spec(WorldSpec):
         return self.splits[name].suite or name
 
     def role_of(self, name: str) -> str:
-        role = name if self.task == "objects" else name.rpartition("_")[2]
+        role = name.removeprefix(f"{self.splits[name].suite}_")
         return role if role in PROBE_SPLITS else "test"
 
     @cached_property
-    def _tests(self) -> list[str]:
+    def train_split(self) -> str | None:
+        return next((name for name in self.splits if self.role_of(name) == "train"), None)
+
+    @cached_property
+    def test_splits(self) -> list[str]:
         tests = [name for name in self.splits if self.role_of(name) == "test"]
         return sorted(tests, key=lambda name: self.edits_of(name) == (NO_EDIT,))
 
     @cached_property
     def cores(self) -> dict[str, str]:
         """The core suite of each test split that has one."""
-        return {n: core for n in self._tests if (core := self.vocabulary.core_of(self.suite_of(n)))}
+        return {
+            n: core for n in self.test_splits if (core := self.vocabulary.core_of(self.suite_of(n)))
+        }
 
     @property
     def suites(self) -> list[str]:
-        return [s for name in self._tests for s in (self.suite_of(name), self.cores.get(name)) if s]
+        return [
+            s for name in self.test_splits for s in (self.suite_of(name), self.cores.get(name)) if s
+        ]
 
     def _is_shifted(self, name: str) -> bool:
         """Whether it is drawn from other types, or other numbers of objects, than `train`."""
-        if "train" not in self.splits:
+        if not self.train_split:
             return False
-        drawn = [(self.types[n].key, self.counts_of(n)) for n in (name, "train")]
+        drawn = [(self.types[n].key, self.counts_of(n)) for n in (name, self.train_split)]
         return drawn[0] != drawn[1]
 
     @cached_property
@@ -233,14 +280,17 @@ class Spec(WorldSpec):
 
     @property
     def gaps(self) -> list[tuple[str, str]]:
-        """To each shifted suite or its core, from the first like `train` that has as many edits."""
-        edited = {n: self.splits[n] for n in self._tests if self.edits_of(n) != (NO_EDIT,)}
+        """To each shifted suite or its core, from the first like `train` with like edits."""
+
+        def sort_of(name: str) -> tuple[Any, ...]:
+            kinds = set(self.edits_of(name)) - {*self.factors, NO_EDIT}
+            return self.splits[name].edits_per_pair, kinds
+
+        edited = {n: self.splits[n] for n in self.test_splits if self.edits_of(n) != (NO_EDIT,)}
         usual = [n for n, split in edited.items() if not (self._is_shifted(n) or split.distractor)]
         gaps = []
         for end in filter(self._is_shifted, edited):
-            for start in [
-                n for n in usual if edited[n].edits_per_pair == edited[end].edits_per_pair
-            ][:1]:
+            for start in [name for name in usual if sort_of(name) == sort_of(end)][:1]:
                 gaps.append((self.suite_of(start), self.cores.get(end, self.suite_of(end))))
                 if {start, end} <= set(self.cores):
                     gaps.append((self.cores[start], self.cores[end]))
@@ -249,9 +299,7 @@ class Spec(WorldSpec):
     @cached_property
     def configs(self) -> dict[str, dict[str, str]]:
         """Each config's splits as `datasets` shows them, and the split or subset behind each."""
-        configs = (
-            {"default": {name: name for name in self.splits}} if self.task == "objects" else {}
-        )
+        configs = {"default": {n: n for n in self.splits}} if self.benchmark == PAIRS else {}
         for name, split in self.splits.items():
             if split.suite:
                 configs.setdefault(split.suite, {})[self.role_of(name)] = name
@@ -275,13 +323,21 @@ def built_in_file(name: str) -> Path:
 
 @cache
 def built_in(name: str) -> Spec:
-    return Spec.model_validate(read_toml(built_in_file(name)) | {_OLD_COLUMNS: True})
+    old_columns = name in FIRST_BENCHMARKS.values()
+    return Spec.model_validate(read_toml(built_in_file(name)) | {_OLD_COLUMNS: old_columns})
+
+
+@cache
+def _conditions_of(world: str) -> dict[str, Condition]:
+    """Those that any spec of this world may name."""
+    tables = read_toml(built_in_file(_CONDITIONS_OF_WORLD[world]))["conditions"]
+    return {name: Condition(**table) for name, table in tables.items()}
 
 
 def _read(table: dict[str, Any]) -> Spec:
     with plain_errors():
         spec = Spec.model_validate(table | {_OLD_COLUMNS: False})
-    return spec.with_columns(first_release=spec.is_built_in)
+    return spec.with_usual_columns()
 
 
 @lru_cache(maxsize=8)

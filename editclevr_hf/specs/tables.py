@@ -100,9 +100,10 @@ class Condition(Table):
 class Split(Condition):
     size: Annotated[Whole, Field(ge=1, le=MAX_ROWS)]
     edits: Many[str] = ()
-    edits_per_pair: Count = 1
-    target: Many[Pattern] = ()
+    edits_per_pair: CountRange = (1, 1)
+    target: Many[Pattern | str] = ()
     distractor: Annotated[Whole, Field(ge=0)] = 0
+    jitter: bool = False  # whether the camera and lights shift in pairs without an edit
     objects: CountRange | None = None
     suite: Name | None = None
     condition: str | None = None

@@ -10,7 +10,7 @@ from editclevr_hf.arguments import whole_number
 from editclevr_hf.builder.chunks import SplitRequest
 from editclevr_hf.builder.folder import Folder
 from editclevr_hf.builder.generate.workers import RenderJob, run_locally, run_on_ray
-from editclevr_hf.data.manifest import Settings
+from editclevr_hf.data.manifest import Manifest, Settings
 from editclevr_hf.data.schema import ROW_KINDS
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath
@@ -19,7 +19,7 @@ from editclevr_hf.progress import logger, progress_bar
 from editclevr_hf.render.engines import engine_named
 from editclevr_hf.scenes.edits import NO_EDIT
 from editclevr_hf.specs.feasibility import check_feasible
-from editclevr_hf.specs.spec import PAIRS, Spec, built_in
+from editclevr_hf.specs.spec import PAIRS, PLUS, Spec, built_in
 
 MAX_SCALE, MAX_ROWS = 100, 4_000_000
 
@@ -54,7 +54,7 @@ def build(
 
     Args:
         directory: The dataset's folder.
-        benchmark: "editclevr" or "clevrtex".
+        benchmark: "editclevr", "editclevr_plus", "editclevr_tex" or "clevrtex".
         spec: A `Spec` or its file, in place of the benchmark's. A folder keeps its spec, so later
             builds there need it only if it has changed.
         engine: "cycles" or "fast".
@@ -78,7 +78,7 @@ def build(
         raise InputError(f"shard I/N needs 0 <= I < N, not {shard[0]}/{shard[1]}")
     chosen = _spec_for(folder, benchmark, spec)
     kind = ROW_KINDS[chosen.task]
-    if chosen.benchmark != PAIRS and (like_paper or noise not in (None, "fresh")):
+    if chosen.task != "objects" and (like_paper or noise not in (None, "fresh")):
         raise InputError(f"{kind.title} has no pairs, so noise and like-paper do not apply")
     if any(split.imported for split in folder.manifest.of(chosen.benchmark).values()):
         raise InputError(f"{directory} holds the authors' release; build into another folder")
@@ -155,6 +155,20 @@ def _runs_of_rows(
                 yield range(max(gap.start, cell * step), min(gap.stop, (cell + 1) * step))
 
 
+def _warn_of_probes(folder: Folder, manifest: Manifest) -> None:
+    engines = {split.settings.engine for split in manifest.of(PLUS).values()}
+    if not (train := manifest.of(PAIRS).get(str(manifest.spec(PAIRS).train_split))):
+        logger.warning(
+            f"{PLUS} is scored with the probes of EditCLEVR's train split. Add that with "
+            f"`editclevr build {folder.path} --engine {min(engines)} --like-paper --split train`."
+        )
+    elif others := engines - {train.settings.engine}:
+        logger.warning(
+            f"The probes of {PLUS} are fitted on frames of the engine {train.settings.engine}, "
+            f"and its own are of {min(others)}, which changes its scores."
+        )
+
+
 def finish(folder: Folder, requests: Sequence[SplitRequest]) -> dict[str, int]:
     """Say where the folder differs from what was ordered, and return the finished splits' sizes."""
     stored, sizes = folder.manifest.splits, {}
@@ -170,10 +184,13 @@ def finish(folder: Folder, requests: Sequence[SplitRequest]) -> dict[str, int]:
             logger.warning(
                 f"{request.split} is too small to hold a row of {name}, so that config is left out."
             )
+    benchmark, manifest = requests[0].spec.benchmark, folder.manifest
     kinds = {
         f"engine {split.settings.engine} with {split.settings.noise} noise"
-        for split in folder.manifest.of(requests[0].spec.benchmark).values()
+        for split in manifest.of(benchmark).values()
     }
+    if benchmark in (PAIRS, PLUS) and manifest.of(PLUS):
+        _warn_of_probes(folder, manifest)
     if len(kinds) > 1:
         logger.warning(
             f"{folder.path} now mixes {' and '.join(sorted(kinds))}, which changes its scores."

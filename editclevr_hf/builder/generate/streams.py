@@ -20,10 +20,12 @@ from editclevr_hf.progress import logger
 from editclevr_hf.render.engines import engine_named, open_renderer
 from editclevr_hf.specs.feasibility import check_feasible
 from editclevr_hf.specs.pairs import plan_pair
-from editclevr_hf.specs.spec import PAIRS, Spec, built_in
+from editclevr_hf.specs.spec import PAIRS, PLUS, TEXTURED, Spec, built_in
 from editclevr_hf.specs.tables import one_of
 
-_EDITCLEVR = built_in(PAIRS)
+_BY_CONFIG = {
+    config: spec for spec in map(built_in, (PAIRS, PLUS, TEXTURED)) for config in spec.configs
+}
 # Divisible by every world size up to 8, and by 16, 32 and 64: `datasets` then hands each rank
 # whole shards. Otherwise every rank renders every row, and keeps its share.
 _STREAM_SHARDS = 6720
@@ -50,16 +52,17 @@ def fresh_pairs(
     DataLoader workers, and ranks under `split_dataset_by_node`, each get rows of their own.
 
     Args:
-        suite: "atomic_id", "no_edit", "hard_distractor", "cogent_ood", or one of `spec`; by
-            default that of its first split.
+        suite: One of any built-in benchmark, such as "atomic_id", "swap" or "tex_cood", or one of
+            `spec`; by default that of its first split.
         spec: A `Spec`, its file, or a folder built from it.
         seed: Decides the scenes.
         engine: "fast" or "cycles".
         like_paper: Shared noise, and no-edit pairs that move their camera and lights.
         noise: Whether a pair's frames have "shared" or "fresh" render noise; by default the spec's.
     """
-    check_feasible(spec := Spec.load(spec))
-    if spec.benchmark != PAIRS:
+    spec = _BY_CONFIG[suite] if spec == PAIRS and suite in _BY_CONFIG else Spec.load(spec)
+    check_feasible(spec)
+    if spec.task != "objects":
         raise InputError("fresh_pairs needs a spec of pairs")
     splits = {spec.suite_of(name): name for name in reversed(spec.splits)}
     split = next(iter(spec.splits)) if suite is None else splits[one_of("suite", suite, splits)]
@@ -97,7 +100,7 @@ class EditCLEVRBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
 
     BUILDER_CONFIG_CLASS = EditCLEVRConfig
     BUILDER_CONFIGS = tuple(
-        EditCLEVRConfig(name=name, version=f"{RECIPE}.0.0") for name in _EDITCLEVR.configs
+        EditCLEVRConfig(name=name, version=f"{RECIPE}.0.0") for name in _BY_CONFIG
     )
     DEFAULT_CONFIG_NAME = "default"
     DEFAULT_WRITER_BATCH_SIZE = 100
@@ -107,14 +110,18 @@ class EditCLEVRBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
             raise InputError(f"{output_dir} is not empty, and `datasets` would delete its files")
         super().download_and_prepare(output_dir, **options)
 
+    @property
+    def _spec(self) -> Spec:
+        return _BY_CONFIG[self.config.name]
+
     def _info(self) -> datasets.DatasetInfo:
-        return datasets.DatasetInfo(features=features_of(_EDITCLEVR), license="CC-BY-4.0")
+        return datasets.DatasetInfo(features=features_of(self._spec), license="CC-BY-4.0")
 
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
-        generators, parents = [], {core: name for name, core in _EDITCLEVR.subsets.items()}
-        for name, part in _EDITCLEVR.configs[self.config.name].items():
+        generators, parents = [], {core: name for name, core in self._spec.subsets.items()}
+        for name, part in self._spec.configs[self.config.name].items():
             split = parents.get(part, part)
-            indices = tuple(range(scaled_size(_EDITCLEVR.splits[split].size, self.config.scale)))
+            indices = tuple(range(scaled_size(self._spec.splits[split].size, self.config.scale)))
             if part != split:
                 indices = tuple(index for index in indices if self._is_core(split, index))
             if not indices:
@@ -123,18 +130,18 @@ class EditCLEVRBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         return generators
 
     def _is_core(self, split: str, index: int) -> bool:
-        pair = plan_pair(_EDITCLEVR, split, index, self.config.seed)
+        pair = plan_pair(self._spec, split, index, self.config.seed)
         kinds = ([one.attributes for one in scene.objects] for scene in (pair.before, pair.after))
-        return _EDITCLEVR.vocabulary.is_core(*kinds)
+        return self._spec.vocabulary.is_core(*kinds)
 
     def _generate_examples(
         self, split: str, indices: tuple[int, ...]
     ) -> Iterator[tuple[int, PairRow]]:
         config = self.config
         settings = _settings(
-            _EDITCLEVR, split, config.engine, config.seed, config.noise, config.like_paper
+            self._spec, split, config.engine, config.seed, config.noise, config.like_paper
         )
         renderer = open_renderer(settings.engine, settings.samples)
         logger.info(f"Rendering with {renderer.description}.")
         for index in indices:
-            yield index, make_row(_EDITCLEVR, split, index, settings, renderer)
+            yield index, make_row(self._spec, split, index, settings, renderer)

@@ -15,8 +15,9 @@ from editclevr_hf.builder.folder import Folder
 from editclevr_hf.builder.generate.build import finish
 from editclevr_hf.builder.importers.archives import INDEX_FILE, locate, unpacked
 from editclevr_hf.data.columns import bounding_box, encode_row
+from editclevr_hf.data.edit_columns import describe_edits
 from editclevr_hf.data.manifest import WORK_FOLDER, Imported
-from editclevr_hf.data.pair_rows import describe_edits, describe_split
+from editclevr_hf.data.pair_rows import describe_split
 from editclevr_hf.data.schema import Row
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath, sha256_of

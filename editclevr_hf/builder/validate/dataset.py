@@ -8,7 +8,7 @@ from pathlib import Path
 from huggingface_hub import DatasetCard
 
 from editclevr_hf.builder.generate.workers import core_count, process_pool
-from editclevr_hf.builder.validate import image_rules, pair_rules
+from editclevr_hf.builder.validate import edit_rules, image_rules, pair_rules
 from editclevr_hf.data.card import CARD_FILE, write_card
 from editclevr_hf.data.columns import checksum, decode_row
 from editclevr_hf.data.manifest import Shard, StoredSplit, content_digest
@@ -22,6 +22,7 @@ from editclevr_hf.progress import progress_bar
 from editclevr_hf.specs.spec import Spec
 
 _ROWS_WORTH_A_POOL = 500
+_PAIR_COLUMNS = ("edited_object", "edit_factor", "edits", "num_objects", "ood_core")
 _ROW_RULES = {"objects": pair_rules.check_row, "answers": image_rules.check_row}
 
 
@@ -130,14 +131,13 @@ def _check_split(
         yield Violation(name, "spec", "it was made from another one; build it again with --split")
         return
     key, of_pairs = ROW_KINDS[spec.task].id_column, spec.task == "objects"
-    rows = list(
-        source.rows(name, [key, "checksum", *["edit_factor", "num_objects", "ood_core"] * of_pairs])
-    )
+    columns = [key, "checksum", *(c for c in _PAIR_COLUMNS if c in features_of(spec))]
+    rows = list(source.rows(name, columns))
     seen.update(row[key] for row in rows)
     if content_digest(row["checksum"] for row in rows) != split.digest:
         yield Violation(name, "digest", f"its {len(rows)} rows are not the {split.rows} written")
     if of_pairs and not split.imported:
-        yield from (Violation(name, *one) for one in pair_rules.check_balance(spec, name, rows))
+        yield from (Violation(name, *one) for one in edit_rules.check_balance(spec, name, rows))
     if subset := spec.subsets.get(name):
         copies = [row["checksum"] for row in source.rows(subset, ["checksum"])]
         if copies != [row["checksum"] for row in rows if row["ood_core"]]:

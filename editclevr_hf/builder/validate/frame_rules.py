@@ -35,9 +35,11 @@ def check_boxes(mask: Any, objects: list[Row]) -> Violations:
             yield "bounding box", f"object {index} has bbox {thing['bbox']}, its mask {box}"
 
 
-def check_layout(spec: Spec, scene: Scene, mask: Any, objects: list[Row]) -> Violations:
+def check_layout(
+    spec: Spec, scene: Scene, mask: Any, objects: list[Row], count: int = 0
+) -> Violations:
     """Rules that need the camera, which only generated rows have."""
-    for first, second in crowded_pairs(scene):
+    for first, second in crowded_pairs(scene, count):
         yield "spacing", f"objects {first} and {second} are too close"
     predicted = predict_masks(scene)
     needed = VisibilityRule(spec.min_pixels).needed(predicted.alone, scene.studio.camera)

@@ -18,7 +18,7 @@ from editclevr_hf.metrics.intervals import Estimate, Resampled, resampled_means
 from editclevr_hf.metrics.replies import INVALID, answer_id
 from editclevr_hf.scoring.answers.answer_files import AnswerFile
 from editclevr_hf.scoring.ids import require_ids
-from editclevr_hf.scoring.limits import Limits, checked_limits
+from editclevr_hf.scoring.limits import Limits, limits_by_split
 from editclevr_hf.scoring.results import Result
 from editclevr_hf.specs.images import COOD
 from editclevr_hf.specs.spec import QUESTIONS
@@ -63,7 +63,7 @@ def score_answers(path: Path, source: Source, limits: Limits | None = None) -> R
     """Score each split that the file touches. It must answer that split, or its limit, whole."""
     file = AnswerFile.read(path)
     header, ids = file.header, file.ids
-    limits = checked_limits({**header.limits, **(limits or {})}, source.manifest.spec(QUESTIONS))
+    limits = header.limits | limits_by_split(limits, source.manifest, QUESTIONS)
     if not ids:
         raise InputError(f"{path} holds no answers")
     prefixes = {f"clevrtex_{name.partition('-')[0]}" for name in ids}

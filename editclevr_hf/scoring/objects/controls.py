@@ -1,6 +1,6 @@
 """Encoders with known behaviour, which show what a score is worth."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from PIL.Image import Image
 
 from editclevr_hf.scoring.objects.encoders import Oracle
 from editclevr_hf.scoring.objects.selection import LabeledPair
+from editclevr_hf.specs.spec import Spec
 
 
 class GroundTruth:
@@ -17,14 +18,20 @@ class GroundTruth:
 
     name = "ground-truth"
 
-    def __call__(self, case: LabeledPair) -> dict[str, Any]:
+    def __call__(self, case: LabeledPair, width: int = 0) -> dict[str, Any]:
         row: dict[str, Any] = {"pair_id": case.pair_id}
         for frame in case.frames:
             columns = zip(
                 case.vocabulary.factors.values(), getattr(case.truth, frame).T, strict=True
             )
-            row[f"vectors_{frame}"] = np.hstack([np.eye(len(names))[ids] for names, ids in columns])
+            codes = np.hstack([np.eye(len(names))[ids] for names, ids in columns])
+            row[f"vectors_{frame}"] = np.pad(codes, [(0, 0), (0, max(0, width - codes.shape[1]))])
         return row
+
+    def rows(self, cases: Iterable[LabeledPair], specs: Sequence[Spec]) -> Iterator[dict[str, Any]]:
+        """A submission has one width, even where its pairs are of two worlds."""
+        width = max(sum(map(len, spec.factors.values())) for spec in specs)
+        return (self(case, width) for case in cases)
 
 
 def constant(images: Sequence[Image], masks: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:

@@ -117,7 +117,7 @@ def encode_cases(
 ) -> Iterator[dict[str, Any]]:
     """Rows as `write_submission` takes them."""
     if isinstance(encoder, GroundTruth):
-        yield from map(encoder, cases.values())
+        yield from encoder.rows(cases.values(), source.manifest.scored_with(PAIRS))
         return
     frames, row = _frames(source, cases), dict[str, Any]()
     total = sum(len(case.frames) for case in cases.values())
@@ -152,7 +152,6 @@ def _frames(source: Source, cases: Mapping[str, LabeledPair]) -> Iterator[_Frame
 
 def _true_masks(batch: Iterable[_Frame]) -> list[NDArray[np.bool_]]:
     return [
-        case.labels(frame)
-        == np.arange(1, len(case.truth.before) + 1, dtype=np.uint8)[:, None, None]
+        case.labels(frame) == np.arange(1, case.count(frame) + 1, dtype=np.uint8)[:, None, None]
         for case, frame, _ in batch
     ]

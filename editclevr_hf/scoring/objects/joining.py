@@ -43,7 +43,7 @@ def _match(
 ) -> Match:
     if objects is None:
         raise InputError(f"vectors_{frame} is missing")
-    count, vectors = len(case.truth.before), objects.vectors
+    count, vectors = case.count(frame), objects.vectors
     if objects.masks is not None:
         labels = case.labels(frame)
         require_upright(objects.masks.shape, labels.shape, frame)

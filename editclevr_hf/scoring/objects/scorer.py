@@ -1,6 +1,5 @@
 """The protocol from end to end: match, fit the probes, judge every pair."""
 
-import json
 import math
 import numbers
 import os
@@ -8,21 +7,18 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
-import safetensors
-from numpy.typing import NDArray
-from safetensors.numpy import save_file
 from threadpoolctl import threadpool_limits
 
 from editclevr_hf.errors import InputError, error_context
-from editclevr_hf.files import StrPath, replacing, require_format
+from editclevr_hf.files import StrPath
 from editclevr_hf.hub.download import Data, open_source
 from editclevr_hf.metrics.matching import Match
 from editclevr_hf.metrics.outcomes import DecodedFrame, judge
-from editclevr_hf.metrics.probes import PROBES, Probe, fit_probe
-from editclevr_hf.metrics.rows import unit_vectors
+from editclevr_hf.metrics.positions import position_scores
+from editclevr_hf.metrics.probes import PROBES
 from editclevr_hf.progress import logger
 from editclevr_hf.scoring.headers import Header, read_header
 from editclevr_hf.scoring.ids import require_ids
@@ -31,16 +27,15 @@ from editclevr_hf.scoring.objects import gallery, summary
 from editclevr_hf.scoring.objects.encoders import Encoder, Oracle, details_of, name_of
 from editclevr_hf.scoring.objects.encoding import encode_cases
 from editclevr_hf.scoring.objects.joining import Matches, match_rows
+from editclevr_hf.scoring.objects.probe_sets import ProbeC, ProbeSet, SavedProbes
 from editclevr_hf.scoring.objects.selection import LabeledPair, Selection
 from editclevr_hf.scoring.objects.submissions import read_pair_ids, read_submission
-from editclevr_hf.scoring.results import Result, headline_suites
-from editclevr_hf.specs.spec import PAIRS, PROBE_SPLITS, built_in
+from editclevr_hf.scoring.results import ProbeFacts, Result, headline_suites
+from editclevr_hf.specs.spec import PAIRS, Spec
 
-FORMAT_VERSION = 1
 PROTOCOLS, MATCHINGS = ("paper", "authors"), ("strict", "soft")
 
 Predictions = StrPath | Encoder | Oracle | Iterable[Mapping[str, Any]]
-ProbeC = float | Literal["auto"]
 
 
 @dataclass(frozen=True)
@@ -83,8 +78,7 @@ class Scorer:
     ) -> None:
         self._options = Options(protocol, matching, probe, probe_c)
         self._pairs = Selection(open_source(data, revision), limits)
-        self._probes: dict[str, Probe] = {}
-        self._fitted: dict[str, Any] = {}
+        self._probes: dict[str, ProbeSet] | None = None  # by training split
 
     def fit(self, predictions: Predictions) -> Self:
         """Fit the probes on the training split. Fit again whenever the model has changed.
@@ -92,35 +86,23 @@ class Scorer:
         Args:
             predictions: A submission's path, an encoder, or rows.
         """
-        if self._pairs.source.in_memory and "train" not in self._pairs.spec.splits:
-            logger.warning("Without pairs called train there are no probes, and so no SGIA.")
-            self._fitted = {"probe_c_used": None, "sizes": {}, "probe_accuracy": {}}
+        trains = {spec.train_split: spec for spec in self._pairs.specs if spec.train_split}
+        if self._pairs.source.in_memory and not trains:
+            self._probes = {}
             return self
-        cases, factors = self._cases_in(self._pairs, probe_rows=True), self._pairs.spec.factors
-        matches = self._match(predictions, self._pairs, cases)
-        vectors, labels = self._found_objects(matches, "train")
-        sizes = Counter(cases[name].split for name in matches)
-        if not len(labels):
-            raise InputError(
-                f"the probes need objects from the train split, and the {sizes['train']} "
-                "training pairs given have none with an overlap of 0.5 or more"
-            )
-        kind, c = self._options.probe, self._options.probe_c
-        c = built_in(PAIRS).splits["train"].size / sizes["train"] if c == "auto" else c
-        self._probes = {
-            factor: fit_probe(vectors, column, kind, c)
-            for factor, column in zip(factors, labels.T, strict=True)
-        }
-        self._fitted = {
-            "width": vectors.shape[1],
-            "probe_c_used": c if kind == "linear" else None,
-            "sizes": dict(sizes),
-            "probe_accuracy": {},
-        }
-        vectors, labels = self._found_objects(matches, "val")
-        if len(labels):
-            right = (self._decode(vectors) == labels).mean(axis=0).tolist()
-            self._fitted["probe_accuracy"] = dict(zip(factors, right, strict=True))
+        cases = self._cases_in(self._pairs, probe_rows=True)
+        matches, probes = self._match(predictions, self._pairs, cases), {}
+        for split, spec in trains.items():
+            examples = [
+                (case, matches[name][0])
+                for name, case in cases.items()
+                if name in matches and case.split in spec.splits
+            ]
+            if any(case.split == split for case, _ in examples):
+                probes[split] = ProbeSet.fit(examples, self._options.probe, self._options.probe_c)
+        if not probes:
+            raise InputError("the probes need objects from the train split, and none were given")
+        self._probes = probes
         return self
 
     def score(
@@ -133,10 +115,11 @@ class Scorer:
             model: The name in the result; by default the encoder's or the submission's.
             data: Other pairs to score with these probes, such as a `Dataset` of your own.
         """
-        if not self._fitted:
+        if self._probes is None:
             raise InputError("fit the scorer before scoring")
         pairs = self._pairs if data is None else Selection(open_source(data), None)
-        if list(pairs.spec.factors.items()) != list(self._pairs.spec.factors.items()):
+        probes = {spec.benchmark: self._probes_for(spec) for spec in pairs.specs}
+        if self._probes and not any(probes.values()):
             raise InputError(
                 f"{pairs.source.name} has other factors or values than the probes know"
             )
@@ -144,25 +127,30 @@ class Scorer:
         matches = self._match(predictions, pairs, cases)
         if not matches:
             raise InputError("there are no test pairs to score")
-        authors, judged = self._options.protocol == "authors", []
+        by_split = {name: probes[spec.benchmark] for spec in pairs.specs for name in spec.splits}
         with threadpool_limits(1):
-            for name in sorted(matches):
-                with error_context(f"pair {name}"):
-                    before, after = map(self._read, matches[name])
-                    outcome = judge(cases[name].truth, before, after, authors=authors)
-                judged.append(summary.ScoredPair(cases[name], before, after, *outcome))
+            judged = [
+                self._judge(cases[name], matches[name], by_split[cases[name].split])
+                for name in sorted(matches)
+            ]
+        tested = Counter(one.case.split for one in judged)
+        if unread := [split for split in tested if not by_split[split]]:
+            logger.warning(
+                f"No training pairs were given for {', '.join(unread)}, so there are no probes, "
+                "and no SGIA."
+            )
 
         path = Path(predictions) if isinstance(predictions, str | os.PathLike) else None
         header = read_header(path) if path else Header("model")
         if callable(predictions):
             header = Header(name_of(predictions), details=details_of(predictions))
-        sizes = self._fitted["sizes"] | Counter(one.case.split for one in judged)
+        used = [one for one in self._probes.values() if any(one is by_split[s] for s in tested)]
+        trained = {split: size for one in used for split, size in one.sizes.items()}
         # The probes' splits may be of another dataset.
-        stored = {
-            **pairs.source.manifest.splits,
-            **{k: self._pairs.source.manifest.splits[k] for k in self._fitted["sizes"]},
-        }
-        figures = summary.summarize(judged, pairs.spec)
+        stored = [self._pairs.source.manifest.splits[split].settings for split in trained]
+        stored += [pairs.source.manifest.splits[split].settings for split in tested]
+        splits = [name for spec in pairs.specs for name in spec.splits]
+        figures = summary.summarize(judged, pairs.specs)
         return Result.stamped(
             PAIRS,
             pairs.source,
@@ -170,17 +158,16 @@ class Scorer:
             details=header.details,
             masks="predicted" if any("fg_ari" in one.scores for one in judged) else "true",
             **asdict(self._options),
-            probe_c_used=self._fitted["probe_c_used"],
-            engine=" + ".join(sorted({stored[split].settings.engine for split in sizes})),
-            noise=" + ".join(sorted({stored[split].settings.noise for split in sizes})),
+            **_describe_probes(used),
+            engine=" + ".join(sorted({settings.engine for settings in stored})),
+            noise=" + ".join(sorted({settings.noise for settings in stored})),
             tied_by="digest" if header.digests or callable(predictions) else "pair ids",
             limits=pairs.limits,
-            split_sizes=dict.fromkeys(pairs.spec.splits, 0) | sizes,
+            split_sizes=dict.fromkeys(splits, 0) | trained | tested,
             left_out=sorted(self._left_out(pairs)),
-            probe_accuracy=self._fitted["probe_accuracy"],
             **figures,
             gallery=gallery.pick_failures(
-                judged, headline_suites(figures["suites"]), path, authors=authors
+                judged, headline_suites(figures["suites"]), path, authors=self._authors
             ),
         )
 
@@ -192,18 +179,10 @@ class Scorer:
         """
         if not self._probes:
             raise InputError("fit the scorer before saving it")
-        arrays = {k: v for f, probe in self._probes.items() for k, v in probe.to_arrays(f).items()}
-        stamp = {
-            "format_version": FORMAT_VERSION,
-            "train_digest": self._pairs.source.manifest.splits["train"].digest,
-            "options": asdict(self._options) | {"limits": self._pairs.limits},
-            "fitted": self._fitted,
-        }
-        if Path(path).exists():
-            with error_context(f"{path} exists, and is left alone"):
-                _read_saved(path)
-        with replacing(Path(path)) as draft:
-            save_file(arrays, draft, {"editclevr_scorer": json.dumps(stamp)})
+        options = asdict(self._options) | {"limits": self._pairs.limits}
+        SavedProbes.of(self._probes, self._pairs.source.manifest.digests(PAIRS), options).write(
+            path
+        )
 
     @classmethod
     def load(cls, path: StrPath, data: Data, *, revision: str | None = None) -> Self:
@@ -214,16 +193,19 @@ class Scorer:
             data: A dataset with the training split that they were fitted on.
             revision: A branch, tag or commit of a Hub dataset.
         """
-        stamp, arrays = _read_saved(path)
-        scorer = cls(data, revision=revision, **stamp["options"])
-        train = scorer._pairs.source.manifest.splits.get("train")
-        if train is None or train.digest != stamp["train_digest"]:
+        saved, source = SavedProbes.read(path), open_source(data, revision)
+        digests = source.manifest.digests(PAIRS)
+        if any(digests.get(split) != one["train_digest"] for split, one in saved.stamps.items()):
             raise InputError(f"{path} was fitted on another training split than that of {data}")
+        scorer = cls(source, **saved.options)
         scorer._probes = {
-            factor: Probe.from_arrays(factor, arrays) for factor in scorer._pairs.spec.factors
+            split: saved.probe_set(split, source.spec_of(split).factors) for split in saved.stamps
         }
-        scorer._fitted = stamp["fitted"]
         return scorer
+
+    @property
+    def _authors(self) -> bool:
+        return self._options.protocol == "authors"
 
     def _left_out(self, pairs: Selection) -> set[str]:
         """Their masks may belong to other objects, which the authors' scorer does not notice."""
@@ -235,7 +217,7 @@ class Scorer:
         return {
             name: case
             for name, case in pairs.chosen.items()
-            if (case.split in PROBE_SPLITS) == probe_rows and name not in left_out
+            if (case.role != "test") == probe_rows and name not in left_out
         }
 
     def _match(
@@ -254,44 +236,39 @@ class Scorer:
             rows = encode_cases(predictions, pairs.source, cases, batch_size=16)
         else:
             rows = predictions
-        soft, authors = self._options.matching == "soft", self._options.protocol == "authors"
-        return match_rows(rows, cases, pairs.known, soft=soft, authors=authors)
+        soft = self._options.matching == "soft"
+        return match_rows(rows, cases, pairs.known, soft=soft, authors=self._authors)
 
-    def _found_objects(self, matches: Matches, split: str) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The unit vectors and labels of a split's confident matches, in a fixed order."""
-        vectors, labels = [], []
-        for name, case in self._pairs.chosen.items():
-            if (
-                case.split == split
-                and name in matches
-                and (kept := matches[name][0].confident).any()
-            ):
-                vectors.append(unit_vectors(matches[name][0].vectors[kept]))
-                labels.append(case.truth.before[kept])
-        return (np.concatenate(vectors), np.concatenate(labels)) if labels else (np.empty(0),) * 2
+    def _probes_for(self, spec: Spec) -> ProbeSet | None:
+        """Those of its own training split, or else the first that know its factors."""
+        fitted = self._probes or {}
+        sets = [fitted.get(spec.train_split or ""), *fitted.values()]
+        return next((one for one in sets if one and one.suits(spec.factors)), None)
 
-    def _decode(self, vectors: NDArray[Any]) -> NDArray[Any]:
-        if vectors.shape[1] != self._fitted["width"]:
-            raise InputError(
-                f"vectors have width {vectors.shape[1]}, and the probes were fitted "
-                f"on width {self._fitted['width']}"
-            )
-        return np.stack([probe.predict(vectors) for probe in self._probes.values()], axis=1)
-
-    def _read(self, match: Match) -> DecodedFrame:
-        if not self._probes:
-            return DecodedFrame(match, None)
-        if not match.assigned.any():
-            match = match.with_width(self._fitted["width"])
-        return DecodedFrame(match, self._decode(unit_vectors(match.vectors)))
+    def _judge(
+        self, case: LabeledPair, matches: list[Match], probes: ProbeSet | None
+    ) -> summary.ScoredPair:
+        with error_context(f"pair {case.pair_id}"):
+            before, after = (probes.read(m) if probes else DecodedFrame(m, None) for m in matches)
+            scores, cause = judge(case.truth, before, after, authors=self._authors)
+        if case.layout and probes and probes.position is not None:
+            frames = before.match, after.match
+            scores |= position_scores(case.truth, case.layout, probes.position, *frames)
+        return summary.ScoredPair(case, before, after, scores, cause)
 
 
-def _read_saved(path: StrPath) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    try:
-        with safetensors.safe_open(path, "numpy") as file:
-            stamp = json.loads((file.metadata() or {}).get("editclevr_scorer", "{}"))
-            arrays = {name: file.get_tensor(name) for name in list(file.keys())}
-    except (OSError, safetensors.SafetensorError) as error:
-        raise InputError(f"{path} is not a saved scorer: {error}") from None
-    require_format(stamp.get("format_version"), FORMAT_VERSION, str(path))
-    return stamp, arrays
+def _describe_probes(used: list[ProbeSet]) -> ProbeFacts:
+    """The first set's figures stand where a single set's always have."""
+    facts = ProbeFacts(
+        probe_c_used=used[0].probe_c_used if used else None,
+        probe_accuracy=used[0].probe_accuracy if used else {},
+    )
+    if used[1:]:
+        facts["further_probes"] = {
+            next(iter(one.sizes)): {
+                "probe_c_used": one.probe_c_used,
+                "probe_accuracy": one.probe_accuracy,
+            }
+            for one in used[1:]
+        }
+    return facts

@@ -11,35 +11,43 @@ from editclevr_hf.data.manifest import content_digest
 from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import decode_image
+from editclevr_hf.metrics.positions import Layout
 from editclevr_hf.metrics.references import read_truth, suites_of
 from editclevr_hf.metrics.rows import Truth
 from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.scenes.seeds import digest_of
-from editclevr_hf.scoring.limits import Limits, checked_limits
-from editclevr_hf.specs.spec import PAIRS, PROBE_SPLITS
+from editclevr_hf.scoring.limits import Limits, limits_by_split
+from editclevr_hf.scoring.objects.tags import layout_of, tags_of
+from editclevr_hf.specs.spec import PAIRS
 from editclevr_hf.specs.worlds import Vocabulary
 
 _COLUMNS = (
     *("pair_id", "edited_object", "edit_factor", "occlusion", "masks_suspect", "checksum"),
     *(f"{name}_{frame}" for name in ("objects", "mask") for frame in FRAMES),
 )
+_LATER_COLUMNS = ("edits", "camera_before", "camera_after")
 
 
 @dataclass(frozen=True)
 class LabeledPair:
     pair_id: str
     split: str
+    role: str  # "train", "val" or "test"
     suites: tuple[str, ...]  # empty for the rows that serve the probes
     truth: Truth
+    layout: Layout | None  # where the probes or a move need it
     vocabulary: Vocabulary
-    occlusion: str
+    tags: Mapping[str, str]  # by which results are broken down
     masks_suspect: bool
     mask_files: Mapping[str, bytes]
 
     @property
     def frames(self) -> tuple[str, ...]:
         """The frames that some figure needs."""
-        return FRAMES[:1] if self.split in PROBE_SPLITS else FRAMES
+        return FRAMES if self.role == "test" else FRAMES[:1]
+
+    def count(self, frame: str) -> int:
+        return len(getattr(self.truth, frame))
 
     def labels(self, frame: str) -> NDArray[np.uint8]:
         return np.asarray(decode_image(self.mask_files[frame]))
@@ -49,8 +57,8 @@ class Selection:
     """`known` has all a dataset's pairs by id, and `chosen` the first `limits[split]` of each."""
 
     def __init__(self, source: Source, limits: Limits | None) -> None:
-        self.source, self.spec = source, source.manifest.spec(PAIRS)
-        self.limits = checked_limits(limits, self.spec)
+        self.source, self.specs = source, source.manifest.scored_with(PAIRS)
+        self.limits = limits_by_split(limits, source.manifest, PAIRS)
         self._splits = {split: self._load(split) for split in source.splits_of(PAIRS)}
         self.known = {pair.pair_id: pair for pairs in self._splits.values() for pair in pairs}
 
@@ -62,12 +70,13 @@ class Selection:
         """
         chosen: dict[str, LabeledPair] = {}
         for split, pairs in self._splits.items():
-            taken, core = pairs[: self.limits.get(split)], self.spec.cores.get(split)
+            spec = self.source.spec_of(split)
+            taken, core = pairs[: self.limits.get(split)], spec.cores.get(split)
             if core is None or core not in self.limits:
                 chosen |= {pair.pair_id: pair for pair in taken}
                 continue
             members = {
-                self.spec.suite_of(split): {pair.pair_id for pair in taken},
+                spec.suite_of(split): {pair.pair_id for pair in taken},
                 core: set(
                     [pair.pair_id for pair in pairs if core in pair.suites][: self.limits[core]]
                 ),
@@ -81,26 +90,24 @@ class Selection:
 
     def _load(self, split: str) -> list[LabeledPair]:
         """In the order from which limits take a prefix."""
-        stored, vocabulary, checksums, found = (
-            self.source.manifest.splits[split],
-            self.spec.vocabulary,
-            [],
-            [],
-        )
-        for row in self.source.rows(
-            split, [*_COLUMNS, *["edits"] * (not self.spec.first_release_columns)]
-        ):
-            truth = read_truth(row, vocabulary)
-            suites = (
-                ()
-                if split in PROBE_SPLITS
-                else suites_of(self.spec.suite_of(split), truth, vocabulary)
+        stored, spec = self.source.manifest.splits[split], self.source.spec_of(split)
+        role, vocabulary, checksums, found = spec.role_of(split), spec.vocabulary, [], []
+        columns = _COLUMNS if spec.first_release_columns else _COLUMNS + _LATER_COLUMNS
+        for row in self.source.rows(split, columns):
+            truth, tested = read_truth(row, vocabulary), role == "test"
+            pair = LabeledPair(
+                row["pair_id"],
+                split,
+                role,
+                tuple(suites_of(spec.suite_of(split), truth, vocabulary) if tested else ()),
+                truth,
+                layout_of(row) if role == "train" or truth.moved else None,
+                vocabulary,
+                tags_of(row, truth, vocabulary) if tested else {},
+                row["masks_suspect"],
+                {frame: row[f"mask_{frame}"]["bytes"] for frame in FRAMES},
             )
-            masks = {frame: row[f"mask_{frame}"]["bytes"] for frame in FRAMES}
-            tags = row["occlusion"], row["masks_suspect"]
-            found.append(
-                LabeledPair(row["pair_id"], split, tuple(suites), truth, vocabulary, *tags, masks)
-            )
+            found.append(pair)
             checksums.append(row["checksum"])
         if content_digest(checksums) != stored.digest:
             raise InputError(f"{split} of {self.source.name} has changed; run `editclevr validate`")

@@ -15,7 +15,7 @@ from editclevr_hf.files import StrPath, replacing
 from editclevr_hf.hub.download import Data, open_source
 from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.scoring.headers import Header, require_replaceable
-from editclevr_hf.scoring.limits import Limits, checked_limits
+from editclevr_hf.scoring.limits import Limits, checked_limits, limits_by_split
 from editclevr_hf.scoring.objects.predictions import (
     MAX_WIDTH,
     Prediction,
@@ -54,8 +54,8 @@ def write_submission(
         revision: A branch, tag or commit of a Hub dataset.
     """
     manifest = open_source(data, revision).manifest if data is not None else None
-    digests, spec = (manifest.digests(PAIRS), manifest.spec(PAIRS)) if manifest else ({}, None)
-    header = Header(model or Path(path).stem, digests, checked_limits(limits, spec))
+    counts = limits_by_split(limits, manifest, PAIRS) if manifest else checked_limits(limits)
+    header = Header(model or Path(path).stem, manifest.digests(PAIRS) if manifest else {}, counts)
     return write_predictions(Path(path), header, checked(rows))
 
 

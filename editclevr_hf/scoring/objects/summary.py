@@ -1,7 +1,7 @@
 """From judged pairs to the figures of a result: suites, gaps, breakdowns, and the rows."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
@@ -10,22 +10,23 @@ from numpy.typing import NDArray
 
 from editclevr_hf.metrics.intervals import estimate_gaps, estimate_means, table_of
 from editclevr_hf.metrics.outcomes import CAUSES, DISCOVERY, DecodedFrame
+from editclevr_hf.metrics.positions import POSITION
 from editclevr_hf.metrics.references import label_names
 from editclevr_hf.metrics.rows import LOCALIZATION, SEMANTIC
-from editclevr_hf.scenes.edits import FRAMES, NO_EDIT
+from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.scoring.objects.selection import LabeledPair
+from editclevr_hf.scoring.objects.tags import TAGS
 from editclevr_hf.scoring.results import Figures
 from editclevr_hf.specs.spec import Spec
 
-METRICS = (*SEMANTIC, "coverage", "sgia_all", "delta_sgia_all", *LOCALIZATION, *DISCOVERY)
-HEADLINE = ("sgia", "delta_sgia", "coverage", "sgia_all", "delta_sgia_all", "tfa", *LOCALIZATION)
-_BREAKDOWNS: dict[str, Callable[[LabeledPair], str]] = {
-    "edit_factor": lambda case: (
-        "+".join(compress(case.vocabulary.factors, case.truth.changed.any(axis=0))) or NO_EDIT
-    ),
-    "num_objects": lambda case: str(len(case.truth.before)),
-    "occlusion": lambda case: case.occlusion,
-}
+METRICS = (
+    *(*SEMANTIC, "coverage", "sgia_all", "delta_sgia_all", *LOCALIZATION, *DISCOVERY),
+    *("invariance", *POSITION),
+)
+HEADLINE = (
+    *("sgia", "delta_sgia", "coverage", "sgia_all", "delta_sgia_all", "tfa", *LOCALIZATION),
+    *("invariance", *POSITION),
+)
 
 
 @dataclass(frozen=True)
@@ -58,19 +59,21 @@ class ScoredPair:
         return notes
 
 
-def summarize(judged: Sequence[ScoredPair], spec: Spec) -> Figures:
-    members = {suite: [one for one in judged if suite in one.case.suites] for suite in spec.suites}
+def summarize(judged: Sequence[ScoredPair], specs: Sequence[Spec]) -> Figures:
+    suites = [suite for spec in specs for suite in spec.suites]
+    members = {suite: [one for one in judged if suite in one.case.suites] for suite in suites}
     members = {suite: rows for suite, rows in members.items() if rows}
 
     def table(rows: Sequence[ScoredPair], metrics: Sequence[str]) -> NDArray[Any]:
         return table_of([one.scores for one in rows], metrics)
 
-    def breakdown(rows: list[ScoredPair], key: Callable[[LabeledPair], str]) -> dict[str, Any]:
+    def breakdown(rows: list[ScoredPair], tag: str) -> dict[str, Any]:
+        values = [one.case.tags.get(tag) for one in rows]
         return {
             value: estimate_means(
-                table([x for x in rows if key(x.case) == value], HEADLINE), HEADLINE
+                table(list(compress(rows, (v == value for v in values))), HEADLINE), HEADLINE
             )
-            for value in sorted({key(one.case) for one in rows})
+            for value in sorted(set(filter(None, values)))
         }
 
     return {
@@ -79,17 +82,18 @@ def summarize(judged: Sequence[ScoredPair], spec: Spec) -> Figures:
             " to ".join(ends): estimate_gaps(
                 table(members[ends[0]], HEADLINE), table(members[ends[1]], HEADLINE), HEADLINE
             )
+            for spec in specs
             for ends in spec.gaps
             if set(ends) <= set(members)
         },
         "breakdowns": {
-            suite: {name: breakdown(rows, key) for name, key in _BREAKDOWNS.items()}
+            suite: {tag: parts for tag in TAGS if (parts := breakdown(rows, tag))}
             for suite, rows in members.items()
         },
         "failures": {
             suite: dict.fromkeys(CAUSES, 0) | Counter(one.cause for one in rows if one.cause)
             for suite, rows in members.items()
-            if any("sgia_all" in one.scores for one in rows)
+            if any("coverage" in one.scores for one in rows)
         },
         "columns": _columns(judged),
     }
@@ -101,8 +105,10 @@ def _columns(judged: Sequence[ScoredPair]) -> dict[str, list[Any]]:
         "pair_id": [one.case.pair_id for one in judged],
         "suites": [list(one.case.suites) for one in judged],
         "cause": [one.cause for one in judged],
-        **{name: [key(one.case) for one in judged] for name, key in _BREAKDOWNS.items()},
     }
+    for tag in TAGS:
+        if any(tags := [one.case.tags.get(tag) for one in judged]):
+            columns[tag] = tags
     for metric in METRICS:
         values = [one.scores.get(metric) for one in judged]
         if any(value is not None for value in values):

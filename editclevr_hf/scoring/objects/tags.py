@@ -1,0 +1,70 @@
+"""What a result is broken down by, read from a pair's row."""
+
+import math
+from itertools import compress
+
+import numpy as np
+
+from editclevr_hf.data.schema import Row
+from editclevr_hf.metrics.positions import Layout
+from editclevr_hf.metrics.rows import Truth
+from editclevr_hf.scenes.edits import ADD, FRAMES, MOVE, NO_EDIT, REMOVE, VIEWPOINT
+from editclevr_hf.scenes.studio import CLEVR_STUDIO, Camera
+from editclevr_hf.specs.worlds import Vocabulary
+
+TAGS = {
+    "edit_factor": "edit",
+    "num_edits": "edits",
+    "num_edited_objects": "edited objects",
+    "distance": "distance moved",
+    "angle": "degrees of orbit",
+    "num_objects": "objects",
+    "occlusion": "occlusion",
+}
+_DISTANCE_STEP, _ANGLE_STEP = 2, 10
+
+
+def tags_of(row: Row, truth: Truth, vocabulary: Vocabulary) -> dict[str, str]:
+    """A tag that does not apply to the pair is absent."""
+    others = {
+        MOVE: truth.moved,
+        ADD: truth.added.any(),
+        REMOVE: truth.removed.any(),
+        VIEWPOINT: truth.new_view,
+    }
+    edits = compress([*vocabulary.factors, *others], [*truth.changed.any(axis=0), *others.values()])
+    tags = {
+        "edit_factor": "+".join(edits) or NO_EDIT,
+        "num_objects": str(len(truth.before)),
+        "occlusion": row["occlusion"],
+    }
+    if "edits" in row and truth.changes_attributes:
+        tags["num_edits"] = str(truth.changed.sum())
+        tags["num_edited_objects"] = str(truth.edited.sum())
+    if truth.moved and (layout := layout_of(row)):
+        old, new = truth.align(layout.before, layout.after)
+        tags["distance"] = _band(
+            max(math.dist(old[i], new[i]) for i in truth.moved), _DISTANCE_STEP
+        )
+    if truth.new_view:
+        turn = _camera(row, "after").azimuth - _camera(row, "before").azimuth
+        tags["angle"] = _band(abs(turn), _ANGLE_STEP)
+    return tags
+
+
+def layout_of(row: Row) -> Layout | None:
+    """A user's own rows may have no positions."""
+    if not all(one.get("position") for frame in FRAMES for one in row[f"objects_{frame}"]):
+        return None
+    before, after = (np.array([one["position"][:2] for one in row[f"objects_{f}"]]) for f in FRAMES)
+    return Layout(before, after, _camera(row, "before").ground_axes)
+
+
+def _camera(row: Row, frame: str) -> Camera:
+    position = row.get(f"camera_{frame}")
+    return Camera(tuple(position)) if position else CLEVR_STUDIO.camera
+
+
+def _band(value: float, step: int) -> str:
+    start = int(value // step) * step
+    return f"{start} to {start + step}"
