@@ -20,8 +20,8 @@ from editclevr_hf.data.pair_rows import make_row
 from editclevr_hf.hub.download import open_source
 from editclevr_hf.metrics.intervals import estimate_means
 from editclevr_hf.scenes.edits import FRAMES
-from editclevr_hf.scoring.objects.selection import Selection
-from editclevr_hf.scoring.objects.summary import METRICS
+from editclevr_hf.scoring.pairs.selection import Selection
+from editclevr_hf.scoring.pairs.summary import METRICS
 from editclevr_hf.specs.pairs import pair_id
 
 EDITCLEVR = ec.Spec.load("editclevr")

@@ -1,3 +1,4 @@
+from .baselines.ask import ask as ask
 from .baselines.catalog import baseline as baseline
 from .baselines.pooling import pool as pool
 from .baselines.train import train as train
@@ -14,6 +15,7 @@ from .builder.validate.dataset import validate as validate
 from .data.collate import collate as collate
 from .data.pair_rows import pair_from_row as pair_from_row
 from .data.question_view import per_question as per_question
+from .data.text_view import with_text as with_text
 from .errors import EditCLEVRError as EditCLEVRError
 from .errors import InputError as InputError
 from .hub.register import register as register
@@ -21,9 +23,10 @@ from .hub.register import unregister as unregister
 from .metrics.modules import load_metric as load_metric
 from .render.engines import open_renderer as open_renderer
 from .reports.report import report as report
+from .reports.table import table as table
 from .scenes.edits import Pair as Pair
 from .scenes.edits import SetAttribute as SetAttribute
-from .scoring.objects.compare import compare as compare
+from .scoring.compare import compare as compare
 from .scoring.objects.encoders import Encoder as Encoder
 from .scoring.objects.encoders import Oracle as Oracle
 from .scoring.objects.encoding import encode as encode

@@ -147,3 +147,11 @@ def test_the_module_counts_a_repeated_question_once_and_ignores_true_answers(tex
     scores = metric.compute()
     assert [scores[key] for key in ("accuracy", "n", "n_invalid", "n_repeated")] == [0, 42, 42, 1]
     assert metric.name == "clevrtex_vqa"
+
+
+def test_the_metrics_intervals_resample_images():
+    questions = [{"question_id": f"{i}-{n}", "answer": "yes"} for i in range(10) for n in range(40)]
+    predictions, metric = ["yes"] * 200 + ["no"] * 200, ec.load_metric("clevrtex_vqa")
+    scores = metric.compute(predictions=predictions, references=questions, intervals=True)
+    assert (scores["accuracy_ci_low"], scores["accuracy_ci_high"]) == (0.2, 0.8)
+    assert "accuracy_ci_low" not in metric.compute(predictions=predictions, references=questions)

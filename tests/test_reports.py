@@ -1,6 +1,7 @@
 import json
 import re
 
+import numpy as np
 import pytest
 from support import editclevr
 
@@ -66,3 +67,57 @@ def test_a_result_file_comes_back_whole_or_is_refused(results, tmp_path):
         path.write_text(text)
         with pytest.raises(ec.InputError, match=cause):
             ec.Result.load(path)
+
+
+def test_the_report_draws_its_figures_and_defines_its_metrics(results, tmp_path):
+    _, html = ec.report(results[0], tmp_path)
+    for name in ("id_against_ood", "by_edit_factor", "failure_causes", "probe_confusion_1"):
+        assert (tmp_path / f"{name}.png").exists() and b"/Type3" not in (
+            tmp_path / f"{name}.pdf"
+        ).read_bytes()
+    page = html.read_text()
+    assert (
+        "<dt>EOA</dt>" in page and "n = 32" in page and "(edited)" in page and " moved" not in page
+    )
+    counts = np.array(results[1]["confusion"]["atomic_id"]["color"]["counts"])
+    assert counts.trace() == counts.sum() > 3 * 32
+
+
+def test_a_result_gives_frames_of_its_figures_and_its_pairs(results):
+    figures, pairs = results[0].to_pandas(), results[0].rows_to_pandas()
+    assert list(figures) == ["suite", "metric", "mean", "ci_low", "ci_high", "n"]
+    mean = figures.set_index(["suite", "metric"])["mean"]["atomic_id", "sgia"]
+    assert mean == pairs[pairs["pair_id"].str.startswith("test_id")]["sgia"].mean()
+
+
+def with_sgia(result, mean, **changes):
+    return ec.Result(result | {"suites": {"atomic_id": {"sgia": {"mean": mean}}}} | changes)
+
+
+def test_a_table_averages_seeds_and_nothing_else(results):
+    seeds = [with_sgia(results[0], 0.5 + i / 10, model=f"a-seed{i}") for i in range(3)]
+    detailed = [
+        with_sgia(results[0], 0.2, model="b", details={"seed": i, "weights": str(i)})
+        for i in (0, 1)
+    ]
+    others = [with_sgia(results[0], 0.1, model="c", details={"seed": i, "rate": i}) for i in (0, 1)]
+    assert ec.table([*seeds, *detailed, *others], "markdown").splitlines()[2:] == [
+        "| a (3 seeds) | **0.600** ± 0.100 |",
+        "| b (2 seeds) | 0.200 ± 0.000 |",
+        "| c | 0.100 |",
+        "| c (2) | 0.100 |",
+    ]
+    assert ec.table(seeds, "csv").splitlines()[1] == "a,3,0.6,0.1"
+
+
+def test_a_table_keeps_names_as_text_and_bolds_the_best_of_ours(results, tmp_path, capsys):
+    odd = ec.Result(results[0] | {"model": r"=[a]_\b{%}"})
+    latex = ec.table([odd, results[1]], metrics=["sgia", "ned"], paper=True)
+    assert r"={[}a]\_\textbackslash{}b\{\%\} & 0." in latex and r"\toprule" in latex
+    assert r"ground-truth & \textbf{1.000} & \textbf{1.000} & \textbf{0.000} \\" in latex
+    assert r"dinov2-oracle (paper) & 0.691 & 0.067 & 0.135 \\" in latex
+    odd.save(path := tmp_path / "odd.json")
+    assert editclevr("table", path, "--format", "csv") == 0
+    assert capsys.readouterr().out.splitlines()[1].startswith("'=")
+    with pytest.raises(ec.InputError, match="Did you mean 'sgia'"):
+        ec.table(results, metrics="sgai")

@@ -3,20 +3,18 @@
 import math
 import operator
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
-from huggingface_hub import try_to_load_from_cache
 from numpy.typing import NDArray
 from PIL.Image import Image
 from torch import Tensor, nn
 
 from editclevr_hf.baselines import token_grids
 from editclevr_hf.baselines.devices import Hardware
-from editclevr_hf.baselines.loading import loading
+from editclevr_hf.baselines.loading import cached_revision, loading
 from editclevr_hf.baselines.pooling import pool
 from editclevr_hf.baselines.preprocessing import Preprocessing
 from editclevr_hf.errors import InputError, error_context
@@ -60,7 +58,7 @@ class Backbone:
             self.model = _load(checkpoint)
             processor = transformers.AutoImageProcessor.from_pretrained(checkpoint)
             self._preprocessing = Preprocessing.measure(processor, self.device)
-        self._revision = _cached_revision(checkpoint)
+        self._revision = cached_revision(checkpoint)
         self.side = self._preprocessing.size[0]
         colors = self._preprocessing.matrix, self._preprocessing.offset
         # No token passes through a pooler, which is random where the checkpoint has none.
@@ -134,14 +132,6 @@ class Backbone:
             )
         elif self.layer is not None and hidden.ndim == 3:
             _drop_blocks_after(self.model, self.layer, len(states) - 1)
-
-
-def _cached_revision(checkpoint: str) -> str | None:
-    """The Hub commit that was just loaded. A folder has none."""
-    if Path(checkpoint).is_dir():
-        return None
-    config = try_to_load_from_cache(checkpoint, "config.json")
-    return Path(config).parent.name if isinstance(config, str) else None
 
 
 def _load(checkpoint: str) -> Any:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
+from huggingface_hub import try_to_load_from_cache
 from safetensors import SafetensorError
 from transformers.utils import logging
 
@@ -20,3 +22,11 @@ def loading(checkpoint: str) -> Iterator[None]:
         raise InputError(f"cannot load {checkpoint}: {' '.join(str(error).split())}") from None
     finally:
         logging.set_verbosity(verbosity)
+
+
+def cached_revision(checkpoint: str) -> str | None:
+    """The Hub commit that was just loaded. A folder has none."""
+    if Path(checkpoint).is_dir():
+        return None
+    config = try_to_load_from_cache(checkpoint, "config.json")
+    return Path(config).parent.name if isinstance(config, str) else None

@@ -47,7 +47,8 @@ def push(
             f"{directory} breaks {len(violations)} rules; nothing was pushed:\n{listed}"
         )
     changes = [push_dataset(source, chosen, repo, private, tag)]
-    for name in sorted({ROW_KINDS[source.spec_of(s).task].metric for s in chosen if metrics}):
+    kinds = {ROW_KINDS[source.spec_of(split).task] for split in chosen if metrics}
+    for name in sorted(name for kind in kinds for name in kind.metrics):
         space = Repo(f"{repo_id.split('/')[0]}/{name}", "space", dry_run=dry_run)
         changes.append(push_metric(metric_scripts()[name], space, private))
     return changes

@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Sequence
 
-from editclevr_hf.cli import data_commands, model_commands, training_commands
+from editclevr_hf.cli import data_commands, model_commands, result_commands, training_commands
 from editclevr_hf.errors import EditCLEVRError
 from editclevr_hf.version import __version__
 
@@ -23,6 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     data_commands.add_to(commands)
     model_commands.add_to(commands)
+    result_commands.add_to(commands)
     training_commands.add_to(commands)
     options = vars(parser.parse_args(arguments))
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot encode every name

@@ -1,6 +1,5 @@
-"""Commands that run, score and compare models."""
+"""Commands that run and score models."""
 
-import json
 import re
 import sys
 from contextlib import redirect_stdout
@@ -9,7 +8,14 @@ from typing import Any
 
 import editclevr_hf as ec
 from editclevr_hf.cli.imports import IMPORT_PATH, imported
-from editclevr_hf.cli.options import add_dataset, add_hardware, add_protocol, command
+from editclevr_hf.cli.options import (
+    add_dataset,
+    add_device,
+    add_hardware,
+    add_limits,
+    add_protocol,
+    command,
+)
 from editclevr_hf.progress import logger
 
 _BASELINE_OPTIONS = (
@@ -33,7 +39,24 @@ def add_to(commands: Any) -> None:
     add("--points-per-side", type=int, metavar="N", help="SAM 2's prompt grid (default: 32)")
     add("--mask-cache", metavar="DIR", help="for SAM 2's masks (default: in the Hub cache)")
 
-    add = command(commands, "score", score, "score a submission, or a file of VQA answers")
+    add = command(commands, "ask", ask, "put a task to a vision-language model, and score it")
+    add("model", metavar="MODEL", help="a checkpoint id, module:function, no-change or chance")
+    add_dataset(add, "--data")
+    add("--task", choices=("changes", "vqa"), help="default: changes")
+    add_limits(add)
+    add("-o", "--output", type=Path, metavar="FILE", help="default: runs/MODEL-TASK.json")
+    add("--submission", metavar="FILE", help="the raw replies (default: beside the result)")
+    add("--name", help="the model's name in the result")
+    add("--batch-size", type=int, metavar="N", help="default: 8")
+    add("--retries", type=int, metavar="N", help="of a call that fails (default: 2)")
+    add("--max-new-tokens", type=int, metavar="N", help="default: 256, and 32 for vqa")
+    add_device(add)
+
+    add = command(commands, "lmms-tasks", lmms_tasks, "write a dataset's tasks for lmms-eval")
+    add_dataset(add)
+    add("-o", "--output", metavar="DIR", help="for --include_path (default: lmms-tasks)")
+
+    add = command(commands, "score", score, "score a submission, or a file of replies")
     add("submission", metavar="SUBMISSION")
     add_dataset(add, "--data")
     add_protocol(add)
@@ -46,24 +69,13 @@ def add_to(commands: Any) -> None:
     add("--name", dest="model", help="the model's name in results")
     add("--allow-pickle", action="store_true", help="open pickled caches, which can run code")
 
-    add = command(commands, "compare", compare, "test the difference between two results")
-    add("first", metavar="RESULT")
-    add("second", metavar="RESULT")
-    add("--json", dest="as_json", action="store_true", help="print every metric as JSON")
-
-    add = command(commands, "report", report, "write Markdown tables and an HTML page")
-    add("results", nargs="+", metavar="RESULT")
-    add("-o", "--output", metavar="DIR", help="default: report")
-    add("--data", metavar="DIR", help="the gallery's frames (default: where each was scored)")
-
 
 def run(name: str, output: Path | None = None, as_json: bool = False, **options: Any) -> None:
     from editclevr_hf.scoring.pipeline import run_and_save
     from editclevr_hf.scoring.results import require_replaceable
 
     layer = f"-layer{options['layer']}" if "layer" in options else ""
-    stem = re.sub(r"[^\w.-]+", "_", options.get("model", name + layer)).strip("._")
-    output = output or Path("runs", f"{stem}.json")
+    output = output or _default_output(options.get("model", name + layer))
     require_replaceable(output)
     given = {key: options.pop(key) for key in _BASELINE_OPTIONS if key in options}
     with redirect_stdout(sys.stderr):  # the user's model may print
@@ -77,6 +89,25 @@ def run(name: str, output: Path | None = None, as_json: bool = False, **options:
             encoder = ec.baseline(name, **given)
         result = run_and_save(encoder, output=output, **_with_limits(options))
     _show(result, output, as_json)
+
+
+def ask(model: str, output: Path | None = None, as_json: bool = False, **options: Any) -> None:
+    name = options.setdefault("name", model)
+    output = output or _default_output(f"{name}-{options.get('task', 'changes')}")
+    with redirect_stdout(sys.stderr):
+        asked = imported(model) if IMPORT_PATH.fullmatch(model) else model
+        result = ec.ask(asked, output=output, **_with_limits(options))
+    _show(result, output, as_json)
+
+
+def lmms_tasks(**options: Any) -> None:
+    from editclevr_hf.integrations.lmms_eval.task_files import write_task_files
+
+    print(*write_task_files(**options), sep="\n")
+
+
+def _default_output(name: str) -> Path:
+    return Path("runs", re.sub(r"[^\w.-]+", "_", name).strip("._") + ".json")
 
 
 def score(output: Path | None = None, as_json: bool = False, **options: Any) -> None:
@@ -103,26 +134,3 @@ def _show(result: "ec.Result", saved: Path | None, as_json: bool) -> None:
 
 def convert(**options: Any) -> None:
     print(ec.convert_features(**options))
-
-
-def compare(first: str, second: str, as_json: bool = False) -> None:
-    from editclevr_hf.scoring.objects.summary import HEADLINE
-    from editclevr_hf.scoring.tables import TITLES, plain_table, printable, with_interval
-
-    results = ec.Result.load(first), ec.Result.load(second)
-    differences = ec.compare(*results)
-    if as_json:
-        print(json.dumps(differences, indent=1))
-        return
-    rows = [["suite", "metric", "pairs", "second less first", ""]]
-    for suite, metrics in differences.items():
-        for metric, one in ((name, metrics[name]) for name in HEADLINE if name in metrics):
-            clear = "*" if one["ci_low"] > 0 or one["ci_high"] < 0 else ""
-            rows.append([suite, TITLES[metric], str(one["n"]), with_interval(one, "+"), clear])
-    for role, result in zip(("first: ", "second:"), results, strict=True):
-        print(printable(f"{role} {result['model']} ({result.setting})"))
-    print(f"\n{plain_table(rows)}\n\n* the paired 95% interval excludes zero")
-
-
-def report(**options: Any) -> None:
-    print(*ec.report(**options), sep="\n")

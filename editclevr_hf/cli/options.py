@@ -42,13 +42,17 @@ def add_protocol(add: Any) -> None:
     add("--matching", choices=("strict", "soft"), help="default: strict")
     add("--probe", choices=("linear", "mlp"), help="default: linear")
     add("--probe-c", type=probe_c, metavar="C|auto", help="default: 1; auto suits reduced runs")
+    add_limits(add)
+
+
+def add_limits(add: Any) -> None:
     add(
         "--limit",
         dest="limits",
         type=limit,
         action="append",
         metavar="SPLIT=N",
-        help="use N pairs of a split or core suite, or `all`; may repeat",
+        help="use N rows of a split, suite or benchmark, or `all`; may repeat",
     )
     add("--json", dest="as_json", action="store_true", help="print the result file, not a table")
 

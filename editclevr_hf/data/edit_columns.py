@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from editclevr_hf.data.schema import EditColumns, EditRecord, Row
+from editclevr_hf.language.referring import name_of
 from editclevr_hf.scenes.edits import (
     ATTRIBUTE,
     FRAMES,
@@ -35,8 +36,7 @@ def sites_of(spec: WorldSpec, row: Mapping[str, Any]) -> list[Site]:
 
 
 def describe_object(spec: WorldSpec, stored: Row) -> str:
-    kind = spec.vocabulary.attributes_of(stored)
-    return " ".join(kind[f] for f in sorted(kind, key=lambda f: (f != "size", f == "shape")))
+    return name_of(spec.vocabulary.attributes_of(stored))
 
 
 def describe_edits(spec: Spec, split: str, row: Row, sites: Sequence[Site]) -> EditColumns:

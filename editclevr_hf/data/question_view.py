@@ -67,13 +67,18 @@ def _with_paths(images: datasets.Dataset, features: datasets.Features) -> dict[s
 def _as_file(picture: dict[str, Any] | None) -> dict[str, Any] | None:
     if not (picture and picture["bytes"]):
         return picture
-    name = xxhash.xxh3_128_hexdigest(picture["bytes"])
+    return {"bytes": None, "path": str(cached_picture(picture["bytes"]))}
+
+
+def cached_picture(content: bytes) -> Path:
+    """A PNG as a file in the `datasets` cache, named by its content."""
+    name = xxhash.xxh3_128_hexdigest(content)
     cache = Path(datasets.config.HF_DATASETS_CACHE).expanduser().absolute()
     path = cache / "editclevr-pictures" / name[:2] / f"{name}.png"
-    if not path.exists() or path.stat().st_size != len(picture["bytes"]):
+    if not path.exists() or path.stat().st_size != len(content):
         with replacing(path) as draft:
-            draft.write_bytes(picture["bytes"])
-    return {"bytes": None, "path": str(path)}
+            draft.write_bytes(content)
+    return path
 
 
 def _flatten(shared: dict[str, pa.Array], batch: pa.Table, indices: list[int]) -> pa.Table:

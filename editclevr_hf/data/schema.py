@@ -103,7 +103,7 @@ class RowKind:
     title: str
     unit: str
     id_column: str
-    metric: str
+    metrics: tuple[str, ...]
     hub_tasks: tuple[str, ...]
 
 
@@ -112,14 +112,14 @@ ROW_KINDS = {
         "EditCLEVR",
         "pairs",
         "pair_id",
-        "editclevr_sgia",
+        ("editclevr_sgia", "editclevr_changes"),
         ("image-feature-extraction", "image-segmentation"),
     ),
     "answers": RowKind(
         "CLEVRTex compositional VQA",
         "images",
         "image_id",
-        "clevrtex_vqa",
+        ("clevrtex_vqa",),
         ("visual-question-answering",),
     ),
 }

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from editclevr_hf.scenes.mesh import Floats
-from editclevr_hf.scenes.relations import sides
+from editclevr_hf.scenes.relations import MARGIN, sides
 from editclevr_hf.scenes.scene import Scene
 from editclevr_hf.scenes.world import Attributes
 from editclevr_hf.specs.spec import QUESTIONS, built_in
@@ -38,8 +38,10 @@ def relationships_in(scene: Scene) -> dict[str, list[list[int]]]:
     return relationships_among(scene.places, scene.studio.camera.ground_axes)
 
 
-def relationships_among(places: Floats, axes: Floats) -> dict[str, list[list[int]]]:
-    right, front = sides(places, axes).transpose(2, 0, 1)
+def relationships_among(
+    places: Floats, axes: Floats, margin: float = MARGIN
+) -> dict[str, list[list[int]]]:
+    right, front = sides(places, axes, margin).transpose(2, 0, 1)
     return {
         relation: [np.flatnonzero(row > 0).tolist() for row in side]
         for relation, side in zip(RELATIONS, (-right, right, front, -front), strict=True)
@@ -85,11 +87,23 @@ def _on_inputs(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda facts, *inputs: function(*inputs)
 
 
+def _having(facts: Facts, things: int, factor: str, value: str) -> int:
+    return things & sum(1 << i for i, kind in enumerate(facts.objects) if kind[factor] == value)
+
+
+def _nth_from(facts: Facts, things: int, relation: str, rank: str) -> int:
+    """Those of a set that have exactly `rank` others of it on that side."""
+    beyond = enumerate(facts.beside[relation])
+    return things & sum(1 << i for i, side in beyond if (side & things).bit_count() == int(rank))
+
+
 # Each takes the facts, its inputs' results, and its values. None makes the question invalid.
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "scene": lambda facts: facts.everything,
     "unique": lambda facts, things: things.bit_length() - 1 if things.bit_count() == 1 else None,
     "relate": lambda facts, one, relation: facts.beside[relation][one],
+    "filter": _having,  # this and the next serve the texts of edits, in any world
+    "nth_from": _nth_from,
     "union": _on_inputs(operator.or_),
     "intersect": _on_inputs(operator.and_),
     "count": _on_inputs(int.bit_count),

@@ -1,14 +1,17 @@
 """The logic of the `clevrtex_vqa` evaluate module: judge each answer, and average."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
+
+import numpy as np
 
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.language.programs import ANSWERS
 from editclevr_hf.metrics.batches import plain_batch, row_id
 from editclevr_hf.metrics.inputs import as_array, as_records
+from editclevr_hf.metrics.intervals import Estimate, interval_entries, ratio_of_totals
 from editclevr_hf.metrics.replies import INVALID, answer_id
 
 # Beside a column of one of these names, `answer` is often the true answer.
@@ -80,19 +83,34 @@ def _class_of(entry: Mapping[str, Any], column: str) -> int:
     return answer_id(answer)
 
 
-def summarize(verdicts: list[str], questions: list[str]) -> dict[str, float]:
+def summarize(
+    verdicts: list[str], questions: list[str], intervals: bool = False
+) -> dict[str, float]:
     """A question that was added again counts once, by its first answer."""
     first: dict[Any, tuple[str, str]] = {}
     for number, (verdict, question) in enumerate(zip(verdicts, questions, strict=True)):
         family, name = json.loads(question)
         first.setdefault(name or number, (verdict, family))
-    groups = defaultdict(list)
-    for verdict, family in first.values():
+    groups = defaultdict[str, dict[Any, str]](dict)
+    for name, (verdict, family) in first.items():
         for prefix in {"", family and f"{family}/"}:
-            groups[prefix].append(verdict)
+            groups[prefix][name] = verdict
     summary: dict[str, float] = {"n": 0, "n_invalid": 0, "n_repeated": len(verdicts) - len(first)}
     for prefix, members in sorted(groups.items()):
-        summary[f"{prefix}accuracy"] = members.count("right") / len(members)
-        summary[f"{prefix}n"] = len(members)
-        summary[f"{prefix}n_invalid"] = members.count("invalid")
+        counts = Counter(members.values())
+        summary[f"{prefix}accuracy"] = counts["right"] / len(members)
+        summary[f"{prefix}n"], summary[f"{prefix}n_invalid"] = len(members), counts["invalid"]
+        if intervals:
+            summary |= interval_entries(f"{prefix}accuracy", _by_image(members))
     return summary
+
+
+def _by_image(verdicts: Mapping[Any, str]) -> Estimate:
+    """Questions about one image are not independent. A question's id begins with its image's."""
+    if not all(isinstance(name, str) for name in verdicts):
+        raise InputError("intervals resample images, so each reference needs its question_id")
+    images = np.unique([name.rpartition("-")[0] or name for name in verdicts], return_inverse=True)[
+        1
+    ]
+    right = np.bincount(images, [verdict == "right" for verdict in verdicts.values()])
+    return ratio_of_totals("accuracy", right, np.bincount(images)).estimate()

@@ -1,5 +1,6 @@
 """What the package's evaluate modules share."""
 
+import inspect
 import os
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import datasets
 import evaluate
 
+from editclevr_hf.errors import InputError
 from editclevr_hf.metrics.modules import load_metric
 from editclevr_hf.metrics.rendezvous import Round
 from editclevr_hf.scenes.seeds import digest_of
@@ -63,8 +65,12 @@ class RowScoredMetric(evaluate.Metric):  # type: ignore[misc]
             references=[references if reference is None else reference],
         )
 
-    def compute(self, *, predictions: Any = None, references: Any = None) -> Any:
+    def compute(
+        self, *, predictions: Any = None, references: Any = None, intervals: bool = False
+    ) -> Any:
         """Average all that was added, and start afresh. Only process 0 gets the result."""
+        if intervals and "options" not in inspect.signature(self._compute).parameters:
+            raise InputError("this script is too old to give intervals; run `editclevr register`")
         self._join()
         if predictions is not None or references is not None:
             self.add_batch(predictions=predictions, references=references)
@@ -72,7 +78,8 @@ class RowScoredMetric(evaluate.Metric):  # type: ignore[misc]
         self._rows, self._round = [], None
         if rows is None:
             return None
-        return self._compute(predictions=[r[0] for r in rows], references=[r[1] for r in rows])
+        options = {"intervals": True} if intervals else {}
+        return self._compute([row[0] for row in rows], [row[1] for row in rows], **options)
 
     def _join(self) -> None:
         if self.num_process > 1 and self._round is None:

@@ -3,17 +3,18 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypedDict
+from itertools import compress
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from editclevr_hf.metrics.rows import OF_ANY_PAIR, SEMANTIC
+from editclevr_hf.metrics.rows import OF_ANY_PAIR, OF_REPLIES, SEMANTIC
 
 RESAMPLES = 10_000
 PROPORTIONS = {
     *(*SEMANTIC, *OF_ANY_PAIR, "coverage", "delta_sgia_all", "eoa"),
-    *("relation_accuracy", "accuracy"),
+    *("relation_accuracy", "accuracy", *OF_REPLIES),
 }
 # Every other metric lies in 0..1.
 _RANGES = {"ned": (0.0, 2.0), "fg_ari": (-0.5, 1.0), "position_error": (0.0, 10.0)}
@@ -117,12 +118,19 @@ def resample(table: Table, metrics: Sequence[str], seed: int = 0) -> dict[str, R
     present = ~np.isnan(table)
     if not present.any():
         return {}
+    used = present.any(axis=0)
+    table, present, metrics = table[:, used], present[:, used], list(compress(metrics, used))
     draws = resampled_means(np.nan_to_num(table), present * 1.0, seed)
     return {
         metric: Resampled(metric, table[rows, i].mean(), draws[:, i], rows.sum(), rows.sum())
         for i, (metric, rows) in enumerate(zip(metrics, present.T, strict=True))
-        if rows.any()
     }
+
+
+def ratio_of_totals(metric: str, sums: NDArray[Any], counts: NDArray[Any]) -> Resampled:
+    """For rows that each hold several observations, as an image does its questions."""
+    draws = resampled_means(sums[:, None] * 1.0, counts[:, None] * 1.0)[:, 0]
+    return Resampled(metric, sums.sum() / counts.sum(), draws, len(sums), counts.sum())
 
 
 def estimate_means(table: Table, metrics: Sequence[str]) -> dict[str, Estimate]:
@@ -132,3 +140,8 @@ def estimate_means(table: Table, metrics: Sequence[str]) -> dict[str, Estimate]:
 def estimate_gaps(first: Table, second: Table, metrics: Sequence[str]) -> dict[str, Estimate]:
     old, new = resample(first, metrics, seed=0), resample(second, metrics, seed=1)
     return {metric: old[metric].gap_to(new[metric]) for metric in old if metric in new}
+
+
+def interval_entries(name: str, estimate: Estimate) -> dict[str, float]:
+    """As an evaluate module reports it."""
+    return {f"{name}_ci_low": estimate["ci_low"], f"{name}_ci_high": estimate["ci_high"]}

@@ -26,6 +26,8 @@ class Match:
     overlap: NDArray[np.float64]
     iou: NDArray[np.float64]
     fg_ari: float | None = None  # None where the model was given the true masks
+    mbo: float = 0.0  # the mean of each true object's best IoU with any mask
+    miou: float = 0.0  # the mean IoU under the one-to-one matching that makes it largest
 
     @property
     def assigned(self) -> NDArray[np.bool_]:
@@ -94,6 +96,8 @@ def match_frame(
         overlap[objects, chosen] * found,
         iou[objects, chosen] * found,
         adjusted_rand_index(owners, _clusters(regions.take(foreground, axis=1), areas)),
+        float(iou.max(axis=1).mean()),
+        float(iou[linear_sum_assignment(iou, maximize=True)].sum() / count),
     )
 
 

@@ -16,7 +16,7 @@ def load_metric(name: str = "editclevr_sgia", **options: Any) -> Any:
     """An `evaluate` module of this package, with nothing registered.
 
     Args:
-        name: "editclevr_sgia" or "clevrtex_vqa".
+        name: "editclevr_sgia", "editclevr_changes" or "clevrtex_vqa".
         **options: Go to `evaluate.load`, such as `num_process` and `process_id`.
     """
     import evaluate

@@ -14,7 +14,7 @@ from editclevr_hf.metrics.rows import (
     semantic_scores,
 )
 
-DISCOVERY = ("fg_ari", "match_bo", "match_iou", "low_confidence")
+DISCOVERY = ("fg_ari", "match_bo", "match_iou", "low_confidence", "mbo", "miou")
 # A failure has the first of these that applies.
 CAUSES = ("not found", "target wrong", "another factor moved", "a bystander moved", "scene misread")
 
@@ -68,9 +68,9 @@ def judge(
 
 def _discovery(frames: tuple[Match, Match]) -> dict[str, float]:
     per_frame = [
-        (frame.fg_ari, frame.overlap.mean(), frame.iou.mean(), 1 - frame.confident.mean())
-        for frame in frames
-        if frame.fg_ari is not None
+        (m.fg_ari, m.overlap.mean(), m.iou.mean(), 1 - m.confident.mean(), m.mbo, m.miou)
+        for m in frames
+        if m.fg_ari is not None
     ]
     return (
         dict(zip(DISCOVERY, np.mean(per_frame, axis=0).tolist(), strict=True)) if per_frame else {}

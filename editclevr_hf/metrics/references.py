@@ -65,6 +65,12 @@ def vocabulary_of(row: Row, declared: Vocabulary | None = None) -> Vocabulary:
     return declared or built_in(PAIRS).vocabulary
 
 
+def require_names(vocabulary: Vocabulary) -> Vocabulary:
+    if _UNNAMED in vocabulary.factors.values():
+        raise InputError("the names of its values are in the column `world`, which is missing")
+    return vocabulary
+
+
 def field(row: Row, name: str) -> Any:
     if row.get(name) is None:
         raise InputError("it is missing")
@@ -120,6 +126,13 @@ def read_truth(row: Row, vocabulary: Vocabulary) -> Truth:
     moved = tuple(index for index, what in edits or () if what == MOVE)
     truth = Truth(before, after, successors, moved, (ABSENT, VIEWPOINT) in (edits or ()))
     _require_agreement(row, truth, edits, vocabulary)
+    if (
+        new
+        and edits is None
+        and not truth.is_edit
+        and as_integer(row.get("edited_object", -1)) >= 0
+    ):
+        raise InputError("an object is edited, and only the column `edits` says how; keep that")
     return truth
 
 

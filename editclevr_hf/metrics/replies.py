@@ -8,6 +8,8 @@ from editclevr_hf.language.programs import ANSWERS
 from editclevr_hf.language.wording import SYNONYMS, plural
 
 INVALID = -1
+MAX_REPLY = 100_000  # characters; a longer reply is not read
+_THINKING = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
 
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve twenty hundred"
 _NAMES = {name: name for name in ANSWERS} | {"true": "yes", "false": "no", "monkey": "monkey head"}
@@ -26,11 +28,23 @@ _DENIAL = re.compile(r"\b(?:not|cannot|never|neither|nor|than|at least|at most)\
 _SHRUG = re.compile(r"\b(?:no (?:idea|answer|clue|way|one|image|response)|not sure|unsure)\b")
 
 
+def without_thinking(reply: str) -> str:
+    """A chat template may have opened the block, and a limit on tokens may have cut it off."""
+    first, *rest = _THINKING.split(reply)
+    kept, thinking = [first], False
+    for closes, text in zip(rest[::2], rest[1::2], strict=True):
+        if closes:
+            kept = [*kept, text] if thinking else [text]
+        thinking = not closes
+    return "\n".join(kept)
+
+
 def answer_id(reply: Any) -> int:
     """The class of "Yes.", true, 2.0, "two" or "It is a ball"; INVALID for none or for several."""
     text = str(reply)
     if text in _IDS:
         return _IDS[text]
+    text = without_thinking(text) if len(text) <= MAX_REPLY else ""
     text = unicodedata.normalize("NFKC", text).lower().replace("_", " ").replace("\u2212", "-")
     text = " ".join(re.sub(r"(?<=[a-z])-(?=[a-z])", " ", text).split())
     found = {

@@ -15,6 +15,9 @@ SEMANTIC = ("sgia", "delta_sgia", "tfa", "nfp", "uop", "scene_graph_exact")
 LOCALIZATION = ("eoa", "cls", "ned")
 # All that a pair without any edit adds to, so that it never thins the edits' own figures.
 OF_ANY_PAIR = ("sgia_all", "invariance")
+# Of replies to the task `changes`.
+OF_EDITS = ("change_exact", "change_detected", "change_object", "change_factor", "change_value")
+OF_REPLIES = (*OF_EDITS, "false_alarm", "unparsed")
 ABSENT = -1
 
 
@@ -48,6 +51,12 @@ class Truth:
     def _added(self) -> list[int]:
         known = range(len(self.after)) if self.successors is None else self.successors
         return [index for index in range(len(self.after)) if index not in known]
+
+    @property
+    def numbers_after(self) -> list[int]:
+        """Where each object of the after frame is among the pair's objects."""
+        places = [*(self.successors or range(len(self.before))), *self._added]
+        return [places.index(index) for index in range(len(self.after))]
 
     @cached_property
     def added(self) -> Flags:

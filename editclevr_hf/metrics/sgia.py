@@ -1,8 +1,6 @@
 """The logic of the `editclevr_sgia` evaluate module: check a batch, score each row, average."""
 
-import json
 import warnings
-from collections import defaultdict
 from collections.abc import Mapping, Sized
 from typing import Any
 
@@ -10,17 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from editclevr_hf.errors import InputError, error_context
-from editclevr_hf.metrics.batches import plain_batch, row_id
+from editclevr_hf.metrics.batches import plain_batch
 from editclevr_hf.metrics.default_collate import uncollated
 from editclevr_hf.metrics.inputs import as_numbers, as_records, as_vectors, require_finite
+from editclevr_hf.metrics.pair_batches import average, rows_of, score_rows
 from editclevr_hf.metrics.references import (
     declared_vocabulary,
     field,
     read_labels,
-    read_truth,
-    suites_of,
     unpadded,
-    vocabulary_of,
 )
 from editclevr_hf.metrics.rows import (
     LOCALIZATION,
@@ -33,28 +29,15 @@ from editclevr_hf.metrics.rows import (
     semantic_scores,
 )
 from editclevr_hf.scenes.edits import FRAMES
-from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.scenes.world import Factors
+from editclevr_hf.specs.worlds import Vocabulary
 
 Row = Mapping[str, Any]
 
 _OBJECTS = tuple(f"objects_{frame}" for frame in FRAMES)
 _VECTORS = tuple(f"vectors_{frame}" for frame in FRAMES)
-_REFERENCE_FIELDS = (
-    "pair_id",
-    "suite",
-    *_OBJECTS,
-    "edited_object",
-    "edit_factor",
-    "edits",
-    "world",
-)
 _PREDICTION_FIELDS = ("pair_id", *_OBJECTS, *_VECTORS, "change")
 _COUNTED = ("sgia", "eoa", "ned")
-_CORE_ONLY = (
-    "Every {suite} pair given is in {core}, so the {suite}/ figures are not those of the whole "
-    "suite. Report them as {core}."
-)
 _TRUE_LABELS = (
     "The predictions hold the dataset's own objects_before and objects_after beside your vectors, "
     "so SGIA scores the true labels, and not your model. Leave those two columns out."
@@ -62,76 +45,23 @@ _TRUE_LABELS = (
 
 
 def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]]:
-    """Each row's scores, and its suites and identity, as JSON text."""
     declared = declared_vocabulary(getattr(references, "features", None))
     predictions, references = uncollated(predictions, references)
     with error_context("predictions"):
-        predicted = _rows(plain_batch(predictions, _PREDICTION_FIELDS), _PREDICTION_FIELDS)
-    with error_context("references"):
-        batch = plain_batch(references, _REFERENCE_FIELDS, stored_suffices="objects_before")
-        expected = _rows(batch, _REFERENCE_FIELDS)
-    if len(predicted) != len(expected):
-        raise InputError(f"{len(predicted)} predictions for {len(expected)} references")
-    scores, pairs = [], []
-    for number, (prediction, reference) in enumerate(zip(predicted, expected, strict=True)):
-        name, claimed = row_id(reference, "pair_id"), row_id(prediction, "pair_id")
-        with error_context(f"pair {name}" if name else f"pair {number} of the batch"):
-            if name and claimed and claimed != name:
-                raise InputError(f"pair_id: the prediction is for {claimed}")
-            with error_context("reference"):
-                vocabulary = vocabulary_of(reference, declared)
-                truth = read_truth(reference, vocabulary)
-            room = [len(as_records(reference[name], vocabulary.factors)) for name in _OBJECTS]
-            scores.append(json.dumps(_score_row(prediction, truth, vocabulary.factors, room)))
-        suite, name = reference.get("suite"), name or claimed
-        suite = str(suite or "").strip().lower()
-        suites = suites_of(suite, truth, vocabulary) if suite else []
-        # With the labels, since pairs of two datasets may share an id.
-        identity = name and digest_of(name, truth.before.tobytes(), truth.after.tobytes())[:16]
-        pairs.append(json.dumps([suites, identity, vocabulary.core_of(suite)]))
-    return scores, pairs
+        predicted = rows_of(plain_batch(predictions, _PREDICTION_FIELDS), _PREDICTION_FIELDS)
+    return score_rows(predicted, references, declared, _score_row)
 
 
-def summarize(scores: list[str], pairs: list[str]) -> dict[str, float]:
-    """A pair that was added again counts once, by its first scores."""
-    first: dict[Any, tuple[Row, list[str]]] = {}
-    cores: dict[str, str] = {}
-    for number, (text, pair) in enumerate(zip(scores, pairs, strict=True)):
-        suites, identity, core = json.loads(pair)
-        cores |= {suites[0]: core} if core else {}
-        earlier, suites = first.get(identity) or (dict[str, Any](), suites)
-        first[identity or number] = {**json.loads(text), **earlier}, suites
-    groups = defaultdict(list)
-    for row, suites in first.values():
-        for prefix in ("", *(f"{name}/" for name in suites)):
-            groups[prefix].append(row)
-    summary: dict[str, float] = {"n": 0, "n_repeated": len(scores) - len(first)}
-    for prefix, rows in groups.items():
-        summary[f"{prefix}n"] = len(rows)
-        for metric in SEMANTIC + OF_ANY_PAIR + LOCALIZATION:
-            if values := [row[metric] for row in rows if metric in row]:
-                summary[prefix + metric] = float(np.mean(values))
-                if metric in _COUNTED:
-                    summary[f"{prefix}n_{metric}"] = len(values)
-    for suite, core in cores.items():
-        if f"{suite}/n" in summary:
-            core_only = summary[f"{suite}/n"] == summary.get(f"{core}/n")
-            summary[f"{suite}/core_only"] = int(core_only)
-            if core_only:
-                warnings.warn(_CORE_ONLY.format(suite=suite, core=core), stacklevel=1)
-    return summary
-
-
-def _rows(batch: Any, fields: tuple[str, ...]) -> list[Row]:
-    if isinstance(batch, Mapping) and not any(name in batch for name in fields):
-        raise InputError(f"it has none of the fields {', '.join(fields)}")
-    return as_records(batch, fields)
+def summarize(scores: list[str], pairs: list[str], intervals: bool = False) -> dict[str, float]:
+    return average(scores, pairs, SEMANTIC + OF_ANY_PAIR + LOCALIZATION, _COUNTED, intervals)
 
 
 def _score_row(
-    prediction: Row, truth: Truth, factors: Factors, room: list[int]
+    prediction: Row, reference: Row, truth: Truth, vocabulary: Vocabulary
 ) -> dict[str, float]:
-    """`room` has the reference's lengths with padding, up to which predictions may be padded."""
+    factors = vocabulary.factors
+    # Predictions may be padded as far as their reference is.
+    room = [len(as_records(reference[name], factors)) for name in _OBJECTS]
     given = {name for name in _PREDICTION_FIELDS[1:] if prediction.get(name) is not None}
     if not given:
         raise InputError(f"the prediction has none of {', '.join(_PREDICTION_FIELDS[1:])}")

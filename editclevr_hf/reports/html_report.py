@@ -1,28 +1,21 @@
 """The HTML report. It loads nothing from elsewhere, and runs no script."""
 
-import base64
-import io
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 import jinja2
-import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
 
-from editclevr_hf.data.columns import decode_row
-from editclevr_hf.data.edit_columns import describe_object
-from editclevr_hf.data.sheets import describe_pair, paint_labels
 from editclevr_hf.data.source import Source
 from editclevr_hf.errors import EditCLEVRError, InputError
-from editclevr_hf.files import decode_image
 from editclevr_hf.hub.download import Data, open_source
-from editclevr_hf.metrics.outcomes import CAUSES
 from editclevr_hf.progress import logger
-from editclevr_hf.reports.paper_tables import ID, OOD, figure, has_papers_suites
-from editclevr_hf.scenes.edits import FRAMES
-from editclevr_hf.scoring.results import Result, headline_suites
+from editclevr_hf.reports.definitions import CAUSE_TITLES, DEFINITIONS
+from editclevr_hf.reports.gallery import illustrated
+from editclevr_hf.reports.paper_tables import figure
+from editclevr_hf.scoring.pairs.tags import TAGS
+from editclevr_hf.scoring.printing import mask_warning
+from editclevr_hf.scoring.results import RANKED_BY, Result
 from editclevr_hf.scoring.tables import TITLES, mean_of
 from editclevr_hf.specs.spec import PAIRS
 
@@ -52,42 +45,17 @@ def page(groups: Sequence[Sequence[Result]], data: Data | None) -> str:
                 f"name it with --data. ({error})"
             )
             return list(result["gallery"])
-        return [_illustrated(entry, source) for entry in result["gallery"]]
+        return [illustrated(x, source, result.task == "objects") for x in result["gallery"]]
 
     return environment.get_template("report.html").render(
         groups=groups,
         failures=failures,
         figure=figure,
         mean_of=mean_of,
+        mask_warning=mask_warning,
         titles=TITLES,
-        causes=CAUSES,
-        has_papers_suites=has_papers_suites,
-        headline_suites=headline_suites,
-        ID=ID,
-        OOD=OOD,
+        definitions=DEFINITIONS,
+        causes=CAUSE_TITLES,
+        tags=TAGS,
+        ranked_by=RANKED_BY,
     )
-
-
-def _illustrated(entry: dict[str, Any], source: Source) -> dict[str, Any]:
-    spec = source.spec_of(entry["split"])
-    row = decode_row(next(source.rows_with_ids(entry["split"], [entry["pair_id"]])))
-    pictures = {frame: _data_url(row[f"image_{frame}"], "jpeg") for frame in FRAMES}
-    for frame in FRAMES:
-        pictures[f"true masks, {frame}"] = _data_url(paint_labels(row[f"mask_{frame}"]), "png")
-    for frame in (frame for frame in FRAMES if f"matched_{frame}" in entry):
-        labels = np.asarray(decode_image(base64.b64decode(entry[f"matched_{frame}"])))
-        pictures[f"matched masks, {frame}"] = _data_url(paint_labels(labels), "png")
-    legend = [
-        (
-            paint_labels(np.array(label)).tobytes().hex(),
-            describe_object(spec, one),
-        )
-        for label, one in enumerate(row["objects_before"], start=1)
-    ]
-    return entry | {"pictures": pictures, "edit": describe_pair(spec, row), "legend": legend}
-
-
-def _data_url(pixels: NDArray[Any], kind: str) -> str:
-    buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, kind, quality=85)
-    return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"

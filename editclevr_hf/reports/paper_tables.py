@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from editclevr_hf.metrics.outcomes import DISCOVERY
+from editclevr_hf.metrics.rows import OF_REPLIES
+from editclevr_hf.reports.published import ID, OOD
+from editclevr_hf.scoring.printing import mask_warning
 from editclevr_hf.scoring.results import Result, further_suites
 from editclevr_hf.scoring.tables import (
     TITLES,
@@ -15,14 +18,13 @@ from editclevr_hf.scoring.tables import (
 
 Column = tuple[str, Callable[[Result], str]]
 
-ID, OOD = "atomic_id", "cogent_ood_core"
 PAPER_GAP = f"{ID} to {OOD}"
 _LABELS = {ID: "ID", OOD: "OOD", "no_edit": ""}
 _BOTH = ("sgia", "delta_sgia")
 _HONEST = ("coverage", "sgia_all")
 _OF_FURTHER_SUITES = (
     *("sgia_all", *_BOTH, "coverage", "invariance", "eoa", "cls", "ned"),
-    *("position_error", "relation_accuracy", "fg_ari"),
+    *("position_error", "relation_accuracy", "fg_ari", "mbo", *OF_REPLIES),
 )
 
 
@@ -38,21 +40,26 @@ def _columns(suite: str, *metrics: str, show: Callable[[Any], str] = mean_of) ->
     return [column(metric) for metric in metrics]
 
 
-def _gap(name: str, title: str) -> Column:
-    return title, lambda result: mean_of(result["gaps"].get(name, {}).get("delta_sgia"), "+")
+def _gap(name: str, title: str, metric: str = "delta_sgia") -> Column:
+    return title, lambda result: mean_of(result["gaps"].get(name, {}).get(metric), "+")
 
 
 def has_papers_suites(result: Result) -> bool:
-    return len(further_suites(result.suites)) < len(result.suites)
+    return result.task == "objects" and len(further_suites(result.suites)) < len(result.suites)
 
 
 def _further_layouts(result: Result) -> Iterator[tuple[str, list[Column]]]:
-    for suite in further_suites(result.suites):
+    for suite in further_suites(result.suites) if has_papers_suites(result) else result.suites:
         metrics = [metric for metric in _OF_FURTHER_SUITES if metric in result.suites[suite]]
         columns = zip(metrics, _columns(suite, *metrics, show=with_interval), strict=True)
         yield markdown_text(suite), [(TITLES[metric], cell) for metric, (_, cell) in columns]
-    if gaps := [name for name in result["gaps"] if further_suites(name.split(" to "))]:
-        yield "Gaps in ΔSGIA", [_gap(name, markdown_text(name)) for name in gaps]
+    metric, gaps = (
+        "delta_sgia" if result.task == "objects" else "change_exact",
+        list(result["gaps"]),
+    )
+    gaps = [n for n in gaps if further_suites(n.split(" to ")) or not has_papers_suites(result)]
+    if gaps:
+        yield f"Gaps in {TITLES[metric]}", [_gap(n, markdown_text(n), metric) for n in gaps]
 
 
 def _layouts(result: Result) -> Iterator[tuple[str, list[Column]]]:
@@ -81,14 +88,19 @@ def markdown(groups: Sequence[Sequence[Result]]) -> str:
         "# EditCLEVR results",
         "ID is `atomic_id` and OOD is `cogent_ood_core`. "
         * any(has_papers_suites(g[0]) for g in groups)
-        + "Models are ranked by SGIA (all), and only against those that share their data "
-        "and protocol.",
+        + "Models are ranked by SGIA (all), or by the exact changes in their replies, and only "
+        "against those that share their data and protocol.",
     ]
     for group in groups:
         first = group[0]
         blocks += [f"## {markdown_text(first.setting)}", markdown_text(first.data)]
+        blocks += [
+            f"**Warning on {markdown_text(result['model'])}:** {warning}"
+            for result in group
+            if (warning := mask_warning(result))
+        ]
         tables = [(title, columns, group) for title, columns in _layouts(first)]
-        native = [result for result in group if result["masks"] == "predicted"]
+        native = [result for result in group if result.get("masks") == "predicted"]
         if native and has_papers_suites(first):
             tables.append(("Table 6. Object discovery", _columns(ID, *DISCOVERY), native))
         tables += [(title, columns, group) for title, columns in _further_layouts(first)]

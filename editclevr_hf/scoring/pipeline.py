@@ -31,15 +31,16 @@ def score(
     limits: Limits | None = None,
     revision: str | None = None,
 ) -> Result:
-    """Fit probes on a submission's training rows and score its test rows; or score VQA answers.
+    """Fit probes on a submission's training rows and score its test rows; or score replies.
 
     Args:
-        submission: What `encode` or `write_submission` wrote, or a file of answers.
+        submission: What `encode`, `ask` or `write_submission` wrote, or a file of replies.
         data: As for `run`, like `protocol`, `matching`, `probe`, `probe_c` and `revision`.
         limits: Add to, or replace, those that the submission was encoded with.
     """
     options, path = Options(protocol, matching, probe, probe_c), Path(submission)
-    return task_of(path).score(path, open_source(data, revision), options, checked_limits(limits))
+    source = open_source(data, revision)
+    return task_of(path, source).score(path, source, options, checked_limits(limits))
 
 
 def run(

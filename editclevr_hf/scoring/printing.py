@@ -9,8 +9,14 @@ _PAIR_TABLES = (
     ("sgia", "delta_sgia", "sgia_all", "coverage"),
     ("tfa", "eoa", "cls", "ned"),
     ("invariance", "position_error", "relation_accuracy"),
-    ("fg_ari", "match_bo", "match_iou", "low_confidence"),
+    ("fg_ari", "mbo", "miou"),
+    ("match_bo", "match_iou", "low_confidence"),
 )
+_CHANGE_TABLES = (
+    ("change_exact", "false_alarm", "unparsed"),
+    ("change_detected", "change_object", "change_factor", "change_value"),
+)
+_LOOSE_MASKS = 0.25
 
 Content = Mapping[str, Any]
 
@@ -28,6 +34,29 @@ def pair_blocks(result: Content) -> Iterator[str]:
             yield f"Probes{whose} on val: {', '.join(shares)}"
     if result["left_out"]:
         yield f"Pairs left out for suspect masks: {len(result['left_out'])}"
+    if warning := mask_warning(result):
+        yield f"Warning: {warning}"
+
+
+def mask_warning(result: Content) -> str | None:
+    """Masks that fill the frame cover every object, and so pass every gate."""
+    for figures in (one for one in result["suites"].values() if "match_bo" in one):
+        metric = "mbo" if "mbo" in figures else "match_iou"  # the first release had no mBO
+        covered, tight = figures["match_bo"]["mean"], figures[metric]["mean"]
+        if tight < _LOOSE_MASKS * covered:
+            return (
+                f"the masks are far larger than the objects: MatchBO is {covered:.2f}, and "
+                f"{TITLES[metric]} {tight:.2f}. Coverage and MatchBO do not penalise that, so they "
+                "do not show that the objects were found."
+            )
+    return None
+
+
+def change_blocks(result: Content) -> Iterator[str]:
+    for metrics in _CHANGE_TABLES:
+        if rows := _suite_rows(result, metrics):
+            yield plain_table([["suite", "pairs", *(TITLES[metric] for metric in metrics)], *rows])
+    yield from _gaps(result, ["change_exact"])
 
 
 def invalid_count(result: Content, suite: str) -> str:
@@ -76,3 +105,6 @@ def _gaps(result: Content, metrics: Sequence[str]) -> Iterator[str]:
     ]
     if rows:
         yield plain_table([["gap", *(TITLES[metric] for metric in metrics)], *rows])
+
+
+BLOCKS = {"objects": pair_blocks, "changes": change_blocks, "answers": answer_blocks}

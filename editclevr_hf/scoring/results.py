@@ -6,12 +6,15 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NotRequired, Self, TypedDict, Unpack
 
-from editclevr_hf.data.manifest import dataset_digest
+import pandas as pd
+
+from editclevr_hf.data.manifest import dataset_digest, origin_to_dict
 from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath, replacing, require_format
+from editclevr_hf.language.prompts import CHANGES
 from editclevr_hf.metrics.intervals import Estimate
-from editclevr_hf.scoring.printing import answer_blocks, pair_blocks
+from editclevr_hf.scoring.printing import BLOCKS
 from editclevr_hf.scoring.tables import for_terminal, printable
 from editclevr_hf.specs.spec import PAIRS, QUESTIONS, built_in
 from editclevr_hf.version import __version__
@@ -46,6 +49,7 @@ class Content(Figures, ProbeFacts):
     tied_by: str
     limits: dict[str, int | None]
     split_sizes: dict[str, int]
+    task: NotRequired[str]  # where it is not the benchmark's first
     # Of answers:
     invalid: NotRequired[dict[str, Any]]
     # Of objects:
@@ -55,6 +59,7 @@ class Content(Figures, ProbeFacts):
     matching: NotRequired[str]
     probe: NotRequired[str]
     probe_c: NotRequired[float | str]
+    confusion: NotRequired[dict[str, dict[str, Any]]]
     left_out: NotRequired[list[str]]
     gallery: NotRequired[list[dict[str, Any]]]
 
@@ -67,6 +72,9 @@ def further_suites(suites: Iterable[str]) -> list[str]:
 def headline_suites(suites: Mapping[str, Estimates]) -> list[str]:
     """The paper's two, and every further one."""
     return [*(s for s in built_in(PAIRS).gaps[0] if s in suites), *further_suites(suites)]
+
+
+RANKED_BY = {"objects": "sgia_all", "changes": "change_exact", "answers": "accuracy"}
 
 
 class Result(dict[str, Any]):
@@ -83,6 +91,11 @@ class Result(dict[str, Any]):
             dataset_revision=source.revision,
             dataset_digest=source.manifest.digest(benchmark),
             split_digests=source.manifest.digests(benchmark),
+            split_settings={
+                name: origin_to_dict(source.manifest.splits[name].settings)
+                for name in source.manifest.digests(benchmark)
+                if not source.in_memory
+            },
             **({"spec": spec.to_dict()} if spec else {}),
             **content,
         )
@@ -106,6 +119,11 @@ class Result(dict[str, Any]):
         return None
 
     @property
+    def task(self) -> str:
+        """What was scored: "objects" (an encoder's vectors), "changes" or VQA "answers"."""
+        return str(self.get("task") or built_in(self["benchmark"]).task)
+
+    @property
     def suites(self) -> dict[str, dict[str, Estimate]]:
         return dict(self["suites"])
 
@@ -119,6 +137,21 @@ class Result(dict[str, Any]):
         """The means as `SUITE/METRIC`, for a logger."""
         suites = self.suites.items()
         return {f"{s}/{m}": one["mean"] for s, metrics in suites for m, one in metrics.items()}
+
+    def to_pandas(self) -> pd.DataFrame:
+        """A row for each `suite` and `metric`, with its `mean`, `ci_low`, `ci_high` and `n`."""
+        suites = self.suites.items()
+        return pd.DataFrame(
+            [
+                {"suite": s, "metric": m, **one}
+                for s, metrics in suites
+                for m, one in metrics.items()
+            ]
+        )
+
+    def rows_to_pandas(self) -> pd.DataFrame:
+        """`rows` as a frame: one for each test pair, or in VQA for each image."""
+        return pd.DataFrame(self["columns"])
 
     def to_json(self) -> str:
         entries = (
@@ -149,6 +182,9 @@ class Result(dict[str, Any]):
         """The protocol, in words."""
         if self["benchmark"] == QUESTIONS:
             return "CLEVRTex compositional VQA"
+        if self.task == CHANGES:
+            version = self["details"].get("prompt_version")
+            return "changes in words" + (f", prompt {version}" if version else "")
         probe = f"{self['probe']} probes"
         if self["probe"] == "linear":
             probe += f" (C = {self['probe_c_used']:g})" if self["probe_c_used"] else ", not fitted"
@@ -164,7 +200,7 @@ class Result(dict[str, Any]):
 
     def __str__(self) -> str:
         heading = printable(f"{self['model']}: {self.setting}") + "\n" + printable(self.data)
-        blocks = pair_blocks(self) if self["benchmark"] == PAIRS else answer_blocks(self)
+        blocks = BLOCKS[self.task](self)
         return for_terminal("\n\n".join([heading, *blocks]))
 
     __repr__ = __str__

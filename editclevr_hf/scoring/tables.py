@@ -19,10 +19,19 @@ TITLES = {
     "match_bo": "MatchBO",
     "match_iou": "MatchIoU",
     "low_confidence": "LowConf",
+    "mbo": "mBO",
+    "miou": "mIoU",
     "invariance": "invariance",
     "position_error": "position error",
     "relation_accuracy": "flipped relations",
     "accuracy": "accuracy",
+    "change_exact": "exact change",
+    "change_detected": "detected",
+    "change_object": "right object",
+    "change_factor": "right attribute",
+    "change_value": "right value",
+    "false_alarm": "false alarm",
+    "unparsed": "unparsed",
 } | {name: name.upper() for name in ("tfa", "nfp", "uop", "eoa", "cls", "ned")}
 
 

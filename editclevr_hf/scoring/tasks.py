@@ -6,22 +6,22 @@ from pathlib import Path
 
 from editclevr_hf.data.parquet import is_parquet, opened
 from editclevr_hf.data.source import Source
-from editclevr_hf.errors import InputError
+from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.progress import logger
-from editclevr_hf.scoring.answers.answer_tables import column_name
 from editclevr_hf.scoring.answers.scores import score_answers
+from editclevr_hf.scoring.changes.scores import score_changes
 from editclevr_hf.scoring.headers import read_header
 from editclevr_hf.scoring.limits import Limits, limits_by_split
 from editclevr_hf.scoring.objects.scorer import Options, Scorer
+from editclevr_hf.scoring.reply_tables import ANY_ID, PAIR_ID, QUESTION_ID, read_records
 from editclevr_hf.scoring.results import Result
-from editclevr_hf.specs.spec import PAIRS
+from editclevr_hf.specs.spec import PAIRS, QUESTIONS, built_in
 
 
 @dataclass(frozen=True)
 class Task:
-    """A model is given each row's pictures, and its output is stored by the row's `id_column`."""
+    """A model is given each row's pictures, and its output is judged by `score`."""
 
-    id_column: str
     score: Callable[[Path, Source, Options, Limits], Result]
 
 
@@ -42,26 +42,36 @@ def _score_objects(path: Path, source: Source, options: Options, limits: Limits)
     return result
 
 
-def _score_answers(path: Path, source: Source, options: Options, limits: Limits) -> Result:
-    if options != Options():
-        raise InputError("protocol, matching and probes do not apply to VQA answers")
-    return score_answers(path, source, limits)
+def _without_options(score: Callable[[Path, Source, Limits], Result]) -> Task:
+    def checked(path: Path, source: Source, options: Options, limits: Limits) -> Result:
+        if options != Options():
+            raise InputError("protocol, matching and probes do not apply to VQA answers or replies")
+        return score(path, source, limits)
+
+    return Task(checked)
 
 
-TASKS = {"answers": Task("question_id", _score_answers), "objects": Task("pair_id", _score_objects)}
+TASKS = {
+    "objects": Task(_score_objects),
+    "answers": _without_options(score_answers),
+    "changes": _without_options(score_changes),
+}
 
 
-def task_of(path: Path) -> Task:
+def task_of(path: Path, source: Source) -> Task:
     if not path.is_file():
         raise InputError(
             f"{path} is a folder, not a submission" if path.is_dir() else f"{path} does not exist"
         )
-    if not is_parquet(path):  # arrays are stored in nothing else
-        return TASKS["answers"]
-    with opened(path) as file:
-        columns = set(map(column_name, file.schema_arrow.names))
-    for task in TASKS.values():
-        if task.id_column in columns:
-            return task
-    names = " or ".join(task.id_column for task in TASKS.values())
-    raise InputError(f"{path} is not a submission: it has no column {names}")
+    if is_parquet(path):  # arrays are stored in nothing else
+        with opened(path) as file:
+            if "vectors_before" in file.schema_arrow.names:
+                return TASKS["objects"]
+    with error_context(str(path)):
+        first = next((one for one in read_records(path) if any(one.values())), {})
+    if PAIR_ID in first and QUESTION_ID not in first:
+        return TASKS["changes"]
+    if ANY_ID in first and QUESTION_ID not in first and source.manifest.scored_with(PAIRS):
+        split = f"{QUESTIONS}_{str(first[ANY_ID]).strip().lower().partition('-')[0]}"
+        return TASKS["answers" if split in built_in(QUESTIONS).splits else "changes"]
+    return TASKS["answers"]

@@ -20,6 +20,7 @@ _INPUTS = """
 Args:
     predictions: one answer per question, as text or a class id.
     references: the questions, with `answer` and optionally `family`; or their answers alone.
+    intervals: whether to add each figure's 95% interval, as METRIC_ci_low and METRIC_ci_high.
 Returns:
     accuracy, n and n_invalid, overall and as `FAMILY/KEY`; and n_repeated.
 """
@@ -38,5 +39,5 @@ class CLEVRTexVQA(base.RowScoredMetric):  # type: ignore[name-defined, misc]
     def _score_batch(self, predictions: Any, references: Any) -> Any:
         return answers.score_batch(predictions, references)
 
-    def _compute(self, predictions: list[str], references: list[str]) -> Any:
-        return answers.summarize(predictions, references)
+    def _compute(self, predictions: list[str], references: list[str], **options: Any) -> Any:
+        return answers.summarize(predictions, references, **options)

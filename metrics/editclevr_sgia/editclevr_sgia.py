@@ -21,6 +21,7 @@ Args:
     predictions: per pair, decoded `objects_before` and `objects_after`, in the reference's order;
         and for EOA, CLS and NED, `vectors_before` and `vectors_after`, or `change`.
     references: EditCLEVR rows.
+    intervals: whether to add each figure's 95% interval, as METRIC_ci_low and METRIC_ci_high.
 Returns:
     sgia, delta_sgia, tfa, nfp, uop, scene_graph_exact, eoa, cls and ned, with counts, overall
     and as `SUITE/METRIC`. A metric with no rows is left out. A pair that is added twice counts
@@ -41,5 +42,5 @@ class EditCLEVRSGIA(base.RowScoredMetric):  # type: ignore[name-defined, misc]
     def _score_batch(self, predictions: Any, references: Any) -> Any:
         return sgia.score_batch(predictions, references)
 
-    def _compute(self, predictions: list[str], references: list[str]) -> Any:
-        return sgia.summarize(predictions, references)
+    def _compute(self, predictions: list[str], references: list[str], **options: Any) -> Any:
+        return sgia.summarize(predictions, references, **options)

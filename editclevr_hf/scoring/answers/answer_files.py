@@ -6,23 +6,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
-from editclevr_hf.data.parquet import is_parquet
 from editclevr_hf.data.schema import QUESTION, features_of
 from editclevr_hf.errors import InputError, error_context
-from editclevr_hf.files import replacing
 from editclevr_hf.metrics.answers import PREDICTION_COLUMNS
 from editclevr_hf.metrics.replies import INVALID, answer_id
 from editclevr_hf.progress import logger
-from editclevr_hf.scoring.answers.answer_tables import ID, read_records
-from editclevr_hf.scoring.headers import Header, read_header, require_replaceable
+from editclevr_hf.scoring.headers import Header
+from editclevr_hf.scoring.reply_tables import (
+    ANY_ID,
+    QUESTION_ID,
+    header_of,
+    id_of,
+    read_records,
+    write_replies,
+)
 from editclevr_hf.specs.spec import QUESTIONS, built_in
 
 _DATASET_COLUMNS = {
     *features_of(built_in(QUESTIONS)),
     *QUESTION,
+    ANY_ID,
     "image_index",
     "question_index",
 } - {"answer"}
@@ -33,11 +36,7 @@ _NO_PREDICTION = re.compile(
 
 
 def write_answers(path: Path, header: Header, ids: list[str], answers: list[str]) -> Path:
-    require_replaceable(path)
-    table = pa.table([ids, answers], [ID, "answer"], metadata=header.to_metadata())
-    with replacing(path) as draft:
-        pq.write_table(table, draft)
-    return path
+    return write_replies(path, header, {QUESTION_ID: ids, "answer": answers})
 
 
 @dataclass(frozen=True)
@@ -51,26 +50,21 @@ class AnswerFile:
 
     @classmethod
     def read(cls, path: Path) -> "AnswerFile":
-        """Only a parquet file that this package wrote names its model and dataset."""
-        header, ids, columns = (
-            Header(Path(path.name.removesuffix(".gz")).stem),
-            [],
-            dict[str, Any](),
-        )
+        ids, columns = [], dict[str, Any]()
         with error_context(str(path)):
             for record in read_records(path):
                 given = [record[name] for name in ("answer", *PREDICTION_COLUMNS) if name in record]
-                if ID not in record or not given:
+                if (name := id_of(record, QUESTION_ID)) is None or not given:
                     names = ", ".join(record)[:200]
                     raise InputError(f"expected the columns question_id and answer, not: {names}")
-                if not (name := _text(record[ID]).lower()):
+                if not (name := name.lower()):
                     if any(map(_text, given)):
                         raise InputError(f"the answer {given[0]!r:.60} has no question_id")
                     continue
                 ids.append(name)
                 for column in record.keys() - _DATASET_COLUMNS:
                     columns.setdefault(column, {})[name] = record[column]
-        return cls(path, read_header(path, header) if is_parquet(path) else header, ids, columns)
+            return cls(path, header_of(path), ids, columns)
 
     def predictions(self, truth: Mapping[str, int]) -> dict[str, Any]:
         """The replies to the questions of `truth`. A column `answer` may be a copy of that."""

@@ -14,7 +14,7 @@ from editclevr_hf.data.parquet import opened
 from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError
 from editclevr_hf.language.templates import FAMILIES
-from editclevr_hf.metrics.intervals import Estimate, Resampled, resampled_means
+from editclevr_hf.metrics.intervals import Estimate, Resampled, ratio_of_totals, resampled_means
 from editclevr_hf.metrics.replies import INVALID, answer_id
 from editclevr_hf.scoring.answers.answer_files import AnswerFile
 from editclevr_hf.scoring.ids import require_ids
@@ -96,7 +96,8 @@ def score_answers(path: Path, source: Source, limits: Limits | None = None) -> R
             "commonest": dict(invalid.most_common(_INVALID_SHOWN)),
         },
         suites={
-            suite: {"accuracy": tally.accuracy(0).estimate()} for suite, tally in tallies.items()
+            suite: {"accuracy": tally.accuracy(0).estimate(), "unparsed": tally.unparsed()}
+            for suite, tally in tallies.items()
         },
         gaps=dict(_gaps(tallies)),
         breakdowns={suite: {"family": tally.by_family()} for suite, tally in tallies.items()},
@@ -117,6 +118,7 @@ class _Tally:
     right: NDArray[Any]
     asked: NDArray[Any]
     draws: NDArray[Any]
+    unread: NDArray[Any]  # [images]
 
     @classmethod
     def of(cls, questions: Questions, given: Mapping[str, int]) -> "_Tally":
@@ -128,12 +130,16 @@ class _Tally:
         right[:, 0], asked[:, 0] = right.sum(axis=1), asked.sum(axis=1)
         # Suites are independent samples, so each is resampled by a seed of its own.
         seed = int(questions.image_ids[0].rpartition("-")[2], 16)
-        return cls(questions.image_ids, right, asked, resampled_means(right, asked, seed))
+        unread = np.bincount(questions.image, np.equal(answers, INVALID), len(asked))
+        return cls(questions.image_ids, right, asked, resampled_means(right, asked, seed), unread)
 
     def accuracy(self, column: int) -> Resampled:
         asked = self.asked[:, column]
         mean, images = self.right[:, column].sum() / asked.sum(), int(np.count_nonzero(asked))
         return Resampled("accuracy", mean, self.draws[:, column], images, asked.sum())
+
+    def unparsed(self) -> Estimate:
+        return ratio_of_totals("unparsed", self.unread, self.asked[:, 0]).estimate()
 
     def by_family(self) -> dict[str, dict[str, Estimate]]:
         columns = enumerate(FAMILIES, start=1)

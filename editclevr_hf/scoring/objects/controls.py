@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL.Image import Image
 
 from editclevr_hf.scoring.objects.encoders import Oracle
-from editclevr_hf.scoring.objects.selection import LabeledPair
+from editclevr_hf.scoring.pairs.selection import LabeledPair
 from editclevr_hf.specs.spec import Spec
 
 

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
 from typing import Any, Protocol
 
 import numpy as np
@@ -114,22 +115,32 @@ def _call(encoder: Any, images: list[Image], *masks: list[NDArray[Any]]) -> Any:
 
 
 def _split(output: Any, *, need_masks: bool = True) -> list[Objects]:
-    if isinstance(output, Sequence) and all(_holds_objects(item) for item in output):
-        return [Objects(*_parts(item, need_masks)) for item in output]
-    vectors, masks = _parts(output, need_masks)
-    masks = [None] * len(vectors) if masks is None else masks
-    if len(vectors) != len(masks):
-        raise InputError(
-            f"the encoder returned vectors for {len(vectors)} images, masks for {len(masks)}"
-        )
-    return [Objects(*parts) for parts in zip(vectors, masks, strict=True)]
+    if isinstance(output, Sequence) and all(_holds_objects(item, output) for item in output):
+        return [Objects(**_parts(item, need_masks)) for item in output]
+    parts = _parts(output, need_masks)
+    for name, values in parts.items():
+        if len(values) != len(parts["vectors"]):
+            raise InputError(
+                f"the encoder returned vectors for {len(parts['vectors'])} images, "
+                f"{name} for {len(values)}"
+            )
+    return [
+        Objects(**dict(zip(parts, one, strict=True))) for one in zip(*parts.values(), strict=True)
+    ]
 
 
-def _holds_objects(item: Any) -> bool:
+def _holds_objects(item: Any, output: Sequence[Any]) -> bool:
     """Whether this is one image's result, and not the vectors or the masks of a batch of two."""
-    if isinstance(item, tuple | list):
-        return len(item) == 2 and (_depth(item[0]), _depth(item[1])) not in ((2, 2), (3, 3))
-    return isinstance(item, Objects | Mapping)
+    if not isinstance(item, tuple | list):
+        return isinstance(item, Objects | Mapping)
+    if len(item) != 2 or (depths := (_depth(item[0]), _depth(item[1]))) == (3, 3):
+        return False
+    # Vectors with a label map or boxes look like two images' vectors, but for being a tuple.
+    return (
+        depths != (2, 2)
+        or len(output) != 2
+        or (isinstance(item, tuple) and isinstance(output, list))
+    )
 
 
 def _depth(value: Any) -> int:
@@ -138,16 +149,18 @@ def _depth(value: Any) -> int:
     return int(getattr(value, "ndim", 0))
 
 
-def _parts(output: Any, need_masks: bool) -> tuple[Any, Any]:
+def _parts(output: Any, need_masks: bool) -> dict[str, Any]:
+    names = [field.name for field in fields(Objects)]
     if isinstance(output, Mapping):
-        parts = output.get("vectors"), output.get("masks")
+        parts = {name: output.get(name) for name in names}
     elif isinstance(output, tuple | list) and len(output) == 2:
-        parts = output[0], output[1]
+        parts = dict(zip(names, output, strict=False))
     else:
-        parts = getattr(output, "vectors", None), getattr(output, "masks", None)
-    if parts[0] is None or (need_masks and parts[1] is None):
+        parts = {name: getattr(output, name, None) for name in names}
+    parts = {name: value for name, value in parts.items() if value is not None}
+    if "vectors" not in parts or (need_masks and len(parts) == 1):
         raise InputError(
-            "an encoder must return vectors and masks. To be given the true masks instead, "
-            "wrap it in editclevr_hf.Oracle"
+            "an encoder must return vectors and masks, or vectors and a label_map or boxes. To be "
+            "given the true masks instead, wrap it in editclevr_hf.Oracle"
         )
     return parts

@@ -30,10 +30,11 @@ from editclevr_hf.scoring.objects.encoders import (
     name_of,
 )
 from editclevr_hf.scoring.objects.predictions import Prediction, require_upright
+from editclevr_hf.scoring.objects.regions import masks_of
 from editclevr_hf.scoring.objects.resuming import Parts
-from editclevr_hf.scoring.objects.selection import LabeledPair, Selection
 from editclevr_hf.scoring.objects.submissions import checked, write_predictions
 from editclevr_hf.scoring.outputs import make_room
+from editclevr_hf.scoring.pairs.selection import LabeledPair, Selection
 from editclevr_hf.specs.spec import PAIRS
 
 _Frame = tuple[LabeledPair, str, Image]
@@ -128,8 +129,10 @@ def encode_cases(
             bar.update(len(batch))
             for (case, frame, image), objects in zip(batch, found, strict=True):
                 with error_context(f"pair {case.pair_id}"):
-                    require_upright(getattr(objects.masks, "shape", ()), image.size[::-1], frame)
-                row |= {f"vectors_{frame}": objects.vectors, f"masks_{frame}": objects.masks}
+                    with error_context(f"masks_{frame}"):
+                        masks = masks_of(objects, image.size)
+                    require_upright(getattr(masks, "shape", ()), image.size[::-1], frame)
+                row |= {f"vectors_{frame}": objects.vectors, f"masks_{frame}": masks}
                 if frame == case.frames[-1]:
                     yield {"pair_id": case.pair_id, **row}
                     row = {}

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +11,46 @@ from numpy.typing import NDArray
 
 from editclevr_hf.files import encode_png
 from editclevr_hf.metrics.matching import Match, pixel_masks
-from editclevr_hf.metrics.outcomes import CAUSES
+from editclevr_hf.metrics.outcomes import CAUSES, DecodedFrame
+from editclevr_hf.metrics.references import label_names
 from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.scoring.objects.submissions import read_submission
-from editclevr_hf.scoring.objects.summary import ScoredPair
+from editclevr_hf.scoring.pairs.summary import ScoredPair, one_of_each_cause
+
+
+@dataclass(frozen=True)
+class DecodedPair(ScoredPair):
+    before: DecodedFrame
+    after: DecodedFrame
+
+    def misreads(self) -> list[str]:
+        notes, truth = [], self.case.truth
+        for frame, labels, reading in zip(
+            FRAMES, (truth.before, truth.after), (self.before, self.after), strict=True
+        ):
+            assert reading.labels is not None
+            for index, (true, read) in enumerate(zip(labels, reading.labels, strict=True)):
+                number = index if frame == FRAMES[0] else truth.numbers_after[index]
+                if not reading.match.confident[index]:
+                    notes.append(
+                        f"{frame}, object {number}: overlap {reading.match.overlap[index]:.2f}"
+                    )
+                if reading.match.assigned[index]:
+                    names = zip(
+                        *(label_names(ids, self.case.vocabulary).values() for ids in (true, read)),
+                        strict=True,
+                    )
+                    notes += [
+                        f"{frame}, object {number}: {a} read as {b}" for a, b in names if a != b
+                    ]
+        return notes
 
 
 def pick_failures(
-    judged: Sequence[ScoredPair], suites: Sequence[str], submission: Path | None, *, authors: bool
+    judged: Sequence[DecodedPair], suites: Sequence[str], submission: Path | None, *, authors: bool
 ) -> list[dict[str, Any]]:
     """One failure per cause in each of `suites`, with the masks that were matched."""
-    picked = {}
-    for cause in CAUSES:
-        for suite in suites:
-            found = (one for one in judged if one.cause == cause and suite in one.case.suites)
-            if one := next(found, None):
-                picked[one.case.pair_id] = one
+    picked = one_of_each_cause(judged, CAUSES, suites)
     entries = {
         name: {
             "pair_id": name,

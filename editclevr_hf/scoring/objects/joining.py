@@ -10,8 +10,8 @@ from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.metrics.matching import Match, match_frame, match_true_masks
 from editclevr_hf.scoring.ids import require_ids
 from editclevr_hf.scoring.objects.predictions import Objects, require_upright
-from editclevr_hf.scoring.objects.selection import LabeledPair
 from editclevr_hf.scoring.objects.submissions import checked
+from editclevr_hf.scoring.pairs.selection import LabeledPair
 
 Matches = dict[str, list[Match]]  # by pair id, one for each frame that is needed
 

@@ -21,13 +21,22 @@ _ROUNDING = 1e-3  # softmax in half precision overshoots 1 by about this much
 
 @dataclass(frozen=True)
 class Objects:
-    """`vectors` [K, D], and `masks` [K, h, w] that are boolean or in 0..1.
+    """What an encoder finds in one image; or, with a further first axis, in a batch.
 
-    Only an oracle leaves the masks out, and then gives a vector per true object, in order.
+    Only an oracle gives vectors alone, one for each true object, in order.
+
+    Args:
+        vectors: [K, D].
+        masks: [K, h, w] over the whole frame, boolean or in 0..1.
+        label_map: In place of masks: integers [h, w], with 0 for none and i + 1 for vector i.
+        boxes: In place of masks: [K, 4] as left, top, right and bottom, in the frame's pixels or
+            as fractions of its size.
     """
 
     vectors: Any
     masks: Any = None
+    label_map: Any = None
+    boxes: Any = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,7 @@ from editclevr_hf.metrics.probes import Probe, fit_probe
 from editclevr_hf.metrics.rows import Labels, unit_vectors
 from editclevr_hf.scenes.mesh import Floats
 from editclevr_hf.scenes.world import Factors
-from editclevr_hf.scoring.objects.selection import LabeledPair
+from editclevr_hf.scoring.pairs.selection import LabeledPair
 from editclevr_hf.specs.spec import PAIRS, built_in
 
 # 1 held one set of probes. 2 holds one for each training split, with its position probe.

@@ -23,13 +23,15 @@ from editclevr_hf.progress import logger
 from editclevr_hf.scoring.headers import Header, read_header
 from editclevr_hf.scoring.ids import require_ids
 from editclevr_hf.scoring.limits import Limits
-from editclevr_hf.scoring.objects import gallery, summary
+from editclevr_hf.scoring.objects import gallery
+from editclevr_hf.scoring.objects.confusion import confusions
 from editclevr_hf.scoring.objects.encoders import Encoder, Oracle, details_of, name_of
 from editclevr_hf.scoring.objects.encoding import encode_cases
 from editclevr_hf.scoring.objects.joining import Matches, match_rows
 from editclevr_hf.scoring.objects.probe_sets import ProbeC, ProbeSet, SavedProbes
-from editclevr_hf.scoring.objects.selection import LabeledPair, Selection
 from editclevr_hf.scoring.objects.submissions import read_pair_ids, read_submission
+from editclevr_hf.scoring.pairs import summary
+from editclevr_hf.scoring.pairs.selection import LabeledPair, Selection
 from editclevr_hf.scoring.results import ProbeFacts, Result, headline_suites
 from editclevr_hf.specs.spec import PAIRS, Spec
 
@@ -166,6 +168,7 @@ class Scorer:
             split_sizes=dict.fromkeys(splits, 0) | trained | tested,
             left_out=sorted(self._left_out(pairs)),
             **figures,
+            confusion=confusions(judged, headline_suites(figures["suites"])),
             gallery=gallery.pick_failures(
                 judged, headline_suites(figures["suites"]), path, authors=self._authors
             ),
@@ -247,14 +250,14 @@ class Scorer:
 
     def _judge(
         self, case: LabeledPair, matches: list[Match], probes: ProbeSet | None
-    ) -> summary.ScoredPair:
+    ) -> gallery.DecodedPair:
         with error_context(f"pair {case.pair_id}"):
             before, after = (probes.read(m) if probes else DecodedFrame(m, None) for m in matches)
             scores, cause = judge(case.truth, before, after, authors=self._authors)
         if case.layout and probes and probes.position is not None:
             frames = before.match, after.match
             scores |= position_scores(case.truth, case.layout, probes.position, *frames)
-        return summary.ScoredPair(case, before, after, scores, cause)
+        return gallery.DecodedPair(case, scores, cause, before, after)
 
 
 def _describe_probes(used: list[ProbeSet]) -> ProbeFacts:

@@ -3,60 +3,38 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
-from typing import Any
+from itertools import compress, product
+from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
 from editclevr_hf.metrics.intervals import estimate_gaps, estimate_means, table_of
-from editclevr_hf.metrics.outcomes import CAUSES, DISCOVERY, DecodedFrame
+from editclevr_hf.metrics.outcomes import CAUSES, DISCOVERY
 from editclevr_hf.metrics.positions import POSITION
-from editclevr_hf.metrics.references import label_names
-from editclevr_hf.metrics.rows import LOCALIZATION, SEMANTIC
-from editclevr_hf.scenes.edits import FRAMES
-from editclevr_hf.scoring.objects.selection import LabeledPair
-from editclevr_hf.scoring.objects.tags import TAGS
+from editclevr_hf.metrics.rows import LOCALIZATION, OF_REPLIES, SEMANTIC
+from editclevr_hf.scoring.pairs.selection import LabeledPair
+from editclevr_hf.scoring.pairs.tags import TAGS
 from editclevr_hf.scoring.results import Figures
 from editclevr_hf.specs.spec import Spec
 
 METRICS = (
     *(*SEMANTIC, "coverage", "sgia_all", "delta_sgia_all", *LOCALIZATION, *DISCOVERY),
-    *("invariance", *POSITION),
+    *("invariance", *POSITION, *OF_REPLIES),
 )
 HEADLINE = (
     *("sgia", "delta_sgia", "coverage", "sgia_all", "delta_sgia_all", "tfa", *LOCALIZATION),
-    *("invariance", *POSITION),
+    *("invariance", *POSITION, *OF_REPLIES),
 )
 
 
 @dataclass(frozen=True)
 class ScoredPair:
     case: LabeledPair
-    before: DecodedFrame
-    after: DecodedFrame
     scores: dict[str, float]
-    cause: str | None
+    cause: str | None  # of its failure
 
-    def misreads(self) -> list[str]:
-        notes, truth = [], self.case.truth
-        for frame, labels, reading in zip(
-            FRAMES, (truth.before, truth.after), (self.before, self.after), strict=True
-        ):
-            assert reading.labels is not None
-            for index, (true, read) in enumerate(zip(labels, reading.labels, strict=True)):
-                if not reading.match.confident[index]:
-                    notes.append(
-                        f"{frame}, object {index}: overlap {reading.match.overlap[index]:.2f}"
-                    )
-                if reading.match.assigned[index]:
-                    names = zip(
-                        *(label_names(ids, self.case.vocabulary).values() for ids in (true, read)),
-                        strict=True,
-                    )
-                    notes += [
-                        f"{frame}, object {index}: {a} read as {b}" for a, b in names if a != b
-                    ]
-        return notes
+
+Scored = TypeVar("Scored", bound=ScoredPair)
 
 
 def summarize(judged: Sequence[ScoredPair], specs: Sequence[Spec]) -> Figures:
@@ -97,6 +75,15 @@ def summarize(judged: Sequence[ScoredPair], specs: Sequence[Spec]) -> Figures:
         },
         "columns": _columns(judged),
     }
+
+
+def one_of_each_cause(
+    judged: Sequence[Scored], causes: Sequence[str], suites: Sequence[str]
+) -> dict[str, Scored]:
+    """For a gallery: by id, the first failure of each cause in each suite."""
+    first = {(one.cause, s): one for one in reversed(judged) for s in one.case.suites}
+    picked = (first[key] for key in product(causes, suites) if key in first)
+    return {one.case.pair_id: one for one in picked}
 
 
 def _columns(judged: Sequence[ScoredPair]) -> dict[str, list[Any]]:

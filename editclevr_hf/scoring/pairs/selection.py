@@ -11,13 +11,13 @@ from editclevr_hf.data.manifest import content_digest
 from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import decode_image
-from editclevr_hf.metrics.positions import Layout
+from editclevr_hf.metrics.positions import Layout, layout_of
 from editclevr_hf.metrics.references import read_truth, suites_of
 from editclevr_hf.metrics.rows import Truth
 from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.scoring.limits import Limits, limits_by_split
-from editclevr_hf.scoring.objects.tags import layout_of, tags_of
+from editclevr_hf.scoring.pairs.tags import tags_of
 from editclevr_hf.specs.spec import PAIRS
 from editclevr_hf.specs.worlds import Vocabulary
 
@@ -87,6 +87,12 @@ class Selection:
                 ):
                     chosen[pair.pair_id] = replace(pair, suites=suites)
         return chosen
+
+    @cached_property
+    def askable(self) -> dict[str, LabeledPair]:
+        """The test pairs that a model of language is asked about: those that encoders are too."""
+        chosen = self.chosen.items()
+        return {name: one for name, one in chosen if one.role == "test" and not one.masks_suspect}
 
     def _load(self, split: str) -> list[LabeledPair]:
         """In the order from which limits take a prefix."""

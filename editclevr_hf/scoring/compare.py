@@ -1,9 +1,13 @@
 """Whether one model beats another, by a bootstrap over the pairs that both were scored on."""
 
+from collections import defaultdict
+
+import numpy as np
+
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath
-from editclevr_hf.metrics.intervals import Estimate, resample, table_of
-from editclevr_hf.scoring.objects.summary import METRICS
+from editclevr_hf.metrics.intervals import Estimate, ratio_of_totals, resample, table_of
+from editclevr_hf.scoring.pairs.summary import METRICS
 from editclevr_hf.scoring.results import Result, as_result
 
 
@@ -11,18 +15,38 @@ def compare(first: Result | StrPath, second: Result | StrPath) -> dict[str, dict
     """For each suite and metric, the second's mean less the first's, with a paired interval.
 
     Args:
-        first: A result of pairs, or its file.
-        second: Another. Each split that both scored must have the same rows in both.
+        first: A result, or its file.
+        second: Another of the same task. A split that both scored must have the same rows.
     """
     results = as_result(first), as_result(second)
-    if {result["benchmark"] for result in results} != {"editclevr"}:
-        raise InputError("compare takes two EditCLEVR results")
+    if results[0].task != results[1].task:
+        raise InputError(
+            f"the results cannot be compared: their task is {results[0].task} in one and "
+            f"{results[1].task} in the other"
+        )
     _require_same_data(*results)
-    if results[0]["protocol"] != results[1]["protocol"]:
+    if results[0].get("protocol") != results[1].get("protocol"):
         raise InputError(
             "the results cannot be compared: their protocol is "
             f"{results[0]['protocol']} in one and {results[1]['protocol']} in the other"
         )
+    differences = (_of_images if results[0].task == "answers" else _of_pairs)(*results)
+    if not differences:
+        raise InputError("the results have no test pairs or images in common")
+    return differences
+
+
+def _of_images(first: Result, second: Result) -> dict[str, dict[str, Estimate]]:
+    earlier, suites = {row["image_id"]: row["right"] for row in first.rows}, defaultdict(list)
+    for row in (row for row in second.rows if row["image_id"] in earlier):
+        suites[row["suite"]].append((row["right"] - earlier[row["image_id"]], row["questions"]))
+    return {
+        suite: {"accuracy": ratio_of_totals("accuracy", *np.array(rows).T).estimate_difference()}
+        for suite, rows in suites.items()
+    }
+
+
+def _of_pairs(*results: Result) -> dict[str, dict[str, Estimate]]:
     old, new = ({row["pair_id"]: row for row in result.rows} for result in results)
     differences = {}
     for suite in results[0].suites:
@@ -32,8 +56,6 @@ def compare(first: Result | StrPath, second: Result | StrPath) -> dict[str, dict
         before, after = (table_of([rows[name] for name in shared], METRICS) for rows in (old, new))
         if found := resample(after - before, METRICS):
             differences[suite] = {name: one.estimate_difference() for name, one in found.items()}
-    if not differences:
-        raise InputError("the results have no test pairs in common")
     return differences
 
 

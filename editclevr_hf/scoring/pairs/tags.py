@@ -3,13 +3,10 @@
 import math
 from itertools import compress
 
-import numpy as np
-
 from editclevr_hf.data.schema import Row
-from editclevr_hf.metrics.positions import Layout
+from editclevr_hf.metrics.positions import camera_of, layout_of
 from editclevr_hf.metrics.rows import Truth
-from editclevr_hf.scenes.edits import ADD, FRAMES, MOVE, NO_EDIT, REMOVE, VIEWPOINT
-from editclevr_hf.scenes.studio import CLEVR_STUDIO, Camera
+from editclevr_hf.scenes.edits import ADD, MOVE, NO_EDIT, REMOVE, VIEWPOINT
 from editclevr_hf.specs.worlds import Vocabulary
 
 TAGS = {
@@ -47,22 +44,9 @@ def tags_of(row: Row, truth: Truth, vocabulary: Vocabulary) -> dict[str, str]:
             max(math.dist(old[i], new[i]) for i in truth.moved), _DISTANCE_STEP
         )
     if truth.new_view:
-        turn = _camera(row, "after").azimuth - _camera(row, "before").azimuth
+        turn = camera_of(row, "after").azimuth - camera_of(row, "before").azimuth
         tags["angle"] = _band(abs(turn), _ANGLE_STEP)
     return tags
-
-
-def layout_of(row: Row) -> Layout | None:
-    """A user's own rows may have no positions."""
-    if not all(one.get("position") for frame in FRAMES for one in row[f"objects_{frame}"]):
-        return None
-    before, after = (np.array([one["position"][:2] for one in row[f"objects_{f}"]]) for f in FRAMES)
-    return Layout(before, after, _camera(row, "before").ground_axes)
-
-
-def _camera(row: Row, frame: str) -> Camera:
-    position = row.get(f"camera_{frame}")
-    return Camera(tuple(position)) if position else CLEVR_STUDIO.camera
 
 
 def _band(value: float, step: int) -> str:

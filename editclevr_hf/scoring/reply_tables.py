@@ -1,4 +1,4 @@
-"""Read a file of answers, however it was saved, as records with tidy column names."""
+"""Read a file of replies, however it was saved, as records with tidy column names."""
 
 import csv
 import io
@@ -10,18 +10,23 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from editclevr_hf.data.parquet import is_parquet, opened
-from editclevr_hf.errors import InputError, error_context
+from editclevr_hf.errors import InputError, error_context, needs_extra
+from editclevr_hf.files import replacing
 from editclevr_hf.metrics.answers import PREDICTION_COLUMNS
+from editclevr_hf.scoring.headers import Header, read_header, require_replaceable
 
-ID = "question_id"
+QUESTION_ID, PAIR_ID, ANY_ID = _IDS = "question_id", "pair_id", "id"
+_REPLIES = ("answer", *PREDICTION_COLUMNS, "changes")
 MAX_BYTES = 2**30  # every question of all test splits takes about a tenth of this
 _JSON, _WORKBOOKS = (".jsonl", ".ndjson", ".json"), (".xlsx",)  # any other text is a table
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _OTHER_FORMATS = (".xls", ".ods", ".numbers", ".zip", ".xz")
+_INSPECT_LOG = ".eval"
 _MAX_TITLE_LINES = 50
-_NO_HEADER = "no line near its top names the columns question_id and answer"
+_NO_HEADER = "no line near its top names the columns question_id and answer, or pair_id and reply"
 
 Record = Mapping[str, Any]
 
@@ -36,9 +41,46 @@ def read_records(path: Path) -> Iterator[Record]:
         return _from_parquet(path)
     if (suffix := _suffix(path)) in _OTHER_FORMATS:
         raise InputError(f"{suffix} files are not read; save it as CSV, .xlsx, JSON or parquet")
+    if suffix == _INSPECT_LOG:
+        samples = (one for one in _inspect_log(path).samples or () if not one.error)
+        return ({ANY_ID: one.id, "reply": one.output.completion} for one in samples)
     if suffix in _WORKBOOKS:
         return _from_workbook(path)
     return _from_json(_text(path)) if suffix in _JSON else _from_csv(_text(path))
+
+
+def id_of(record: Record, column: str) -> str | None:
+    """None if the record has no column of ids, and empty if its cell is."""
+    if column not in record and ANY_ID not in record:
+        return None
+    cell = record.get(column, record.get(ANY_ID))
+    return "" if cell is None else str(cell).strip()
+
+
+def header_of(path: Path) -> Header:
+    """Only a parquet file that this package wrote, or Inspect's log, names its model."""
+    if _suffix(path) == _INSPECT_LOG:
+        task = _inspect_log(path, header_only=True).eval
+        return Header(**(task.metadata or {}).get("editclevr", {}) | {"model": task.model})
+    default = Header(Path(path.name.removesuffix(".gz")).stem)
+    return read_header(path, default) if is_parquet(path) else default
+
+
+def write_replies(path: Path, header: Header, columns: Mapping[str, list[str]]) -> Path:
+    require_replaceable(path)
+    schema = pa.schema([(name, pa.string()) for name in columns], header.to_metadata())
+    with replacing(path) as draft:
+        pq.write_table(pa.table(dict(columns), schema), draft)
+    return path
+
+
+def _inspect_log(path: Path, header_only: bool = False) -> Any:
+    with needs_extra("inspect"):
+        from inspect_ai.log import read_eval_log
+    try:
+        return read_eval_log(path, header_only=header_only)
+    except (zipfile.BadZipFile, KeyError, ValueError) as error:
+        raise InputError(f"it is not a log of Inspect: {error}") from None
 
 
 def _suffix(path: Path) -> str:
@@ -68,7 +110,7 @@ def _text(path: Path) -> str:
 
 def _tidy(names: Iterable[Any]) -> list[str]:
     tidy = [column_name("" if name is None else name) for name in names]
-    for name in (ID, "answer", *PREDICTION_COLUMNS):
+    for name in (QUESTION_ID, PAIR_ID, *_REPLIES):
         if tidy.count(name) > 1:
             raise InputError(f"expected one column {name}, among: {', '.join(tidy)[:200]}")
     return tidy
@@ -76,7 +118,7 @@ def _tidy(names: Iterable[Any]) -> list[str]:
 
 def _is_header(cells: Iterable[Any]) -> bool:
     names = set(map(column_name, cells))
-    return ID in names and not names.isdisjoint(("answer", *PREDICTION_COLUMNS))
+    return not (names.isdisjoint(_IDS) or names.isdisjoint(_REPLIES))
 
 
 def _from_parquet(path: Path) -> Iterator[Record]:
@@ -96,7 +138,7 @@ def _from_json(text: str) -> Iterator[Record]:
             raise InputError(f"it is not JSON: {error}") from None
         for record in _records_in(document):
             if not isinstance(record, Mapping):
-                raise InputError(f"expected question_id and answer, not {record!r:.60}")
+                raise InputError(f"expected an id and an answer, not {record!r:.60}")
             yield dict(zip(_tidy(record), record.values(), strict=True))
 
 
@@ -112,9 +154,9 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _records_in(document: Any) -> Iterable[Any]:
     if not isinstance(document, Mapping):
         return document if isinstance(document, list) else [document]
-    if ID not in map(column_name, document):  # {id: answer}, or {id: {"answer": ...}}
+    if set(_IDS).isdisjoint(map(column_name, document)):  # {id: answer}, or {id: {"answer": ...}}
         return [
-            {ID: name, **(one if isinstance(one, Mapping) else {"answer": one})}
+            {ANY_ID: name, **(one if isinstance(one, Mapping) else {"answer": one})}
             for name, one in document.items()
         ]
     if not all(isinstance(column, list) for column in document.values()):

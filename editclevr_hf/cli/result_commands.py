@@ -1,0 +1,71 @@
+"""Commands that turn results into comparisons, tables and reports."""
+
+import json
+from typing import Any
+
+import editclevr_hf as ec
+from editclevr_hf.cli.options import command
+
+
+def add_to(commands: Any) -> None:
+    add = command(commands, "compare", compare, "test the difference between two results")
+    add("first", metavar="RESULT")
+    add("second", metavar="RESULT")
+    add("--json", dest="as_json", action="store_true", help="print every metric as JSON")
+
+    add = command(commands, "report", report, "write Markdown tables, an HTML page and figures")
+    add("results", nargs="+", metavar="RESULT")
+    add("-o", "--output", metavar="DIR", help="default: report")
+    add("--data", metavar="DIR", help="the gallery's frames (default: where each was scored)")
+
+    add = command(commands, "table", table, "print one table of many results, for a paper")
+    add("results", nargs="+", metavar="RESULT")
+    add("--format", choices=("latex", "markdown", "csv"), help="default: latex")
+    repeats = {"action": "append", "metavar": "NAME"}
+    add(
+        "--suite",
+        dest="suites",
+        help="default: ID, OOD-core and further ones; may repeat",
+        **repeats,
+    )
+    add("--metric", dest="metrics", help="default: the task's main ones; may repeat", **repeats)
+    add("--paper", action="store_true", help="add the rows that the EditCLEVR paper reports")
+
+    add = command(commands, "eval-results", eval_results, "print a result for a Hub leaderboard")
+    add("result", metavar="RESULT")
+    add("--dataset", metavar="REPO", help="on the Hub (default: the one that was scored)")
+
+
+def compare(first: str, second: str, as_json: bool = False) -> None:
+    from editclevr_hf.scoring.pairs.summary import HEADLINE
+    from editclevr_hf.scoring.tables import TITLES, plain_table, printable, with_interval
+
+    results = ec.Result.load(first), ec.Result.load(second)
+    differences = ec.compare(*results)
+    if as_json:
+        print(json.dumps(differences, indent=1))
+        return
+    rows = [["suite", "metric", "n", "second less first", ""]]
+    for suite, metrics in differences.items():
+        for metric, one in (
+            (name, metrics[name]) for name in (*HEADLINE, "accuracy") if name in metrics
+        ):
+            clear = "*" if one["ci_low"] > 0 or one["ci_high"] < 0 else ""
+            rows.append([suite, TITLES[metric], str(one["n"]), with_interval(one, "+"), clear])
+    for role, result in zip(("first: ", "second:"), results, strict=True):
+        print(printable(f"{role} {result['model']} ({result.setting})"))
+    print(f"\n{plain_table(rows)}\n\n* the paired 95% interval excludes zero")
+
+
+def report(**options: Any) -> None:
+    print(*ec.report(**options), sep="\n")
+
+
+def table(**options: Any) -> None:
+    print(ec.table(**options), end="")
+
+
+def eval_results(result: str, dataset: str | None = None) -> None:
+    from editclevr_hf.reports.leaderboard import eval_results
+
+    print(eval_results(ec.Result.load(result), dataset), end="")

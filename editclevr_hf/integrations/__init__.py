@@ -1,0 +1,1 @@
+"""The tasks of vision-language models, in other people's harnesses."""

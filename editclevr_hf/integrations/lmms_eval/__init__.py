@@ -1,0 +1,1 @@
+"""Task files for lmms-eval's `--include_path`."""

@@ -1,0 +1,26 @@
+# The ID pairs of ./editclevr. `editclevr lmms-tasks` writes a task for each suite of any dataset.
+task: editclevr_changes
+dataset_path: editclevr
+dataset_name: atomic_id
+test_split: test
+output_type: generate_until
+process_docs: !function functions.changes_docs
+doc_to_visual: !function functions.pictures
+doc_to_text: !function functions.prompt
+doc_to_target: !function functions.target
+process_results: !function functions.scores
+generation_kwargs:
+  max_new_tokens: 256
+  temperature: 0
+  do_sample: false
+  until: ["<end of reply>"]  # by default, a reply would be cut at its first empty line
+metric_list:
+  - {metric: change_exact, aggregation: mean, higher_is_better: true}
+  - {metric: change_detected, aggregation: mean, higher_is_better: true}
+  - {metric: change_object, aggregation: mean, higher_is_better: true}
+  - {metric: change_factor, aggregation: mean, higher_is_better: true}
+  - {metric: change_value, aggregation: mean, higher_is_better: true}
+  - {metric: false_alarm, aggregation: mean, higher_is_better: false}
+  - {metric: unparsed, aggregation: mean, higher_is_better: false}
+metadata:
+  version: 1

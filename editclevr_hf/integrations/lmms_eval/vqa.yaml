@@ -1,0 +1,21 @@
+# The COOD questions of ./editclevr. `editclevr lmms-tasks` writes a task for each suite of any dataset.
+task: editclevr_vqa
+dataset_path: editclevr
+dataset_name: clevrtex_cood
+test_split: test
+output_type: generate_until
+process_docs: !function functions.vqa_docs
+doc_to_visual: !function functions.pictures
+doc_to_text: !function functions.prompt
+doc_to_target: !function functions.target
+process_results: !function functions.scores
+generation_kwargs:
+  max_new_tokens: 32
+  temperature: 0
+  do_sample: false
+  until: ["<end of reply>"]  # by default, a reply would be cut at its first empty line
+metric_list:
+  - {metric: accuracy, aggregation: mean, higher_is_better: true}
+  - {metric: unparsed, aggregation: mean, higher_is_better: false}
+metadata:
+  version: 1

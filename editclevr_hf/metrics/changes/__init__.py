@@ -1,0 +1,1 @@
+"""Read and judge replies to the task `changes`."""

@@ -1,0 +1,128 @@
+"""Figures for print, from results that share their data and protocol."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from editclevr_hf.reports.definitions import CAUSE_TITLES
+from editclevr_hf.reports.table_formats import SUITE_TITLES
+from editclevr_hf.scoring.results import RANKED_BY, Result
+from editclevr_hf.scoring.tables import TITLES, printable
+
+STYLE: Any = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+    "text.parse_math": False,
+    "text.usetex": False,
+}
+_WIDTH = 6.75  # inches: the text width of two columns
+_COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#999999")  # Okabe-Ito
+_MARKERS = "osD^vP*"
+_MOST_SUITES, _MOST_NUMBERED_VALUES = 4, 8
+
+
+def figures_of(group: Sequence[Result]) -> Iterator[tuple[str, Figure]]:
+    """Each with its file's name. A figure that the results cannot fill is left out."""
+    metric, first = RANKED_BY[group[0].task], group[0]
+    scored = [suite for suite, figures in first.suites.items() if metric in figures]
+    ends = [end for gap in first["gaps"] for end in gap.split(" to ") if end != "atomic_id_core"]
+    shown = ([end for end in dict.fromkeys(ends) if end in scored] or scored)[:_MOST_SUITES]
+    if not shown:
+        return
+    series = {_title(s): [one.suites[s].get(metric) for one in group] for s in shown}
+    yield "id_against_ood" if ends else "suites", _dots(group, series, TITLES[metric])
+    kinds = list(first["breakdowns"][shown[0]]["edit_factor"])[: len(_MARKERS)]
+    by_kind = [one["breakdowns"][shown[0]]["edit_factor"] for one in group]
+    series = {kind: [one.get(kind, {}).get(metric) for one in by_kind] for kind in kinds}
+    yield "by_edit_factor", _dots(group, series, f"{TITLES[metric]} on {_title(shown[0])}, by edit")
+    if failing := [suite for suite in shown if suite in first["failures"]]:
+        yield "failure_causes", _causes(group, failing)
+    for rank, result in enumerate(group, start=1):
+        if suites := [suite for suite in shown if suite in result.get("confusion", {})]:
+            yield f"probe_confusion_{rank}", _confusion(result, suites)
+
+
+def _title(suite: str) -> str:
+    return printable(SUITE_TITLES.get(suite, suite))
+
+
+def _name_rows(axes: Axes, group: Sequence[Result]) -> None:
+    names = [textwrap.fill(printable(one["model"]), 28, max_lines=3) for one in group]
+    axes.set_yticks(range(len(group)), names)
+    axes.set_ylim(len(group) - 0.5, -0.5)
+
+
+def _dots(group: Sequence[Result], series: dict[str, list[Any]], label: str) -> Figure:
+    figure = Figure((_WIDTH, 0.9 + len(group) * (0.2 + 0.08 * len(series))), layout="constrained")
+    axes = figure.subplots()
+    for number, (name, estimates) in enumerate(series.items()):
+        rows = [row for row, one in enumerate(estimates) if one]
+        mean, low, high = (
+            np.array([estimates[row][key] for row in rows]) for key in ("mean", "ci_low", "ci_high")
+        )
+        shift = 0.7 * ((number + 0.5) / len(series) - 0.5)
+        style: Any = {"color": _COLORS[number], "fmt": _MARKERS[number], "markersize": 4}
+        errors = np.abs([mean - low, high - mean])
+        axes.errorbar(mean, np.add(rows, shift), xerr=errors, label=name, linewidth=1, **style)
+    _name_rows(axes, group)
+    axes.set(xlim=(-0.02, 1.02), xlabel=f"{label}, with 95% intervals")
+    axes.grid(axis="x", color="#e3e3e3", linewidth=0.5)
+    figure.legend(loc="outside upper center", ncols=min(len(series), 4))
+    return figure
+
+
+def _causes(group: Sequence[Result], suites: Sequence[str]) -> Figure:
+    figure = Figure((_WIDTH, 1.3 + 0.3 * len(group)), layout="constrained")
+    row = figure.subplots(1, len(suites), sharey=True, squeeze=False)[0]
+    for axes, suite in zip(row, suites, strict=True):
+        pairs, left = group[0].suites[suite]["sgia_all"]["n"], np.zeros(len(group))
+        for (cause, title), color in zip(CAUSE_TITLES.items(), _COLORS, strict=False):
+            shares = np.array([one["failures"][suite][cause] / pairs for one in group])
+            axes.barh(range(len(group)), shares, 0.7, left, color=color, label=title)
+            left += shares
+        axes.set(
+            xlim=(0, 1), title=f"{_title(suite)}, n = {pairs:,}", xlabel="share of pairs that fail"
+        )
+    _name_rows(row[0], group)
+    figure.legend(*row[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    return figure
+
+
+def _confusion(result: Result, suites: Sequence[str]) -> Figure:
+    figure = Figure((_WIDTH, 0.5 + 2.4 * len(suites)), layout="constrained")
+    for part, suite in zip(
+        figure.subfigures(len(suites), squeeze=False)[:, 0], suites, strict=True
+    ):
+        probes = result["confusion"][suite]
+        widths = [len(one["values"]) for one in probes.values()]
+        row = part.subplots(1, len(probes), width_ratios=widths, squeeze=False)[0]
+        for axes, (factor, one) in zip(row, probes.items(), strict=True):
+            counts, places = np.array(one["counts"]), range(len(one["values"]))
+            shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
+            axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+            for true, read in (
+                np.argwhere(shares >= 0.005) if len(places) <= _MOST_NUMBERED_VALUES else ()
+            ):
+                share = shares[true, read]
+                color = "white" if share > 0.5 else "black"
+                axes.text(
+                    read, true, f"{100 * share:.0f}", ha="center", va="center", size=6, color=color
+                )
+            axes.set_xticks(places, one["values"], rotation=60, ha="right", rotation_mode="anchor")
+            axes.set_yticks(places, one["values"])
+            axes.set(title=factor, anchor="N")
+            axes.tick_params(length=0, labelsize=6.5)
+            axes.spines[:].set_visible(False)
+        name = textwrap.shorten(printable(result["model"]), 50, placeholder="...")
+        part.suptitle(
+            f"{name} on {_title(suite)}: % of each true value (row), by its reading", size=8
+        )
+    return figure

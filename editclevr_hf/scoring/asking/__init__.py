@@ -1,0 +1,1 @@
+"""Put the prompts of a task to a vision-language model, and keep its replies."""

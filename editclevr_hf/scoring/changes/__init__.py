@@ -1,0 +1,1 @@
+"""The task `changes`: replies that say what differs between two frames."""

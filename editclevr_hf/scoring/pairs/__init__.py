@@ -1,0 +1,1 @@
+"""What the tasks on pairs share: choosing the pairs, and summing up their scores."""
