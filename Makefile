@@ -16,14 +16,16 @@ else
 DEMO_SCALE := 0.04
 endif
 
-.PHONY: demo test test-floors lint baselines blender-libraries
+.PHONY: demo test test-floors lint docs baselines blender-libraries
 
 demo: $(VENV)/.with-baselines $(DEMO_NEEDS)
 	$(BIN)/editclevr build $(DATA) --engine $(ENGINE) --like-paper --scale $(DEMO_SCALE)
 	$(BIN)/editclevr register
 	$(BIN)/editclevr run facebook/dinov2-small --data $(DATA) --probe-c auto --precision auto \
 		--limit train=400 --limit val=20 --limit test_id=80 --limit cogent_ood_core=20 \
-		--limit test_noop=16 --limit test_hard=32 --limit test_cogent=32
+		--limit test_noop=16 --limit test_hard=32 --limit test_cogent=32 -o runs/demo.json
+	$(BIN)/editclevr report runs/demo.json -o runs/report
+	@echo The report is runs/report/report.html
 
 test: $(VENV)/.with-dev blender-libraries
 	$(BIN)/pytest
@@ -37,6 +39,10 @@ lint: $(VENV)/.with-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.with-dev
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . site
+	@echo The manual is at site/docs/index.html
 
 baselines: $(VENV)/.with-baselines
 	for family in controls frozen_backbones sam2_masks slot_models; do \

@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from settings import LINEAR, limits, measure, parse
+from settings import CPU_RECIPE_LIMITS, LINEAR, measure, parse
 
 import editclevr_hf as ec
 
 options = parse(__doc__, ["ground-truth", "pixels", "random", "constant"])
 for name in options.models:
-    measure(name, partial(ec.baseline, name), options, limits(4000, 500, None, 300), [LINEAR])
+    measure(name, partial(ec.baseline, name), options, CPU_RECIPE_LIMITS, [LINEAR])

@@ -24,7 +24,7 @@ SUITES = {"atomic_id": "ID", "cogent_ood_core": "OOD-core"}
 SCALINGS = {"as they are": "-", "z-scored": "--"}
 
 options = parse(__doc__, list(MODELS))
-sizes = limits(1000, 300, 200, 0) if options.reduced else {"test_noop": 0, "test_hard": 0}
+sizes = limits(1000, 300, 200, 0) if options.reduced else limits(10_000, 3000, None, 0)
 folder = options.results / "layers"
 folder.mkdir(parents=True, exist_ok=True)
 

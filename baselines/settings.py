@@ -1,6 +1,6 @@
 """What the baseline scripts share: their options, and encoding once to score in several ways.
 
-Each script runs the paper's sizes and recipes, or with --reduced those of docs/baselines.md.
+Each script runs the paper's sizes and recipes, or with --reduced those of docs/baseline_results.md.
 All of them resume, and keep a submission that is of the same data, sizes and weights.
 """
 
@@ -12,9 +12,11 @@ from typing import Any
 import editclevr_hf as ec
 from editclevr_hf.hub.download import open_source
 from editclevr_hf.scoring.headers import Header, read_header
+from editclevr_hf.scoring.limits import limits_by_split
 from editclevr_hf.scoring.objects.encoders import details_of, name_of
 
 LINEAR: dict[str, Any] = {}
+NO_PAIRS = dict.fromkeys(("editclevr", "editclevr_plus", "editclevr_tex"), 0)
 MLP, SOFT = {"probe": "mlp"}, {"matching": "soft"}
 
 
@@ -36,7 +38,7 @@ def limits(train: int, known: int, core: int | None, no_edit: int) -> dict[str, 
     """Only the suites of the paper's Table 1. `None` takes all."""
     probes = {"train": train, "val": train // 20}
     tests = {"test_id": known, "cogent_ood_core": core, "test_noop": no_edit}
-    return {**probes, **tests, "test_hard": 0, "test_cogent": 0}
+    return {**NO_PAIRS, **probes, **tests}
 
 
 SLOT_LIMITS, SAM2_LIMITS = limits(1000, 300, 200, 100), limits(40, 20, 5, 5)
@@ -52,8 +54,9 @@ def measure(
 ) -> None:
     submission = options.work / f"{name}{'-reduced' * options.reduced}.submission"
     encoder, sizes = make_encoder(), reduced_limits if options.reduced else {}
-    digests = open_source(options.data).manifest.digests("editclevr")
-    wanted = Header(name_of(encoder), digests, sizes, details_of(encoder))
+    manifest = open_source(options.data).manifest
+    digests, counts = manifest.digests("editclevr"), limits_by_split(sizes, manifest, "editclevr")
+    wanted = Header(name_of(encoder), digests, counts, details_of(encoder))
     if not submission.exists() or read_header(submission) != wanted:
         ec.encode(encoder, options.data, submission, limits=sizes)
     for scoring in scorings:

@@ -1,37 +1,60 @@
-"""The VQA study: the paper's whole matrix, or with --reduced the part in docs/vqa_study.md."""
+"""The VQA study: the paper's whole matrix, or with --reduced the part that a CPU can train."""
 
 import shutil
+from pathlib import Path
 
 from settings import parse
 
 import editclevr_hf as ec
-from editclevr_hf.baselines.vqa.recipes import REPRESENTATIONS
+from editclevr_hf.baselines.vqa.recipes import RECIPES, REPRESENTATIONS
+from editclevr_hf.hub.download import open_source
 
-# A step on DINOv2's 256 tokens costs several times one on slots, so it is given fewer.
-REDUCED_STEPS = {"question-only": 1000, "oracle": 4000, "dinosaurv2": 4000, "dinov2": 600}
+REDUCED_VARIANTS = ("super_hard", "medium", "super_easy")
+REDUCED_MODELS = ("oracle", "question-only", "dinosaurv2")
+BUDGETS = (1, 4)  # of the dense model, in multiples of the slots' FLOPs
+TRIAL_STEPS = 20
 
 options = parse(__doc__, [name for name in REPRESENTATIONS if not name.startswith("encoder")])
-shared = {"data": options.data, "precision": options.precision}
-if options.reduced:
-    paths = [
-        path
-        for name in options.models
-        if name in REDUCED_STEPS
-        for path in ec.study(
-            output=options.work / "study-small",
-            variants=["super_easy", "super_hard"],
-            representations=[name],
-            depths=[2],
-            recipe="small",
-            steps=REDUCED_STEPS[name],
-            **shared,
-        )
-    ]
-else:
-    paths = ec.study(output=options.work / "study", representations=options.models, **shared)
-
 folder = options.results / "vqa"
 folder.mkdir(parents=True, exist_ok=True)
-for path in paths:
-    shutil.copy(path, folder)
+
+
+def cell(variant: str, name: str, study: str, steps: int | None = None) -> Path:
+    return ec.study(
+        options.data,
+        options.work / study,
+        variants=[variant],
+        representations=[name],
+        recipe="cpu",
+        steps=steps,
+        precision=options.precision,
+    )[0]
+
+
+def flops_per_step(path: Path) -> float:
+    return float(ec.Result.load(path)["details"]["flops_per_step"])
+
+
+def run_reduced(variant: str) -> None:
+    """Each budget gets a whole schedule, since a checkpoint before the cooldown is worse."""
+    for name in (name for name in REDUCED_MODELS if name in options.models):
+        shutil.copy(cell(variant, name, "study"), folder)
+    if "dinov2" in options.models:
+        slots = flops_per_step(cell(variant, "dinosaurv2", "study")) * RECIPES["cpu"].schedule.steps
+        dense = flops_per_step(cell(variant, "dinov2", "study-trial", TRIAL_STEPS))
+        for budget in BUDGETS:
+            path = cell(variant, "dinov2", f"study-{budget}x", round(budget * slots / dense))
+            shutil.copy(path, folder / f"{path.stem}-{budget}x.json")
+
+
+if options.reduced:
+    built = open_source(options.data).manifest.splits
+    for variant in (one for one in REDUCED_VARIANTS if f"clevrtex_{one}_train" in built):
+        run_reduced(variant)
+else:
+    whole = options.work / "study"
+    for path in ec.study(
+        options.data, whole, representations=options.models, precision=options.precision
+    ):
+        shutil.copy(path, folder)
 print(*ec.report(sorted(folder.glob("*.json")), folder), sep="\n")

@@ -1,65 +1,54 @@
 """Generate docs/baseline_results.md from the result files in baselines/results."""
 
 import argparse
-import tomllib
 from pathlib import Path
 
 import jinja2
 
 import editclevr_hf as ec
-from editclevr_hf.reports.paper_tables import ID, OOD, figure
+from editclevr_hf.reports.paper_tables import figure
+from editclevr_hf.reports.published import ID, OOD, published
 from editclevr_hf.scoring.tables import TITLES, markdown_table, with_interval
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "baseline_results.md"
-PAPER = tomllib.loads((HERE / "paper.toml").read_text("utf-8"))
-RESULTS = {path.stem: ec.Result.load(path) for path in sorted(HERE.glob("results/*.json"))}
-
-# DINO's weights were out of reach, so these stand beside the paper's models on DINO.
-OURS = {
-    "dinosaur": "dinosaur-dinov2-small-anchored",
-    "dinosaur-mask-dino": "dinosaur-mask-dinov2-small-anchored",
+RESULTS = {
+    path.relative_to(HERE / "results").with_suffix("").as_posix(): ec.Result.load(path)
+    for folder in (".", "further", "replies")
+    for path in sorted((HERE / "results" / folder).glob("*.json"))
 }
-_SGIA = [(suite, metric) for suite in (ID, OOD) for metric in ("sgia", "delta_sgia")]
-COLUMNS = {
-    **dict.fromkeys(("linear", "mlp", "soft"), _SGIA),
-    "localization": [(ID, "eoa"), (ID, "cls"), (OOD, "tfa"), ("no_edit", "ned")],
-    "discovery": [(ID, m) for m in ("fg_ari", "match_bo", "match_iou", "low_confidence")],
-    "geometry": [(ID, "delta_sgia"), (OOD, "delta_sgia"), (ID, "eoa"), (ID, "cls")],
-    "gates": [(suite, metric) for suite in (ID, OOD) for metric in ("coverage", "sgia_all")],
-}
-_PREFIXES = {ID: "ID ", OOD: "OOD ", "no_edit": ""}
+# DINO's weights were not available, so these stand beside the paper's models on DINO.
+IN_THE_PAPER = {"dinosaur-cpu": "dinosaur", "dinosaur-mask-cpu": "dinosaur-mask-dino"}
+SUITES = {"ID": ID, "OOD": OOD}
 
 
-def table(kind: str, *further: str) -> str:
-    """The paper's models of this table, each with its figure under ours, then `further` ones."""
-    columns, published = COLUMNS[kind], PAPER.get(kind, {})
-    rows = [["Model", *(_PREFIXES[suite] + TITLES[metric] for suite, metric in columns)]]
-    for name in [*published, *further]:
-        ours = OURS.get(name, name)
-        result = RESULTS.get(f"{ours}-{kind}" if kind in ("mlp", "soft") else ours)
-        cells = [with_interval(figure(result, *c)) if result else "not measured" for c in columns]
-        if name in published:
-            label = "paper" if ours == name else "paper, on DINO"
-            cells = [
-                f"{a}<br>{label}: {b:.3f}" for a, b in zip(cells, published[name], strict=True)
-            ]
-        rows.append([ours, *cells])
+def table(names: list[str], *columns: str) -> str:
+    """Each column is "SUITE METRIC". The paper's figure stands under ours."""
+    titled = [column.split() for column in columns]
+    rows = [["Model", *(f"{suite} {TITLES[metric]}" for suite, metric in titled)]]
+    for name in (name for name in names if name in RESULTS):
+        model, _, setting = (
+            name.rpartition("-") if name.endswith(("-mlp", "-soft")) else (name, "", "linear")
+        )
+        model = model.partition("-seed")[0]
+        paper, cells = published(setting).get(IN_THE_PAPER.get(model, model), {}), []
+        for column in ((SUITES.get(suite, suite), metric) for suite, metric in titled):
+            theirs = f"<br>paper: {paper[column]:.3f}" if column in paper else ""
+            cells.append(with_interval(figure(RESULTS[name], *column)) + theirs)
+        rows.append([Path(name).name, *cells])
     return markdown_table(rows)
 
 
 def sizes() -> str:
-    rows = [["Model", "Probe frames", "ID", "OOD", "No-edit", "Precision", "Steps", "Data"]]
-    for stem, result in RESULTS.items():
-        if not stem.endswith(("-mlp", "-soft")):
-            tests = (
-                figure(result, s, m) for s, m in ((ID, "eoa"), (OOD, "eoa"), ("no_edit", "ned"))
-            )
-            counts = [result["split_sizes"]["train"], *(one["n"] if one else 0 for one in tests)]
-            steps = result["details"].get("training", {}).get("steps_done")
-            recipe = result["details"].get("precision", "–"), "–" if steps is None else f"{steps:,}"
-            digest = f"`{result['dataset_digest']}`"
-            rows.append([stem, *(f"{count:,}" for count in counts), *recipe, digest])
+    rows = [["Run", "Training pairs", "Test pairs", "Precision", "Noise"]]
+    for name, result in RESULTS.items():
+        if not name.endswith(("-mlp", "-soft")) and result.task == "objects":
+            counts = result["split_sizes"].items()
+            train = sum(size for split, size in counts if split.endswith("train"))
+            tests = {s: max(x["n"] for x in one.values()) for s, one in result.suites.items()}
+            listed = ", ".join(f"{s} {n:,}" for s, n in tests.items() if s != "atomic_id_core")
+            recipe = result["details"].get("precision", "–"), result.get("noise", "fresh")
+            rows.append([Path(name).name, f"{train:,}", listed, *recipe])
     return markdown_table(rows)
 
 

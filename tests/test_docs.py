@@ -1,7 +1,14 @@
+import inspect
 import re
+import shlex
 
 import pytest
 from support import ROOT, python
+
+import editclevr_hf as ec
+from editclevr_hf.cli.main import make_parser
+from editclevr_hf.reports.definitions import DEFINITIONS
+from editclevr_hf.scoring.pairs.summary import METRICS
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -16,3 +23,29 @@ def test_the_results_page_is_that_of_the_result_files():
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_commands_shown_exist_with_their_options(page):
+    blocks = "".join(re.findall(r"```sh\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
+    for line in re.findall(r"^editclevr ([^>\n]*)", blocks.replace("\\\n", ""), re.MULTILINE):
+        assert make_parser().parse_args(shlex.split(line, comments=True)).handler
+
+
+@pytest.mark.parametrize("name", [name for name in ec.__all__ if name != "__version__"])
+def test_the_reference_has_each_public_name_with_its_arguments_and_result(name):
+    reference = (ROOT / "docs/api.md").read_text("utf-8")
+    entry = re.search(rf"editclevr_hf\.{name}\b.*\n(?:   :members: (.*))?", reference)
+    thing = getattr(ec, name)
+    members = [getattr(thing, one) for one in (entry[1] or "").split(", ") if one]
+    for function in filter(inspect.isroutine, [thing, *members]):
+        text, signature = inspect.getdoc(function), inspect.signature(function)
+        named = re.findall(r"(\w+):|`(\w+)`", text)
+        assert set(signature.parameters) - {"self"} <= {word for both in named for word in both}
+        assert signature.return_annotation is None or "Returns:" in text
+    assert inspect.getdoc(thing)
+
+
+def test_the_glossary_and_the_report_define_every_metric():
+    text = "".join((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("glossary", "vlm"))
+    assert [name for name in METRICS if f"`{name}`" not in text or name not in DEFINITIONS] == []

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import datasets
 import pytest
-from support import OFFLINE, ROOT, checksums, editclevr, python
+from support import OFFLINE, ROOT, checksums, editclevr, python, require_blender
 
 import editclevr_hf as ec
 
@@ -67,8 +67,13 @@ def test_the_own_experiment_goes_from_its_spec_to_a_table(tmp_path):
     assert "seen to teal_cube" in printed and "resnet18.a1_in1k-layer2 |" in printed
 
 
-def test_the_python_in_the_readme_and_the_metric_cards_runs(after_the_demo):
-    pages = [ROOT / "README.md", ROOT / "docs/specs.md", *ROOT.glob("metrics/*/README.md")]
-    blocks = [re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL) for page in pages]
-    assert all(blocks)
-    python("-c", "\n".join(block for page in blocks for block in page), **after_the_demo)
+def test_the_python_in_the_manual_and_the_metric_cards_runs(after_the_demo):
+    require_blender()
+    # A block that cannot run as it stands is marked `py`.
+    options = {"engine": "fast", "scale": 0.0005, "splits": "clevrtex_cood"}
+    ec.build(after_the_demo["cwd"] / "editclevr", benchmark="clevrtex", **options)
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("metrics/*/README.md")]
+    text = "".join(page.read_text("utf-8") for page in pages)
+    blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    assert len(blocks) > 10
+    python("-c", f"for block in {blocks!r}: exec(block, {{}})", **after_the_demo)

@@ -43,6 +43,9 @@ def baseline(
         compile: Whether to run the model through `torch.compile`.
         points_per_side: Of SAM 2's grid of prompts.
         mask_cache: A folder for SAM 2's masks; by default in the Hub cache.
+
+    Returns:
+        The encoder.
     """
     name = os.fspath(name)
     if checkpoint is not None and name not in SLOT_MODELS:

@@ -8,7 +8,7 @@ class Float32Muon(torch.optim.Muon):
     """torch's always orthogonalises in bfloat16, which there takes a third of a training step."""
 
     @torch.no_grad()
-    def step(self, closure: None = None) -> None:
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
         [group] = self.param_groups
         rate, momentum = group["lr"], group["momentum"]
         for weights in (one for one in group["params"] if one.grad is not None):

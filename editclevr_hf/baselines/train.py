@@ -34,12 +34,12 @@ def train(
     cache: StrPath | None = None,
     revision: str | None = None,
 ) -> Path:
-    """Train into the folder `output` (runs/MODEL), or resume there, and return it.
+    """Train a slot model, or resume its training.
 
     Args:
         model: "slot-attention", "dinosaur" or "dinosaurv2".
         data: A built folder, or a Hub id.
-        output: The run's folder.
+        output: The run's folder; by default runs/MODEL.
         recipe: "paper", or one of the model's recipes for a CPU.
         variant: Trains on this CLEVRTex variant, or on "tex_id". By default it takes the
             first training split of pairs that the dataset has.
@@ -49,6 +49,9 @@ def train(
         device: As for `baseline`, like `precision` and `compile`.
         cache: A folder for frozen features; by default in the Hub cache.
         revision: A branch, tag or commit of a Hub dataset.
+
+    Returns:
+        The run's folder, which `baseline` takes as its `checkpoint`.
     """
     if model not in RECIPES:
         raise InputError(f"cannot train {model!r}; choose from {', '.join(RECIPES)}")

@@ -22,7 +22,17 @@ _TEMPLATE_NUMBERS = {template.name: number for number, template in enumerate(TEM
 def export_clevr(
     data: StrPath, split: str, output: StrPath, *, revision: str | None = None
 ) -> list[Path]:
-    """Write `images/SPLIT/`, `scenes/SPLIT_scenes.json` and `questions/SPLIT_questions.json`."""
+    """Write a CLEVRTex split as CLEVR's images and JSON files.
+
+    Args:
+        data: A built folder, or a Hub id.
+        split: Such as "clevrtex_cood_test".
+        output: The folder that gets `images/`, `scenes/` and `questions/`.
+        revision: A branch, tag or commit of a Hub dataset.
+
+    Returns:
+        The paths of the images' folder, the scenes and the questions.
+    """
     source = open_source(data, revision)
     stored = list(source.manifest.of(QUESTIONS))
     if split not in stored:

@@ -33,6 +33,9 @@ def push(
         tag: A name for this release.
         dry_run: Lists what would change, and changes nothing.
         metrics: Whether the evaluate modules go to Spaces of the same owner.
+
+    Returns:
+        For each repository, the files that were uploaded and deleted, and the commit.
     """
     if not is_hub_id(repo_id):
         raise InputError(f"{repo_id} is not a Hub id such as owner/editclevr")

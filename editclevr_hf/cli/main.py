@@ -15,7 +15,7 @@ _USE_LESS = (
 )
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="editclevr", description="Build, publish and score object-centric vision benchmarks."
     )
@@ -25,7 +25,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     model_commands.add_to(commands)
     result_commands.add_to(commands)
     training_commands.add_to(commands)
-    options = vars(parser.parse_args(arguments))
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = vars(make_parser().parse_args(arguments))
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot encode every name
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

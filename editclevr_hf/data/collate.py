@@ -21,6 +21,9 @@ def collate(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
 
     Args:
         rows: Pairs, images or questions, as a DataLoader passes them.
+
+    Returns:
+        The batch, by column.
     """
     with needs_extra("baselines"):
         import torch

@@ -81,6 +81,9 @@ def pair_from_row(row: Mapping[str, Any]) -> Pair:
 
     Args:
         row: A pair, as `load_dataset` gives it.
+
+    Returns:
+        The pair.
     """
     spec = world_from_json(row["world"]) if "world" in row else built_in(PAIRS)
     before, after = (scene_of(spec, row, frame) for frame in FRAMES)

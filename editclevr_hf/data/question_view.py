@@ -27,6 +27,9 @@ def per_question(
     Args:
         images: One split, as `load_dataset` gives it. Its format carries over to `columns`.
         columns: The columns of an image that each of its questions gets, beside `image_index`.
+
+    Returns:
+        The questions, in stored order.
     """
     columns = as_list(columns)
     if not isinstance(images, datasets.Dataset):

@@ -26,7 +26,11 @@ DATASET_NAME = "editclevr"
 
 
 def register(directory: StrPath | None = None) -> None:
-    """Register the metrics and, if a built folder is given, that build as `editclevr`."""
+    """Make the metrics' bare names work in `evaluate.load`, from any folder.
+
+    Args:
+        directory: A built folder, which `load_dataset("editclevr")` then gives as well.
+    """
     if directory is not None:
         _register_dataset(Path(directory).resolve())
     for name, script in metric_scripts().items():

@@ -75,7 +75,9 @@ class Referrer:
         return min(zip(sides, counts, strict=True), key=lambda side: side[1])
 
     def _proved(self, index: int, words: str, description: Attributes, *place: str) -> Reference:
-        steps = [("filter", entry) for entry in description.items()]
+        steps: list[tuple[str, tuple[str, ...]]] = [
+            ("filter", entry) for entry in description.items()
+        ]
         steps += [*[("nth_from", place)] * bool(place), ("unique", ())]
         program = ("scene", (), ()), *((f, (i,), values) for i, (f, values) in enumerate(steps))
         if (execute(program, self.facts) or [None])[-1] != index:

@@ -18,6 +18,9 @@ def load_metric(name: str = "editclevr_sgia", **options: Any) -> Any:
     Args:
         name: "editclevr_sgia", "editclevr_changes" or "clevrtex_vqa".
         **options: Go to `evaluate.load`, such as `num_process` and `process_id`.
+
+    Returns:
+        The module, with `add`, `add_batch` and `compute`.
     """
     import evaluate
 

@@ -89,6 +89,9 @@ def open_renderer(
         engine: "cycles" or "fast".
         samples: Per pixel; by default the engine's own.
         device: For Cycles: "cpu", "gpu" or one such as "gpu:1". By default the first GPU, if any.
+
+    Returns:
+        The renderer.
     """
     chosen = engine_named(engine)
     return chosen.open(chosen.checked_samples(samples), chosen.checked_device(device))

@@ -17,6 +17,9 @@ def compare(first: Result | StrPath, second: Result | StrPath) -> dict[str, dict
     Args:
         first: A result, or its file.
         second: Another of the same task. A split that both scored must have the same rows.
+
+    Returns:
+        By suite and metric, the `mean` of the difference, `ci_low`, `ci_high` and `n`.
     """
     results = as_result(first), as_result(second)
     if results[0].task != results[1].task:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from editclevr_hf.arguments import whole_number
 from editclevr_hf.data.manifest import Manifest
 from editclevr_hf.errors import InputError
-from editclevr_hf.specs.spec import PROBE_SPLITS
+from editclevr_hf.specs.spec import BUILT_IN, PROBE_SPLITS, built_in
 
 Limits = Mapping[str, int | None]
 
@@ -22,9 +22,13 @@ def limits_by_split(
 ) -> dict[str, int | None]:
     """A benchmark stands for its splits, and a suite for its test split. Narrower names win."""
     given, present = checked_limits(limits), manifest.scored_with(benchmark)
-    groups = {spec.benchmark: list(spec.splits) for spec in present}
+    task = manifest.spec(benchmark).task
+    groups: dict[str, list[str]] = {name: [] for name in BUILT_IN if built_in(name).task == task}
+    groups |= {spec.benchmark: list(spec.splits) for spec in present}
+    # `train` also limits the training splits of further benchmarks that have no limit themselves.
+    free = [spec for spec in present if spec.benchmark not in given]
     for role in PROBE_SPLITS:
-        groups[role] = [n for spec in present for n in spec.splits if spec.role_of(n) == role]
+        groups[role] = [n for spec in free for n in spec.splits if spec.role_of(n) == role]
     groups |= {spec.suite_of(name): [name] for spec in present for name in spec.test_splits}
     own = [n for s in (manifest.spec(benchmark), *present) for n in (*s.splits, *s.cores.values())]
     if unknown := [name for name in given if name not in (*own, *groups)]:

@@ -37,6 +37,9 @@ def score(
         submission: What `encode`, `ask` or `write_submission` wrote, or a file of replies.
         data: As for `run`, like `protocol`, `matching`, `probe`, `probe_c` and `revision`.
         limits: Add to, or replace, those that the submission was encoded with.
+
+    Returns:
+        The result, with every figure, its interval, and each pair's scores.
     """
     options, path = Options(protocol, matching, probe, probe_c), Path(submission)
     source = open_source(data, revision)
@@ -68,9 +71,12 @@ def run(
         matching: "strict" or "soft".
         probe: "linear" or "mlp".
         probe_c: The linear probes' C, or "auto" for a reduced training split.
-        limits: The number of pairs to take, by split or core suite.
+        limits: The number of pairs to take, by split, suite or benchmark.
         batch_size: Frames in each call of the encoder.
         revision: A branch, tag or commit of a Hub dataset.
+
+    Returns:
+        The result, with every figure, its interval, and each pair's scores.
     """
     options = Options(protocol, matching, probe, probe_c)
     with tempfile.TemporaryDirectory() as scratch:

@@ -78,7 +78,10 @@ RANKED_BY = {"objects": "sgia_all", "changes": "change_exact", "answers": "accur
 
 
 class Result(dict[str, Any]):
-    """A result file: a `Content`, and the dataset that it is of. Printing it gives its tables."""
+    """A model's scores, as a dict that is stored as JSON. Printing it gives its tables.
+
+    `run`, `score` and `ask` return one, and `Result.load` reads one.
+    """
 
     @classmethod
     def stamped(cls, benchmark: str, source: Source, **content: Unpack[Content]) -> Self:
@@ -125,6 +128,7 @@ class Result(dict[str, Any]):
 
     @property
     def suites(self) -> dict[str, dict[str, Estimate]]:
+        """By suite and metric, the `mean`, `ci_low`, `ci_high` and `n`."""
         return dict(self["suites"])
 
     @property
@@ -134,12 +138,20 @@ class Result(dict[str, Any]):
         return [dict(zip(names, row, strict=True)) for row in zip(*values, strict=True)]
 
     def flat(self) -> dict[str, float]:
-        """The means as `SUITE/METRIC`, for a logger."""
+        """The figures for a logger.
+
+        Returns:
+            Each mean, under the name `SUITE/METRIC`.
+        """
         suites = self.suites.items()
         return {f"{s}/{m}": one["mean"] for s, metrics in suites for m, one in metrics.items()}
 
     def to_pandas(self) -> pd.DataFrame:
-        """A row for each `suite` and `metric`, with its `mean`, `ci_low`, `ci_high` and `n`."""
+        """The figures as a pandas frame.
+
+        Returns:
+            A row for each `suite` and `metric`, with its `mean`, `ci_low`, `ci_high` and `n`.
+        """
         suites = self.suites.items()
         return pd.DataFrame(
             [
@@ -150,10 +162,19 @@ class Result(dict[str, Any]):
         )
 
     def rows_to_pandas(self) -> pd.DataFrame:
-        """`rows` as a frame: one for each test pair, or in VQA for each image."""
+        """`rows` as a pandas frame.
+
+        Returns:
+            A row for each test pair, or in VQA for each image.
+        """
         return pd.DataFrame(self["columns"])
 
     def to_json(self) -> str:
+        """The content of the result's file.
+
+        Returns:
+            The text.
+        """
         entries = (
             f" {json.dumps(key)}: {json.dumps(value, allow_nan=False, separators=(',', ':'))}"
             for key, value in self.items()
@@ -161,12 +182,25 @@ class Result(dict[str, Any]):
         return "{\n" + ",\n".join(entries) + "\n}\n"
 
     def save(self, path: StrPath) -> None:
+        """Write the result as JSON.
+
+        Args:
+            path: The file. One that is there is replaced only if it is a result too.
+        """
         require_replaceable(path)
         with replacing(Path(path)) as draft:
             draft.write_bytes(self.to_json().encode())
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
+        """Read a result of this or any earlier release.
+
+        Args:
+            path: The file.
+
+        Returns:
+            The result.
+        """
         try:
             stored = json.loads(Path(path).read_bytes())
         except (OSError, ValueError) as error:

@@ -47,7 +47,8 @@ _OLD_COLUMNS = "first_release_columns"
 class Spec(WorldSpec):
     """A benchmark: its world, factors, resolution, object counts, passes, noise and splits.
 
-    It is usually read from TOML, by `Spec.load`. docs/specs.md describes every key.
+    It is usually read from TOML, by `Spec.load`. `Spec(**keys)` takes the same keys, which
+    docs/specs.md describes.
     """
 
     task: str = "objects"
@@ -66,6 +67,9 @@ class Spec(WorldSpec):
         Args:
             name_or_path: "editclevr", "editclevr_plus", "editclevr_tex" or "clevrtex"; a TOML
                 file; or a built folder of pairs.
+
+        Returns:
+            The spec.
         """
         if isinstance(name_or_path, Spec):
             return name_or_path.with_usual_columns()
@@ -82,7 +86,11 @@ class Spec(WorldSpec):
             return _read(stored) if stored else built_in(PAIRS)
 
     def to_toml(self) -> str:
-        """The spec as the text of a file that `load` reads."""
+        """The spec as a file that `load` reads.
+
+        Returns:
+            The text.
+        """
         return tomli_w.dumps({k: v for k, v in self.to_dict().items() if k != _OLD_COLUMNS})
 
     def to_dict(self) -> dict[str, Any]:
@@ -90,7 +98,14 @@ class Spec(WorldSpec):
         return stated | self.model_dump(mode="json", exclude_defaults=True)
 
     def changed(self, **changes: Any) -> "Spec":
-        """A checked copy with other values for some keys, such as `resolution=(640, 480)`."""
+        """Make a checked copy with other values for some keys.
+
+        Args:
+            **changes: Such as `resolution=(640, 480)`.
+
+        Returns:
+            The new spec.
+        """
         return _read(self.to_dict() | folded(changes))
 
     def with_columns(self, *, first_release: bool) -> "Spec":

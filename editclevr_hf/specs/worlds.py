@@ -133,6 +133,9 @@ class WorldSpec(Table):
             objects: Up to 12 dicts, each with a value for every factor, `x` and `y` (the floor
                 from -3 to 3 is in view), and optionally `rotation` in radians.
             floor: In the textured world: concrete (the default), planks, carpet or slate.
+
+        Returns:
+            The scene.
         """
         if isinstance(objects, str | Mapping) or not isinstance(objects, Iterable):
             raise InputError("a scene is a list of objects")

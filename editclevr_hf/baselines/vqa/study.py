@@ -36,7 +36,7 @@ def study(
     cache: StrPath | None = None,
     revision: str | None = None,
 ) -> list[Path]:
-    """Train and score every cell that `output` lacks, and return the cells' result files.
+    """Train and score every cell that `output` lacks.
 
     Args:
         data: A folder or Hub id with CLEVRTex.
@@ -53,6 +53,9 @@ def study(
         device: As for `baseline`, like `precision` and `compile`.
         cache: A folder for frozen features; by default in the Hub cache.
         revision: A branch, tag or commit of a Hub dataset.
+
+    Returns:
+        The paths of the cells' result files.
     """
     variants, seed = as_list(variants), whole_number("seed", seed)
     absent = "dinov2" if encoder is not None else "encoder"

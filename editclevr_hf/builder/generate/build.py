@@ -50,7 +50,7 @@ def build(
     shard: tuple[int, int] = (0, 1),
     ray: str | None = None,
 ) -> dict[str, int]:
-    """Render the rows that `directory` lacks, and return the size of each finished split.
+    """Render the rows that `directory` lacks.
 
     Args:
         directory: The dataset's folder.
@@ -70,6 +70,9 @@ def build(
         workers: The number of render processes; by default enough to fill the machine.
         shard: (i, n) does the i-th of n shares of the work; the last to finish packs the splits.
         ray: The address of a Ray cluster to render on.
+
+    Returns:
+        The number of rows in each finished split.
     """
     folder, renderer = Folder(directory), engine_named(engine)
     samples, seed = renderer.checked_samples(samples), whole_number("seed", seed)

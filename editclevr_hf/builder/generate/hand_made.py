@@ -33,6 +33,9 @@ def render_pairs(
         suite: Their name in results. Pairs called "train" or "val" serve the probes.
         engine: "fast" or "cycles".
         samples: Per pixel; by default the engine's own.
+
+    Returns:
+        The rows.
     """
     spec = Spec.load(spec).with_columns(first_release=False)
     settings = Settings(engine, samples=engine_named(engine).checked_samples(samples))

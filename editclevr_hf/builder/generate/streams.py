@@ -59,6 +59,9 @@ def fresh_pairs(
         engine: "fast" or "cycles".
         like_paper: Shared noise, and no-edit pairs that move their camera and lights.
         noise: Whether a pair's frames have "shared" or "fresh" render noise; by default the spec's.
+
+    Returns:
+        The stream, with the columns of the suite's rows.
     """
     spec = _BY_CONFIG[suite] if spec == PAIRS and suite in _BY_CONFIG else Spec.load(spec)
     check_feasible(spec)
@@ -96,7 +99,12 @@ class EditCLEVRConfig(datasets.BuilderConfig):  # type: ignore[misc]
 
 
 class EditCLEVRBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
-    """Renders one config into the `datasets` cache, in this process, with the rows of `build`."""
+    """Renders one config into the `datasets` cache, in this process, with the rows of `build`.
+
+    Args:
+        config_name: Such as "atomic_id" or "swap".
+        **config_kwargs: `engine`, `scale`, `seed`, `like_paper` and `noise`, as for `build`.
+    """
 
     BUILDER_CONFIG_CLASS = EditCLEVRConfig
     BUILDER_CONFIGS = tuple(

@@ -34,9 +34,15 @@ _SPEC = built_in(PAIRS)
 def import_release(
     directory: StrPath, source: StrPath = AUTHORS_REPO, *, revision: str | None = None
 ) -> dict[str, int]:
-    """Convert their release into `directory`, resumably, and return the size of each split.
+    """Convert the EditCLEVR authors' release, resumably.
 
-    `source` is a Hub id, a folder of their tarballs, or the folder that those unpack into.
+    Args:
+        directory: The dataset's folder.
+        source: A Hub id, a folder of their tarballs, or the folder that those unpack into.
+        revision: A branch, tag or commit of a Hub source.
+
+    Returns:
+        The number of rows in each split.
     """
     folder = Folder(directory)
     if not all(split.imported for split in folder.manifest.of(PAIRS).values()):

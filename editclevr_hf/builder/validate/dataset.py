@@ -47,6 +47,9 @@ def validate(
         data: A built folder, or a Hub id.
         revision: A branch, tag or commit of a Hub dataset.
         splits: Splits or configs; by default all.
+
+    Returns:
+        Each violation's `subject`, `rule` and what was `found`.
     """
     source = replace(open_source(data, revision), verifies=False)  # it says what has changed
     stored = {name: source.manifest.splits[name] for name in source.splits_named(splits)}

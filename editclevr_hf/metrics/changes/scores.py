@@ -87,7 +87,9 @@ def _resolved(
     if any(len(set(said)) > room[key] for key, said in values.items()):
         return None
     return [
-        Claim(*key, value) for key, said in values.items() for value in _within(said, room[key])
+        Claim(key[0], key[1], value)
+        for key, said in values.items()
+        for value in _within(said, room[key])
     ]
 
 

@@ -29,7 +29,8 @@ class Encoder(Protocol):
 class Oracle:
     """Marks an encoder as wanting the true masks, a boolean [K, H, W] array for each image.
 
-    It is called as `encoder(images, masks)`, and returns the vectors [K, D] of each image.
+    Args:
+        encoder: It is called as `encoder(images, masks)`, and returns each image's vectors [K, D].
     """
 
     def __init__(self, encoder: Callable[[Any, Any], Any]) -> None:

@@ -60,9 +60,12 @@ def encode(
         data: A built folder, a Hub id, or pairs in a `Dataset` or a dict of them.
         path: Where the submission goes. Calls that share it take turns.
         model: The name in results; by default the encoder's.
-        limits: The number of pairs to take, by split or core suite.
+        limits: The number of pairs to take, by split, suite or benchmark.
         batch_size: Frames in each call of the encoder.
         revision: A branch, tag or commit of a Hub dataset.
+
+    Returns:
+        The submission's path.
     """
     source = open_source(data, revision)
     write_encoded(encoder, source, Path(path), model, limits, batch_size)

@@ -31,7 +31,18 @@ def convert_features(
     model: str | None = None,
     allow_pickle: bool = False,
 ) -> Path:
-    """Ragged caches are pickled, and opening one can run code: hence `allow_pickle`."""
+    """Make a submission of the feature caches that the EditCLEVR authors' code writes.
+
+    Args:
+        caches: Their files MODEL_SPLIT.npz, one for each split.
+        path: Where the submission goes.
+        data: A dataset to tie it to.
+        model: The name in results.
+        allow_pickle: Whether to open ragged caches, which are pickled and so can run code.
+
+    Returns:
+        The submission's path.
+    """
     rows = (row for cache in as_list(caches) for row in _rows(Path(cache), allow_pickle))
     return write_submission(path, rows, data=data, model=model)
 

@@ -61,10 +61,11 @@ class Options:
 
 
 class Scorer:
-    """Holds a dataset's ground truth and, once fitted, the probes; both can be used many times.
+    """Holds a dataset's ground truth and, once fitted, the probes. Both can be used many times.
 
-    `fit` and `score` each take a submission's path, an encoder, or rows as `write_submission`
-    takes them. The arguments are those of `run`.
+    Args:
+        data: A built folder, a Hub id, or pairs in a `Dataset` or a dict of them by split.
+        protocol: As for `run`, like `matching`, `probe`, `probe_c`, `limits` and `revision`.
     """
 
     def __init__(
@@ -87,6 +88,9 @@ class Scorer:
 
         Args:
             predictions: A submission's path, an encoder, or rows.
+
+        Returns:
+            This scorer.
         """
         trains = {spec.train_split: spec for spec in self._pairs.specs if spec.train_split}
         if self._pairs.source.in_memory and not trains:
@@ -116,6 +120,9 @@ class Scorer:
             predictions: A submission's path, an encoder, or rows.
             model: The name in the result; by default the encoder's or the submission's.
             data: Other pairs to score with these probes, such as a `Dataset` of your own.
+
+        Returns:
+            The result, with every figure, its interval, and each pair's scores.
         """
         if self._probes is None:
             raise InputError("fit the scorer before scoring")
@@ -195,6 +202,9 @@ class Scorer:
             path: The saved file.
             data: A dataset with the training split that they were fitted on.
             revision: A branch, tag or commit of a Hub dataset.
+
+        Returns:
+            The scorer, ready to score.
         """
         saved, source = SavedProbes.read(path), open_source(data, revision)
         digests = source.manifest.digests(PAIRS)

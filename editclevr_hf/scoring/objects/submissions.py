@@ -52,6 +52,9 @@ def write_submission(
         model: The name in results; by default the file's.
         limits: The number of pairs that were taken, by split or core suite.
         revision: A branch, tag or commit of a Hub dataset.
+
+    Returns:
+        The submission's path.
     """
     manifest = open_source(data, revision).manifest if data is not None else None
     counts = limits_by_split(limits, manifest, PAIRS) if manifest else checked_limits(limits)
