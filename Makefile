@@ -28,7 +28,7 @@ demo: $(VENV)/.with-baselines $(DEMO_NEEDS)
 	@echo The report is runs/report/report.html
 
 test: $(VENV)/.with-dev blender-libraries
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-floors: $(FLOORS)/.installed blender-libraries
 	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 NUMBA_CACHE_DIR=$(abspath $(FLOORS))/numba \

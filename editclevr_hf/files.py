@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import struct
 import uuid
 import zipfile
 import zlib
@@ -13,6 +14,7 @@ from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
+from isal import isal_zlib
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -68,11 +70,17 @@ def read_arrays(path: Path, *names: str) -> list[NDArray[Any]]:
         return []
 
 
-def encode_png(pixels: NDArray[np.uint8]) -> bytes:
-    buffer = io.BytesIO()
-    # Render noise does not compress, so higher levels take three times as long for nothing.
-    Image.fromarray(pixels).save(buffer, "PNG", compress_level=1)
-    return buffer.getvalue()
+def encode_png(pixels: NDArray[np.uint8] | NDArray[np.uint16]) -> bytes:
+    """[H, W] or [H, W, 3]. Rows stay unfiltered: on noisy renders, a filter saves nothing."""
+    height, width = pixels.shape[:2]
+    values = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">")).view(np.uint8)
+    rows = np.hstack([np.zeros((height, 1), np.uint8), values.reshape(height, -1)])
+    header = struct.pack(">IIBB3x", width, height, 8 * pixels.itemsize, 2 * (pixels.ndim == 3))
+    chunks = b"IHDR" + header, b"IDAT" + isal_zlib.compress(rows.tobytes()), b"IEND"
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        (len(chunk) - 4).to_bytes(4) + chunk + isal_zlib.crc32(chunk).to_bytes(4)
+        for chunk in chunks
+    )
 
 
 def decode_image(data: bytes) -> Image.Image:

@@ -1,12 +1,17 @@
 """`--noise shared` and `--like-paper`: a pair's frames differ at the edit alone."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis.extra.numpy import arrays
 from support import checksums, editclevr, require_blender, stored_rows
 
 import editclevr_hf as ec
+from editclevr_hf.files import decode_image, encode_png
+from editclevr_hf.specs.pairs import plan_pair
 
 
 @pytest.fixture(scope="module")
@@ -69,3 +74,39 @@ def test_the_stream_and_the_builder_take_the_same_options(like_paper):
     assert list(builder.as_dataset("test")["checksum"]) == checksums(like_paper, "test_noop")
     with pytest.raises(ec.InputError, match="drop like-paper or fresh"):
         ec.fresh_pairs(like_paper=True, noise="fresh")
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "split", "rows"),
+    [
+        ("editclevr", "train", 8),
+        *(("editclevr_plus", split, 2) for split in ec.Spec.load("editclevr_plus").splits),
+        ("editclevr_tex", "tex_id_train", 3),
+    ],
+)
+def test_a_pair_that_shares_its_paths_is_exactly_two_full_renders(benchmark, split, rows):
+    if benchmark == "editclevr_tex":
+        require_blender()
+    spec, renderer = ec.Spec.load(benchmark), ec.open_renderer("fast", 3)
+    for index in range(rows):
+        pair = plan_pair(spec, split, index, noise="shared")
+        frames = renderer.render_pair(pair, ["depth"])
+        for frame, scene, seed in zip(frames, (pair.before, pair.after), pair.seeds, strict=True):
+            whole = renderer.render(scene, seed, ["depth"])
+            assert np.array_equal(frame.image, whole.image)
+            assert np.array_equal(frame.labels, whole.labels)
+            assert np.array_equal(frame.passes["depth"], whole.passes["depth"])
+
+
+def test_both_of_the_fast_engines_loops_draw_the_same_picture():
+    scene = plan_pair(ec.Spec.load("editclevr"), "val", 0).before
+    shared = replace(scene, studio=replace(scene.studio, shared_noise=True))
+    first, second = (ec.open_renderer("fast").render(one, 0) for one in (scene, shared))
+    floor = first.labels == 0  # objects get other grain
+    assert (first.image == second.image)[floor].mean() > 0.999
+
+
+@given(arrays(np.uint8, (3, 5, 3)) | arrays(np.uint8, (5, 1)) | arrays(np.uint16, (2, 7)))
+def test_pillow_reads_our_png_files(pixels):
+    decode_image(encode_png(pixels[::-1])).verify()
+    assert np.array_equal(decode_image(encode_png(pixels[::-1])), pixels[::-1])

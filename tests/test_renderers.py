@@ -6,7 +6,7 @@ from support import CLEVRTEX, EDITCLEVR, checksums, python, require_blender, sto
 
 import editclevr_hf as ec
 from editclevr_hf.render.devices import DeviceChoice
-from editclevr_hf.render.fast import renderer as fast
+from editclevr_hf.render.fast.compiled import compiled
 from editclevr_hf.scenes.silhouettes import predict_masks
 from editclevr_hf.specs.images import plan_image
 from editclevr_hf.specs.pairs import plan_pair
@@ -99,5 +99,5 @@ def test_cycles_takes_the_device_that_is_asked_for(monkeypatch):
 
 def test_the_fast_engine_opens_where_numba_has_no_folder_to_write_to(monkeypatch, capsys):
     monkeypatch.setattr("numba.core.caching.CacheImpl._locator_classes", [])
-    assert all(map(callable, fast._compiled.__wrapped__()))
+    assert all(map(callable, compiled.__wrapped__()))
     assert "set NUMBA_CACHE_DIR" in capsys.readouterr().err

@@ -52,8 +52,9 @@ def render_row(
     spec: Spec, split: str, pair: Pair, names: Row, settings: Settings, renderer: Renderer
 ) -> PairRow:
     row = names | {"masks_suspect": False, "engine": settings.engine, "samples": settings.samples}
-    for name, scene, seed in zip(FRAMES, (pair.before, pair.after), pair.seeds, strict=True):
-        columns = describe_frame(spec, scene, seed, renderer.render(scene, seed, spec.passes))
+    scenes, frames = (pair.before, pair.after), renderer.render_pair(pair, spec.passes)
+    for name, scene, seed, frame in zip(FRAMES, scenes, pair.seeds, frames, strict=True):
+        columns = describe_frame(spec, scene, seed, frame)
         row |= {f"{column}_{name}": value for column, value in columns.items()}
     if not spec.first_release_columns:
         floors = {studio.floor: name for name, studio in spec.full_world.studios.items()}

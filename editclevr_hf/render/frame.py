@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from editclevr_hf.scenes.edits import Pair
 from editclevr_hf.scenes.scene import Scene
 
 FILTER_WIDTH = 1.5
@@ -31,11 +32,14 @@ class Frame:
 
 
 class Renderer(Protocol):
-    @property
-    def description(self) -> str:
-        """The engine, its version and the device that it runs on."""
+    description: str  # the engine, its version and the device that it runs on
 
     def render(self, scene: Scene, seed: int, passes: Collection[str] = ()) -> Frame: ...
+
+    def render_pair(self, pair: Pair, passes: Collection[str] = ()) -> tuple[Frame, Frame]:
+        """Exactly the frames that `render` gives. An engine may share work between them."""
+        before, after = pair.seeds
+        return self.render(pair.before, before, passes), self.render(pair.after, after, passes)
 
 
 _STEPS = 2**16 - 1

@@ -18,6 +18,7 @@ from editclevr_hf.render.frame import (
     MAX_BOUNCES,
     MAX_INDIRECT,
     Frame,
+    Renderer,
     develop,
 )
 from editclevr_hf.render.passes import encode_passes, require_known
@@ -27,7 +28,7 @@ from editclevr_hf.scenes.scene import Scene
 _GPU_BACKENDS = ("OPTIX", "CUDA", "HIP", "METAL", "ONEAPI")
 
 
-class CyclesRenderer:
+class CyclesRenderer(Renderer):
     """Takes over the process's one Blender scene; instances share it."""
 
     def __init__(self, samples: int, choice: DeviceChoice) -> None:

@@ -37,20 +37,23 @@ _MAX_INDIRECT = f32(MAX_INDIRECT)
 
 
 @kernel
-def gather_light(paths: Record, count: int, stage: Stage) -> None:
+def choose_light_points(paths: Record, count: int) -> None:
     for lane in range(count):
         u, v = light_point(paths.key[lane], paths.sample[lane])
         paths.light_u[lane], paths.light_v[lane] = u - HALF, v - HALF
-    for index in range(len(stage.lights)):
-        _face_light(paths, count, stage.lights[index])
-        hit_solids(paths, count, stage, np.True_)
-        for lane in range(count):
-            arriving = load(paths.arriving, lane)
-            brightness = (arriving[0] + arriving[1] + arriving[2]) * f32(1 / 3)
-            capped = (paths.bounce[lane] > 0) & (brightness > _MAX_INDIRECT)
-            kept = _MAX_INDIRECT / brightness if capped else ONE
-            kept = kept if paths.hit[lane] == MISS else ZERO
-            store(paths.radiance, lane, advance(load(paths.radiance, lane), arriving, kept))
+
+
+@kernel
+def gather_light(paths: Record, count: int, stage: Stage, light: Record) -> None:
+    _face_light(paths, count, light)
+    hit_solids(paths, count, stage, np.True_)
+    for lane in range(count):
+        arriving = load(paths.arriving, lane)
+        brightness = (arriving[0] + arriving[1] + arriving[2]) * f32(1 / 3)
+        capped = (paths.bounce[lane] > 0) & (brightness > _MAX_INDIRECT)
+        kept = _MAX_INDIRECT / brightness if capped else ONE
+        kept = kept if paths.hit[lane] == MISS else ZERO
+        store(paths.radiance, lane, advance(load(paths.radiance, lane), arriving, kept))
 
 
 @kernel

@@ -48,6 +48,7 @@ PATHS = _record(
     *_vectors("near_origin", "near_ray"),
     *_numbers("f4", "near_distance", "near_gap"),
     *_numbers("i4", "near_lane"),
+    *_numbers("i4", "meets_edit"),
 )
 
 MATERIAL = _record(

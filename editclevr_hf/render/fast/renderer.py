@@ -1,25 +1,24 @@
 """The fast engine behind the Renderer protocol."""
 
-import hashlib
 import math
-from collections.abc import Callable, Collection
-from functools import cache
-from pathlib import Path
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numba
 import numpy as np
+from numpy.typing import NDArray
 
-from editclevr_hf.progress import logger
+from editclevr_hf.render.fast.compiled import compiled
 from editclevr_hf.render.fast.records import PATHS
-from editclevr_hf.render.fast.stage import Stage, pack
-from editclevr_hf.render.fast.tracer import trace_centres, trace_radiance
-from editclevr_hf.render.fast.vectors import OPTIONS
-from editclevr_hf.render.frame import Frame, develop
+from editclevr_hf.render.fast.retracing import Batch, changes_between
+from editclevr_hf.render.fast.stage import pack
+from editclevr_hf.render.frame import Frame, Renderer, develop
 from editclevr_hf.render.passes import encode_passes, require_known
+from editclevr_hf.scenes.edits import Pair
 from editclevr_hf.scenes.scene import Scene
 from editclevr_hf.scenes.seeds import stream
 
+_PATHS_PER_BATCH = 2**16
 # The bare floor is smooth and matt, so it needs fewer samples than the objects.
 _FLOOR_SHARE = 0.5
 # Cycles samples one light per bounce, which grains plain objects; this tracer samples all. Probes
@@ -28,57 +27,77 @@ _FLOOR_SHARE = 0.5
 _GRAIN = 0.42
 
 
-class FastRenderer:
-    description = f"the fast engine (numba {numba.__version__}) on the CPU"
+class _Exposure:
+    """A frame in the making: its objects are found, and its light is yet to be traced."""
 
-    def __init__(self, samples: int) -> None:
-        self._samples = samples, max(1, round(samples * _FLOOR_SHARE))
-
-    def render(self, scene: Scene, seed: int, passes: Collection[str] = ()) -> Frame:
+    def __init__(
+        self, scene: Scene, passes: Collection[str], first: "_Exposure | None" = None
+    ) -> None:
         require_known(passes)
-        find_objects, add_light = _compiled()
-        memory, stage, shape = np.zeros(1, PATHS), pack(scene), scene.studio.camera.shape
-        labels, busy = (np.zeros(math.prod(shape), kind) for kind in (np.uint8, bool))
-        surfaces = np.zeros((len(labels) if passes else 0, 4), np.float32)
-        radiance = np.zeros((len(labels), 3), np.float32)
-        find_objects(memory, stage, labels, busy, surfaces)
-        for pixels, samples in zip((busy, ~busy), self._samples, strict=True):
-            add_light(memory, stage, np.flatnonzero(pixels), samples, int(seed), radiance)
+        self.scene, self.stage, self.memory = scene, pack(scene), np.zeros(1, PATHS)
+        self._passes, size = passes, math.prod(scene.studio.camera.shape)
+        self.radiance = np.zeros((size, 3), np.float32)
+        self.labels: NDArray[np.uint8] = np.zeros(size, np.uint8)
+        self.busy: NDArray[np.bool_] = np.zeros(size, bool)
+        self.surfaces: NDArray[np.float32] = np.zeros((size if passes else 0, 4), np.float32)
+        if first and first.stage.solids.tobytes() == self.stage.solids.tobytes():
+            self.labels, self.busy, self.surfaces = first.labels.copy(), first.busy, first.surfaces
+        else:
+            compiled().find_objects(self.memory, self.stage, self.labels, self.busy, self.surfaces)
+
+    def frame(self, seed: int, samples: int) -> Frame:
+        scene, shape = self.scene, self.scene.studio.camera.shape
         if not any(thing.body.material.texture for thing in scene.objects):
-            objects, size = np.flatnonzero(labels), _GRAIN / self._samples[0] ** 0.5
+            objects, size = np.flatnonzero(self.labels > 0), _GRAIN / samples**0.5
             # By place in the list of object pixels, any edit of an outline shifts all later grain.
             places = objects if scene.studio.shared_noise else np.arange(len(objects))
             grain = stream("grain", seed).uniform(-size, size, (places.max(initial=0) + 1, 1))
-            radiance[objects] *= 1 + grain[places]
-        labels, surfaces = labels.reshape(shape), surfaces.reshape(-1, shape[1], 4)
-        found = encode_passes(passes, scene, labels, surfaces[..., 3], surfaces[..., :3])
-        return Frame(develop(radiance.reshape(*shape, 3), scene.studio.filmic), labels, found)
+            self.radiance[objects] *= 1 + grain[places]
+        labels, surfaces = self.labels.reshape(shape), self.surfaces.reshape(-1, shape[1], 4)
+        found = encode_passes(self._passes, scene, labels, surfaces[..., 3], surfaces[..., :3])
+        return Frame(develop(self.radiance.reshape(*shape, 3), scene.studio.filmic), labels, found)
 
 
-@cache
-def _compiled() -> tuple[Callable[..., int], Callable[..., int]]:
-    # numba's cache watches this file only, but its key includes closed-over values. So closing
-    # over a digest of the other sources keeps a stale tracer from outliving an upgrade.
-    package = Path(__file__).parents[2]
-    paths = [*package.glob("render/fast/*.py"), package / "render/frame.py"]
-    paths += [package / "scenes/studio.py", package / "scenes/materials.py"]
-    sources = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(paths))).digest()
-    version = int.from_bytes(sources[:7])
+class FastRenderer(Renderer):
+    description = f"the fast engine (numba {numba.__version__}) on the CPU"
 
-    def find_objects(memory: Any, stage: Stage, labels: Any, busy: Any, surfaces: Any) -> int:
-        trace_centres(memory[0], stage, labels, busy, surfaces)
-        return version
+    def __init__(self, samples: int) -> None:
+        self._samples = {True: samples, False: max(1, round(samples * _FLOOR_SHARE))}  # by `busy`
 
-    def add_light(memory: Any, stage: Stage, pixels: Any, samples: int, seed: int, out: Any) -> int:
-        trace_radiance(memory[0], stage, pixels, samples, seed, out)
-        return version
+    def render(self, scene: Scene, seed: int, passes: Collection[str] = ()) -> Frame:
+        one = _Exposure(scene, passes)
+        for busy, samples in self._samples.items():
+            pixels = np.flatnonzero(one.busy == busy)
+            if scene.studio.shared_noise:
+                _trace_shared([one], pixels, samples, seed)
+            else:
+                compiled().add_light(
+                    one.memory, one.stage, pixels, samples, int(seed), one.radiance
+                )
+        return one.frame(seed, self._samples[True])
 
-    find, add = (numba.njit(one, nogil=True, **OPTIONS) for one in (find_objects, add_light))
-    try:
-        find.enable_caching()
-        add.enable_caching()
-    except RuntimeError:
-        logger.warning(
-            "numba has no folder to write to, and compiles every time; set NUMBA_CACHE_DIR."
-        )
-    return find, add
+    def render_pair(self, pair: Pair, passes: Collection[str] = ()) -> tuple[Frame, Frame]:
+        studio, seed = pair.before.studio, pair.seeds[0]
+        if not (studio.shared_noise and (pair.after.studio, pair.seeds[1]) == (studio, seed)):
+            return super().render_pair(pair, passes)
+        before = _Exposure(pair.before, passes)
+        after = _Exposure(pair.after, passes, before)
+        for busy, samples in self._samples.items():
+            old, new = before.busy == busy, after.busy == busy
+            _trace_shared([before, after], np.flatnonzero(old & new), samples, seed)
+            _trace_shared([before], np.flatnonzero(old & ~new), samples, seed)
+            _trace_shared([after], np.flatnonzero(new & ~old), samples, seed)
+        return before.frame(seed, self._samples[True]), after.frame(seed, self._samples[True])
+
+
+def _trace_shared(
+    frames: Sequence[_Exposure], pixels: NDArray[Any], samples: int, seed: int
+) -> None:
+    """Trace all paths in the first frame, and in a second only those that could differ."""
+    changes = [changes_between(one.stage, frames[-1].stage) for one in frames]
+    step = _PATHS_PER_BATCH // samples
+    for part in (pixels[start : start + step] for start in range(0, len(pixels), step)):
+        paths = len(part) * samples
+        batch = Batch(part, samples, np.ones(paths, bool), np.empty((paths, 3), np.float32))
+        for one, ahead in zip(frames, changes, strict=True):
+            compiled().set_light(one.memory, one.stage, batch, ahead, int(seed), one.radiance)

@@ -1,6 +1,7 @@
 """Rays against the objects: a bounding sphere for every lane, then the shape for the few left."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -65,11 +66,16 @@ def _mark_nearby(paths: Record, count: int, solid: Record, index: int) -> None:
     # A ray that leaves a rounded solid cannot meet it again, since those are convex.
     bit, label = np.int32(1 << index), np.int32(index + 1 if solid.first_box == NONE else MISS - 1)
     for lane in range(count):
-        to_center = subtract(center, load(paths.origin, lane))
-        ray = load(paths.ray, lane)
-        miss = advance(to_center, ray, -clamp(dot(to_center, ray), ZERO, paths.reach[lane]))
-        passes = dot(miss, miss) < bound * bound
+        passes = passes_within(paths, lane, center, bound)
         paths.nearby[lane] |= bit if passes & (paths.surface[lane] != label) else np.int32(0)
+
+
+@kernel
+def passes_within(paths: Record, lane: int, center: Vector, bound: Real) -> Any:
+    to_center = subtract(center, load(paths.origin, lane))
+    ray = load(paths.ray, lane)
+    miss = advance(to_center, ray, -clamp(dot(to_center, ray), ZERO, paths.reach[lane]))
+    return dot(miss, miss) < bound * bound
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from editclevr_hf.render.fast.backdrop import hit_backdrop
 from editclevr_hf.render.fast.bounces import bounce
-from editclevr_hf.render.fast.lighting import gather_light
+from editclevr_hf.render.fast.lighting import choose_light_points, gather_light
 from editclevr_hf.render.fast.records import FAR, FLOOR, LANES, MISS, Record
 from editclevr_hf.render.fast.sampling import mix, pixel_offset
 from editclevr_hf.render.fast.solids import hit_solids
@@ -43,8 +43,8 @@ def trace_centres(paths: Record, stage: Stage, labels: Any, busy: Any, surfaces:
         for lane in range(count):
             x, y = _place(first + lane, camera)
             store(paths.direction, lane, (x + HALF, y + HALF, ZERO))
-        _leave_camera(paths, 0, count, camera)
-        _cast(paths, count, stage)
+        leave_camera(paths, 0, count, camera)
+        cast_onward(paths, count, stage)
         for lane in range(count):
             labels[first + lane] = max(paths.hit[lane], FLOOR)
         for index in range(len(stage.solids)):
@@ -76,15 +76,17 @@ def trace_radiance(
     while count or started < len(pixels):
         first_new = count
         while count < LANES and started < len(pixels):
-            _start(paths, count, pixels[started], frame_key, f32(sample), weight, camera)
+            start_path(paths, count, pixels[started], frame_key, f32(sample), weight, camera)
             count, sample = count + 1, sample + 1
             if sample == samples:
                 started, sample = started + 1, 0
-        _leave_camera(paths, first_new, count, camera)
-        _cast(paths, count, stage)
-        count = _retire(paths, count, weight, radiance)
+        leave_camera(paths, first_new, count, camera)
+        cast_onward(paths, count, stage)
+        count = retire(paths, count, weight, radiance)
         land(paths, count, stage)
-        gather_light(paths, count, stage)
+        choose_light_points(paths, count)
+        for index in range(len(stage.lights)):
+            gather_light(paths, count, stage, stage.lights[index])
         bounce(paths, count, vector(stage.glow))
 
 
@@ -94,7 +96,7 @@ def _place(pixel: int, camera: Record) -> tuple[Any, Any]:
 
 
 @kernel
-def _start(
+def start_path(
     paths: Record, lane: int, pixel: int, frame_key: Any, sample: Any, weight: Any, camera: Record
 ) -> None:
     key = mix(frame_key, pixel)
@@ -106,7 +108,7 @@ def _start(
 
 
 @kernel
-def _leave_camera(paths: Record, first: int, count: int, camera: Record) -> None:
+def leave_camera(paths: Record, first: int, count: int, camera: Record) -> None:
     """Turn the pixel coordinates in `direction` into fresh paths."""
     position, corner = vector(camera.position), vector(camera.corner)
     across, down = vector(camera.across), vector(camera.down)
@@ -121,7 +123,7 @@ def _leave_camera(paths: Record, first: int, count: int, camera: Record) -> None
 
 
 @kernel
-def _cast(paths: Record, count: int, stage: Stage) -> None:
+def cast_onward(paths: Record, count: int, stage: Stage) -> None:
     for lane in range(count):
         store(paths.ray, lane, load(paths.direction, lane))
     hit_backdrop(paths, count)
@@ -129,7 +131,7 @@ def _cast(paths: Record, count: int, stage: Stage) -> None:
 
 
 @kernel
-def _retire(paths: Record, count: int, weight: Any, radiance: Any) -> int:
+def retire(paths: Record, count: int, weight: Any, radiance: Any) -> int:
     """Bank the light of the paths that hit nothing, and close the gaps. Returns the lanes left."""
     ended = np.uint64(0)
     for lane in range(count):

@@ -7,8 +7,8 @@ import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Real = Any
@@ -19,14 +19,13 @@ Columns = Any  # a [3, lanes] array
 f32 = np.float32
 ZERO, HALF, ONE, TWO, PI, TINY = map(f32, (0, 0.5, 1, 2, math.pi, 1e-12))
 
-OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
-
 
 def kernel(function: Function) -> Function:
     # Kernels allocate nothing, and reference counting would keep their loops from vectorising.
     # One left as a call would round differently when freshly compiled than when read from cache.
-    options = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True, **OPTIONS}
-    return cast(Function, numba.njit(function, **options))
+    # It takes `fastmath` from its caller.
+    options = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
+    return cast(Function, register_jitable(**options)(function))
 
 
 @kernel
