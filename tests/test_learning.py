@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from editclevr_hf.baselines.devices import Hardware
-from editclevr_hf.baselines.muon import Float32Muon
+from editclevr_hf.baselines.muon import Float32Muon, _orthogonal
 from editclevr_hf.baselines.runs import Run
 from editclevr_hf.baselines.schedule import Schedule
 from editclevr_hf.baselines.slots.models import Dinosaur, SlotAutoencoder
@@ -138,3 +138,10 @@ def test_muon_in_float32_takes_torchs_own_steps():
             )
         )
     assert (moves[0] - moves[1]).norm() < 0.05 * moves[1].norm()
+
+
+def test_a_dead_units_momentum_never_reaches_muons_products():
+    momentum = torch.randn(8, 12, generator=torch.Generator().manual_seed(0))
+    momentum[3] *= 1e-40
+    update = _orthogonal(momentum, 5, 3.4445, -4.775, 2.0315)
+    assert not update[3].any() and update[4].norm() > 0.5

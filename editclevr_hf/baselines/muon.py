@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+_NEGLIGIBLE = 1e-10
+
 
 class Float32Muon(torch.optim.Muon):
     """torch's always orthogonalises in bfloat16, which there takes a third of a training step."""
@@ -24,7 +26,8 @@ class Float32Muon(torch.optim.Muon):
 def _orthogonal(matrix: Tensor, steps: int, a: float, b: float, c: float) -> Tensor:
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonal(matrix.T, steps, a, b, c).T
-    matrix = matrix / matrix.norm().clamp(min=1e-7)
+    # A dead unit's momentum decays into subnormal numbers, which slow a processor tenfold.
+    matrix = (matrix / matrix.norm().clamp(min=1e-7)).hardshrink(_NEGLIGIBLE)
     for _ in range(steps):
         gram = matrix @ matrix.T
         matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
