@@ -3,12 +3,16 @@
 import argparse
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+
+ROOT = Path(__file__).parents[1]
+FIRST_RELEASE = "3817934"
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -21,11 +25,11 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return min(times)
 
 
-def command(*arguments: object) -> tuple[float, float]:
-    """Run `editclevr`; return its seconds, and the peak resident MB of it and its workers."""
+def command(*arguments: object, source: Path = ROOT) -> tuple[float, float]:
+    """Run `editclevr` from `source`. Returns seconds, and the peak resident MB with its workers."""
     start, peak = time.perf_counter(), 0
     line = [sys.executable, "-m", "editclevr_hf", *map(str, arguments)]
-    process = psutil.Popen(line, stdout=subprocess.DEVNULL)
+    process = psutil.Popen(line, stdout=subprocess.DEVNULL, cwd=source)
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
             family = [process, *process.children(recursive=True)]
@@ -34,6 +38,15 @@ def command(*arguments: object) -> tuple[float, float]:
     if process.returncode:
         sys.exit(f"editclevr {arguments[0]} failed")
     return time.perf_counter() - start, peak / 1e6
+
+
+@contextmanager
+def first_release() -> Iterator[Path]:
+    """Its source, from git, to be timed on the same machine."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=ROOT)
+        subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
+        yield Path(folder)
 
 
 def no_arguments() -> None:
@@ -45,7 +58,7 @@ def new_folder() -> Path:
     """The script's first argument."""
     parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
     parser.add_argument("folder", type=Path, help="a folder to build in, which must not exist yet")
-    folder: Path = parser.parse_known_args()[0].folder
+    folder: Path = parser.parse_known_args()[0].folder.resolve()
     if folder.exists():
         sys.exit(f"{folder} exists, so a build there would not start from nothing")
     return folder

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from measuring import against, command, no_arguments, seconds
+from measuring import against, command, first_release, no_arguments, seconds
 from PIL import Image
 
 import editclevr_hf as ec
@@ -78,11 +78,9 @@ def slot_model() -> Iterator[dict[str, Any]]:
 with scratch:
     path = ec.write_submission(Path(scratch.name, "slots.submission"), slot_model(), data=data)
     took, peak = command("score", path, "--data", data)
-    against("seconds for the whole score", took, most=180)
-    against("its peak MB", peak, most=2000)
-    halves = [f"--limit={name}={split.size // 2}" for name, split in EDITCLEVR.splits.items()]
-    against(
-        "time over that for half the rows",
-        took / command("score", path, "--data", data, *halves)[0],
-        most=2.2,
-    )
+    with first_release() as release:
+        old_took, old_peak = command("score", path, "--data", data, source=release)
+    print(f"the whole score: {took:.0f} s in {peak:.0f} MB")
+    print(f"in the first release: {old_took:.0f} s in {old_peak:.0f} MB")
+    against("time over the first release's", took / old_took, most=0.5)
+    against("memory over the first release's", peak / old_peak, most=1)

@@ -1,18 +1,36 @@
-"""Read the next batch while a model works on this one."""
+"""Work ahead in threads, which unlike spawned processes need nothing to be pickled."""
 
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
+import loky
+
 T = TypeVar("T")
+R = TypeVar("R")
+
+_MAX_THREADS = 4  # more would only wait for Python's lock
 
 
 def prefetched(batches: Iterable[T]) -> Iterator[T]:
-    """In a thread, which unlike a spawned process needs nothing to be pickled."""
+    """Read the next batch while a model works on this one."""
     rest = iter(batches)
     with ThreadPoolExecutor(1) as reader:
         upcoming = reader.submit(list, islice(rest, 1))
         while ready := upcoming.result():
             upcoming = reader.submit(list, islice(rest, 1))
             yield ready[0]
+
+
+def threaded_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """As `map`, for work that is mostly numpy's. It reads only a few items ahead."""
+    threads, pending = min(loky.cpu_count(), _MAX_THREADS), deque[Future[R]]()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

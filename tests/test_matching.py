@@ -9,7 +9,8 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.neural_network import MLPClassifier
 
 from editclevr_hf.metrics.intervals import estimate_gaps, estimate_means
-from editclevr_hf.metrics.matching import match_frame, pixel_masks
+from editclevr_hf.metrics.masks import pixel_masks
+from editclevr_hf.metrics.matching import match_frame
 from editclevr_hf.metrics.probes import fit_probe
 
 LABELS = np.array([[1, 1, 2, 2, 0, 0]], np.uint8)

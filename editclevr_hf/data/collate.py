@@ -47,7 +47,9 @@ def collate(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         elif column.startswith(("depth_", "amodal_")):  # torch can do little with uint16
             planes = np.stack([np.squeeze(as_array(value)) for value in values])
             batch[column] = tensor(planes if planes.dtype.kind == "f" else planes.astype(np.int32))
-        elif column.startswith(("image", "mask", "normals_")) and np.ndim(values[0]) >= 2:
+        elif column.startswith(("image", "mask", "normals_")) and (
+            isinstance(values[0], Image.Image) or np.ndim(values[0]) >= 2
+        ):
             batch[column] = tensor([_channels_first(value) for value in values])
         else:
             batch[column] = tensor([as_array(value) for value in values])
@@ -55,6 +57,9 @@ def collate(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
 
 
 def _channels_first(picture: Image.Image | Any) -> NDArray[Any]:
+    if isinstance(picture, Image.Image) and picture.mode == "RGB":  # faster than transposing
+        planes = b"".join(picture.tobytes("raw", band) for band in "RGB")
+        return np.frombuffer(planes, np.uint8).reshape(3, picture.height, picture.width)
     pixels = np.asarray(picture) if isinstance(picture, Image.Image) else as_array(picture)
     if pixels.ndim == 3 and pixels.shape[-1] in (1, 3, 4):
         pixels = pixels.transpose(2, 0, 1)
@@ -75,5 +80,5 @@ def _pad(scenes: Sequence[Any]) -> dict[str, NDArray[Any]]:
         sample = as_array(first)
         padded[name] = np.full((len(records), width, *sample.shape), PADDING, sample.dtype)
         for row, objects in enumerate(records):
-            padded[name][row, : len(objects)] = [as_array(thing[name]) for thing in objects]
+            padded[name][row, : len(objects)] = as_array([thing[name] for thing in objects])
     return padded

@@ -37,6 +37,9 @@ class TableSource(Source):
         for row, own in zip(_rows(self.tables[part], columns), self.checksums[part], strict=True):
             yield _DEFAULTS | row | {"checksum": own}
 
+    def all_rows(self, part: str, columns: Sequence[str]) -> Iterator[Row]:
+        return self.rows(part, columns)
+
     def rows_with_ids(
         self, split: str, ids: Collection[str], columns: Sequence[str] | None = None
     ) -> Iterator[Row]:

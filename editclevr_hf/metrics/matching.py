@@ -1,12 +1,13 @@
 """Match a model's masks to the true objects of one frame."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
+
+from editclevr_hf.metrics.masks import Masks, pixel_masks
 
 MIN_OVERLAP = 0.5
 UNASSIGNED = -1
@@ -49,7 +50,7 @@ def match_true_masks(vectors: NDArray[np.float32]) -> Match:
 
 def match_frame(
     vectors: NDArray[np.float32],
-    masks: NDArray[Any],
+    masks: Masks,
     labels: NDArray[np.uint8],
     count: int,
     *,
@@ -99,47 +100,6 @@ def match_frame(
         float(iou.max(axis=1).mean()),
         float(iou[linear_sum_assignment(iou, maximize=True)].sum() / count),
     )
-
-
-def pixel_masks(
-    masks: NDArray[Any], shape: tuple[int, ...], *, authors: bool = False
-) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-    """Masks as [K, pixels] at the image's size: stretched as they are, and as hard regions."""
-    height, width = shape
-    if masks.dtype == bool and not authors:
-        if masks.shape[1:] != shape:
-            masks = masks[:, _nearest(masks.shape[1], height)][
-                :, :, _nearest(masks.shape[2], width)
-            ]
-        regions = masks.reshape(len(masks), -1)
-        return regions, regions
-    if masks.shape[1:] == shape:
-        soft = masks.astype(np.float32)
-    else:
-        down, across = _bilinear(masks.shape[1], height), _bilinear(masks.shape[2], width).T
-        soft = np.empty((len(masks), *shape), np.float32)
-        for mask, stretched in zip(masks, soft, strict=True):
-            np.matmul(down @ mask.astype(np.float32), across, out=stretched)
-    soft = soft.reshape(len(masks), -1)
-    largest = soft.max(axis=0)
-    # One pass per mask is several times faster than argmax along this axis.
-    regions, free = soft == largest, np.ones_like(largest, bool) if authors else largest > 0
-    for region in regions:
-        region &= free
-        free ^= region
-    return soft, regions
-
-
-@cache
-def _nearest(source: int, target: int) -> NDArray[np.int64]:
-    return ((np.arange(target) + 0.5) * source / target).astype(np.int64)
-
-
-@cache
-def _bilinear(source: int, target: int) -> NDArray[np.float32]:
-    """The [target, source] matrix of bilinear resizing, with pixel centres at half-integers."""
-    position = ((np.arange(target) + 0.5) * source / target - 0.5).clip(0, source - 1)
-    return np.asarray((1 - np.abs(position[:, None] - np.arange(source))).clip(0), np.float32)
 
 
 def _clusters(regions: NDArray[np.bool_], areas: NDArray[Any]) -> NDArray[np.int64]:

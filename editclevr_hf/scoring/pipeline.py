@@ -1,6 +1,5 @@
 """`score` and `run`: the whole protocol in one call."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -13,10 +12,10 @@ from editclevr_hf.scoring.limits import Limits, checked_limits, limits_by_split
 from editclevr_hf.scoring.objects.encoders import Encoder, Oracle
 from editclevr_hf.scoring.objects.encoding import write_encoded
 from editclevr_hf.scoring.objects.probe_sets import ProbeC
-from editclevr_hf.scoring.objects.scorer import Options
+from editclevr_hf.scoring.objects.scorer import Options, Scorer
 from editclevr_hf.scoring.outputs import save_result, submission_beside
 from editclevr_hf.scoring.results import Result, require_replaceable
-from editclevr_hf.scoring.tasks import task_of
+from editclevr_hf.scoring.tasks import noting_empty_splits, task_of
 from editclevr_hf.specs.spec import PAIRS, PLUS
 
 
@@ -66,7 +65,8 @@ def run(
         encoder: A function or a torch module, or an `Oracle`.
         data: A built folder, a Hub id, or pairs in a `Dataset` or a dict of them by split.
         model: The name in the result; by default the encoder's.
-        submission: Where to keep the encoder's outputs, which also allows resuming.
+        submission: Where to keep the encoder's outputs, which also allows resuming. Without it,
+            nothing is written to disk.
         protocol: "paper", or "authors" for their scorer's rules.
         matching: "strict" or "soft".
         probe: "linear" or "mlp".
@@ -79,9 +79,8 @@ def run(
         The result, with every figure, its interval, and each pair's scores.
     """
     options = Options(protocol, matching, probe, probe_c)
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(submission or Path(scratch, "run.submission"))
-        return _run(encoder, data, path, options, model, limits, batch_size, revision)
+    path = Path(submission) if submission else None
+    return _run(encoder, data, path, options, model, limits, batch_size, revision)
 
 
 def run_and_save(
@@ -110,7 +109,7 @@ def run_and_save(
 def _run(
     encoder: Encoder | Oracle,
     data: Data,
-    path: Path,
+    path: Path | None,
     options: Options,
     model: str | None,
     limits: Limits | None,
@@ -126,6 +125,9 @@ def _run(
             "the probes need pairs of the train split, and this run has none"
             + f". {PLUS} takes EditCLEVR's: build that here" * bool(source.manifest.of(PLUS))
         )
+    if path is None:
+        scorer = Scorer(source, limits=limits, batch_size=batch_size, **asdict(options))
+        return noting_empty_splits(scorer.fit(encoder).score(encoder, model=model))
     with exclusive(path):  # or another run could replace the submission before it is scored
         write_encoded(encoder, source, path, model, limits, batch_size, companions)
         return score(path, source, **asdict(options))

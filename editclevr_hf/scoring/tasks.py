@@ -34,6 +34,10 @@ def _score_objects(path: Path, source: Source, options: Options, limits: Limits)
     result = scorer.fit(path).score(path)
     if not header.digests:
         logger.warning("The submission names no dataset, so only its pair ids tie it to this one.")
+    return noting_empty_splits(result)
+
+
+def noting_empty_splits(result: Result) -> Result:
     for split, size in result["split_sizes"].items():
         if not size and split not in result["limits"]:
             logger.warning(

@@ -20,7 +20,7 @@ from editclevr_hf.baselines.training import Examples, fit, seeded
 from editclevr_hf.data.sheets import contact_sheet, paint_labels
 from editclevr_hf.files import StrPath
 from editclevr_hf.metrics.inputs import as_array
-from editclevr_hf.metrics.matching import pixel_masks
+from editclevr_hf.metrics.masks import pixel_masks
 from editclevr_hf.scenes.seeds import stream
 
 _FRAMES_FOR_STATISTICS = 256

@@ -28,7 +28,7 @@ def render_pairs(
     """A dataset in memory, with a row for each pair, that `run` and the metric take.
 
     Args:
-        pairs: Each a `Pair` of a scene from `Spec.scene`, and any number of `SetAttribute`s.
+        pairs: Each a `Pair` of a scene from `Spec.scene`, and any `SetAttribute` edits.
         spec: The one that made the scenes, as for `Spec.load`.
         suite: Their name in results. Pairs called "train" or "val" serve the probes.
         engine: "fast" or "cycles".

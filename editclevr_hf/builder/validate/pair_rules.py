@@ -18,7 +18,7 @@ from editclevr_hf.data.edit_columns import describe_edits, objects_by_id, occlus
 from editclevr_hf.data.manifest import Imported, Origin, Settings
 from editclevr_hf.data.pair_rows import describe_split, scene_of
 from editclevr_hf.data.schema import Row
-from editclevr_hf.scenes.edits import FRAMES, Site
+from editclevr_hf.scenes.edits import FRAMES, VIEWPOINT, Site
 from editclevr_hf.scenes.materials import Material
 from editclevr_hf.specs.spec import Spec
 
@@ -94,7 +94,8 @@ def _check_rendering(row: Row, settings: Settings, sites: Sequence[Site]) -> Vio
     if np.array_equal(row["image_before"], row["image_after"]) and not repeats:
         yield "render seed", "both frames have the same pixels"
     lights_moved = row["lights_before"] != row["lights_after"]
-    if lights_moved if sites else moved and not settings.noop_jitter:
+    orbits = any(what == VIEWPOINT for _, what in sites)
+    if lights_moved if orbits else moved and (bool(sites) or not settings.noop_jitter):
         yield "same layout", "the camera or the lights moved"
     before, after = (objects_by_id(row, frame) for frame in FRAMES)
     if any(one["rotation"] != after.get(id, one)["rotation"] for id, one in before.items()):

@@ -81,6 +81,10 @@ def score_answers(path: Path, source: Source, limits: Limits | None = None) -> R
     tallies = {suite_of(s): _Tally.of(one, given) for s, one in asked.items() if one.image_ids}
     unread = [name for name, answer in given.items() if answer == INVALID]
     invalid = Counter(str(replies[name])[:40] for name in unread)
+    suites = {suite: {"accuracy": one.accuracy(0).estimate()} for suite, one in tallies.items()}
+    if unread or "prompt_version" in header.details or "reply" in file.columns:
+        for suite, tally in tallies.items():
+            suites[suite]["unparsed"] = tally.unparsed()
     return Result.stamped(
         QUESTIONS,
         source,
@@ -95,10 +99,7 @@ def score_answers(path: Path, source: Source, limits: Limits | None = None) -> R
             "by_suite": dict.fromkeys(tallies, 0) | Counter(suite_of(needed[n]) for n in unread),
             "commonest": dict(invalid.most_common(_INVALID_SHOWN)),
         },
-        suites={
-            suite: {"accuracy": tally.accuracy(0).estimate(), "unparsed": tally.unparsed()}
-            for suite, tally in tallies.items()
-        },
+        suites=suites,
         gaps=dict(_gaps(tallies)),
         breakdowns={suite: {"family": tally.by_family()} for suite, tally in tallies.items()},
         columns={

@@ -88,6 +88,11 @@ def write_encoded(
     digests, cases = source.manifest.digests(PAIRS), selection.chosen
     header = Header(model or name_of(encoder), digests, selection.limits, details_of(encoder))
 
+    def compact(prediction: Prediction) -> Prediction:
+        return prediction.compact(
+            lambda frame: selection.known[prediction.pair_id].labels(frame).shape
+        )
+
     def encode_again(ids: Sequence[str]) -> list[Prediction]:
         chosen = {name: selection.known[name] for name in ids}
         found = checked(encode_cases(encoder, source, chosen, batch_size, quiet=True))
@@ -103,7 +108,7 @@ def write_encoded(
             logger.info(
                 f"Resuming: {len(cases) - len(left)} of {len(cases)} pairs are in {parts.folder}."
             )
-        parts.extend(checked(encode_cases(encoder, source, left, batch_size)))
+        parts.extend(map(compact, checked(encode_cases(encoder, source, left, batch_size))))
         # Among the parts, so that a kill leaves no draft for good.
         whole = write_predictions(parts.folder / "whole", header, checked(parts.rows(set(cases))))
         make_room(path, whole, companions)

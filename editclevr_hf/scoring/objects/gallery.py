@@ -3,18 +3,18 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from editclevr_hf.files import encode_png
-from editclevr_hf.metrics.matching import Match, pixel_masks
+from editclevr_hf.metrics.masks import Masks, pixel_masks
+from editclevr_hf.metrics.matching import Match
 from editclevr_hf.metrics.outcomes import CAUSES, DecodedFrame
 from editclevr_hf.metrics.references import label_names
 from editclevr_hf.scenes.edits import FRAMES
-from editclevr_hf.scoring.objects.submissions import read_submission
+from editclevr_hf.scoring.objects.predictions import Prediction
 from editclevr_hf.scoring.pairs.summary import ScoredPair, one_of_each_cause
 
 
@@ -46,33 +46,36 @@ class DecodedPair(ScoredPair):
         return notes
 
 
-def pick_failures(
-    judged: Sequence[DecodedPair], suites: Sequence[str], submission: Path | None, *, authors: bool
-) -> list[dict[str, Any]]:
-    """One failure per cause in each of `suites`, with the masks that were matched."""
-    picked = one_of_each_cause(judged, CAUSES, suites)
-    entries = {
-        name: {
-            "pair_id": name,
-            "split": one.case.split,
-            "cause": one.cause,
-            "notes": one.misreads(),
-        }
-        for name, one in picked.items()
-    }
-    for row in read_submission(submission, only=set(picked)) if submission else ():
-        one = picked[row["pair_id"]]
+class Gallery:
+    """Draws the masks of a failure while they are at hand, if it may be one of those shown."""
+
+    def __init__(self, *, authors: bool) -> None:
+        self._authors = authors
+        self._first: dict[tuple[str, str], str] = {}  # the least id, by cause and suite
+        self._pictures: dict[str, dict[str, str]] = {}
+
+    def offer(self, one: DecodedPair, prediction: Prediction) -> None:
+        name, keys = one.case.pair_id, [(one.cause, s) for s in one.case.suites if one.cause]
+        if not (leads := [key for key in keys if name <= self._first.get(key, name)]):
+            return
+        self._first |= dict.fromkeys(leads, name)
+        pictures = self._pictures[name] = {}
         for frame, reading in zip(FRAMES, (one.before, one.after), strict=True):
-            if f"masks_{frame}" in row:
+            if (masks := prediction.frames[frame].masks) is not None:
                 shape = one.case.labels(frame).shape
-                png = encode_png(_label_map(row[f"masks_{frame}"], shape, reading.match, authors))
-                entries[row["pair_id"]][f"matched_{frame}"] = base64.b64encode(png).decode()
-    return list(entries.values())
+                png = encode_png(_label_map(masks, shape, reading.match, self._authors))
+                pictures[f"matched_{frame}"] = base64.b64encode(png).decode()
+
+    def entries(self, judged: Sequence[DecodedPair], suites: Sequence[str]) -> list[dict[str, Any]]:
+        """One failure per cause in each of `suites`, from pairs in the order of their ids."""
+        return [
+            {"pair_id": name, "split": one.case.split, "cause": one.cause, "notes": one.misreads()}
+            | self._pictures[name]
+            for name, one in one_of_each_cause(judged, CAUSES, suites).items()
+        ]
 
 
-def _label_map(
-    masks: NDArray[Any], shape: tuple[int, ...], match: Match, authors: bool
-) -> NDArray[Any]:
+def _label_map(masks: Masks, shape: tuple[int, ...], match: Match, authors: bool) -> NDArray[Any]:
     labels = np.zeros(shape, np.uint8).ravel()
     if len(masks):
         regions = pixel_masks(masks, shape, authors=authors)[1][match.mask]

@@ -1,19 +1,29 @@
 """Join predictions to a dataset's pairs, and match each frame. Nothing doubtful gets through."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from editclevr_hf.errors import InputError, error_context
+from editclevr_hf.metrics.masks import CompactMasks
 from editclevr_hf.metrics.matching import Match, match_frame, match_true_masks
+from editclevr_hf.prefetch import threaded_map
+from editclevr_hf.progress import logger
 from editclevr_hf.scoring.ids import require_ids
-from editclevr_hf.scoring.objects.predictions import Objects, require_upright
+from editclevr_hf.scoring.objects.predictions import Objects, Prediction, require_upright
 from editclevr_hf.scoring.objects.submissions import checked
 from editclevr_hf.scoring.pairs.selection import LabeledPair
 
-Matches = dict[str, list[Match]]  # by pair id, one for each frame that is needed
+
+@dataclass(frozen=True)
+class MatchedPair:
+    case: LabeledPair
+    prediction: Prediction
+    matches: list[Match]  # one for each frame that is needed
 
 
 def match_rows(
@@ -23,19 +33,40 @@ def match_rows(
     *,
     soft: bool,
     authors: bool,
-) -> Matches:
-    matches, ids, threads = {}, [], ThreadpoolController()
-    for prediction in checked(rows):
-        ids.append(prediction.pair_id)
-        if case := cases.get(prediction.pair_id):
-            # The matrices are small, and starting threads for them costs more than it saves.
-            with error_context(f"pair {case.pair_id}"), threads.limit(limits=1, user_api="blas"):
-                matches[case.pair_id] = [
-                    _match(case, frame, prediction.frames.get(frame), soft, authors)
-                    for frame in case.frames
-                ]
+    stored: bool,
+) -> Iterator[MatchedPair]:
+    """Only `stored` rows are read ahead: a user's model may write each into the same memory."""
+    ids, threads = list[str](), ThreadpoolController()
+
+    def wanted() -> Iterator[Prediction]:
+        for prediction in checked(rows):
+            ids.append(prediction.pair_id)
+            if prediction.pair_id in cases:
+                yield prediction
+
+    def match(prediction: Prediction) -> MatchedPair:
+        case, found = cases[prediction.pair_id], prediction.frames
+        with error_context(f"pair {case.pair_id}"):
+            matches = [_match(case, name, found.get(name), soft, authors) for name in case.frames]
+        return MatchedPair(case, prediction, matches)
+
+    # The matrices are small, and starting BLAS's threads for them costs more than it saves.
+    if stored:
+        with threads.limit(limits=1, user_api="blas"):
+            yield from threaded_map(match, wanted())
+    else:
+        for prediction in wanted():
+            with threads.limit(limits=1, user_api="blas"):
+                yield match(prediction)
     require_ids(ids, {name: case.split for name, case in cases.items()}, known)
-    return matches
+
+
+@cache
+def _warn_of_size(masks: tuple[int, ...], frame: tuple[int, ...]) -> None:
+    logger.warning(
+        f"Soft masks were stored compactly for frames of {masks}, and these are {frame}, so the "
+        "figures are only close. Give `write_submission` its `data` to get exact ones."
+    )
 
 
 def _match(
@@ -47,6 +78,8 @@ def _match(
     if objects.masks is not None:
         labels = case.labels(frame)
         require_upright(objects.masks.shape, labels.shape, frame)
+        if isinstance(objects.masks, CompactMasks) and objects.masks.shape[1:] != labels.shape:
+            _warn_of_size(objects.masks.shape[1:], labels.shape)
         match = match_frame(vectors, objects.masks, labels, count, soft=soft, authors=authors)
     elif len(vectors) != count:
         raise InputError(

@@ -1,6 +1,6 @@
 """What a model says about one frame, and the checks on it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.metrics.inputs import as_numbers, as_vectors, require_finite
+from editclevr_hf.metrics.masks import CompactMasks, Masks, compacted, is_large_and_soft
 from editclevr_hf.scenes.edits import FRAMES
 
 MAX_MASKS = 1024  # SAM 2 proposes a few dozen on these scenes
@@ -43,6 +44,14 @@ class Objects:
 class Prediction:
     pair_id: str
     frames: Mapping[str, Objects]  # "before", and "after" except on training rows
+
+    def compact(self, shape_of: Callable[[str], tuple[int, ...] | None]) -> "Prediction":
+        """As it is stored. `shape_of` gives a frame's height and width, where they are known."""
+        frames = dict(self.frames)
+        for frame, objects in self.frames.items():
+            if is_large_and_soft(objects.masks) and (shape := shape_of(frame)):
+                frames[frame] = Objects(objects.vectors, compacted(objects.masks, shape))
+        return Prediction(self.pair_id, frames)
 
 
 def require_limits(count: int, height: int, width: int) -> None:
@@ -80,7 +89,9 @@ def _read_objects(vectors: Any, masks: Any, frame: str) -> Objects:
         return Objects(vectors, None if masks is None else _read_masks(masks, len(vectors)))
 
 
-def _read_masks(value: Any, count: int) -> NDArray[Any]:
+def _read_masks(value: Any, count: int) -> Masks:
+    if isinstance(value, CompactMasks) and len(value) == count:
+        return value
     masks = as_numbers(value)
     if masks.ndim and not len(masks) and not count:
         return np.zeros((0, 1, 1), bool)

@@ -6,10 +6,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from editclevr_hf.errors import InputError
+from editclevr_hf.metrics.masks import CompactMasks, pixel_masks
 from editclevr_hf.progress import logger
 from editclevr_hf.scoring.headers import Header, read_header
 from editclevr_hf.scoring.objects.predictions import Prediction, read_prediction
@@ -17,7 +19,7 @@ from editclevr_hf.scoring.objects.submissions import read_submission, write_pred
 from editclevr_hf.scoring.outputs import keep_earlier
 
 SECONDS_PER_PART = 30
-_ROUNDING = 1e-4
+_ROUNDING, _COMPACT = 1e-4, 0.02
 # What half precision does to a batch of another size. Allowed where the weights' hash agrees.
 _HALF_PRECISION = 0.05
 
@@ -115,10 +117,20 @@ def _agree(first: Prediction, second: Prediction, tolerance: float) -> bool:
     for frame, objects in first.frames.items():
         other = second.frames[frame]
         for old, new in ((objects.vectors, other.vectors), (objects.masks, other.masks)):
-            if np.shape(old) != np.shape(new):
+            if not _close(old, new, tolerance):
                 return False
-            if old is not None:
-                change = np.linalg.norm(np.subtract(old, new, dtype=np.float32))
-                if change > tolerance * np.linalg.norm(old.astype(np.float32)):
-                    return False
     return True
+
+
+def _close(old: Any, new: Any, tolerance: float) -> bool:
+    if isinstance(old, CompactMasks) and new is not None and len(old) == len(new):
+        # Single pixels are rounded coarsely, but the running totals along the rows are not.
+        stretched = pixel_masks(new, old.shape[1:])[0].reshape(old.shape)
+        totals = (masks.cumsum(axis=2, dtype=np.float32) for masks in (old.values, stretched))
+        return _close(next(totals), next(totals), max(tolerance, _COMPACT))
+    if getattr(old, "shape", None) != getattr(new, "shape", None):
+        return False
+    if old is None:
+        return True
+    change = np.linalg.norm(np.subtract(old, new, dtype=np.float32))
+    return bool(change <= tolerance * np.linalg.norm(old.astype(np.float32)))

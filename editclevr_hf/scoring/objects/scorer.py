@@ -4,14 +4,14 @@ import math
 import numbers
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from editclevr_hf.arguments import whole_number
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath
 from editclevr_hf.hub.download import Data, open_source
@@ -23,11 +23,11 @@ from editclevr_hf.progress import logger
 from editclevr_hf.scoring.headers import Header, read_header
 from editclevr_hf.scoring.ids import require_ids
 from editclevr_hf.scoring.limits import Limits
-from editclevr_hf.scoring.objects import gallery
 from editclevr_hf.scoring.objects.confusion import confusions
 from editclevr_hf.scoring.objects.encoders import Encoder, Oracle, details_of, name_of
 from editclevr_hf.scoring.objects.encoding import encode_cases
-from editclevr_hf.scoring.objects.joining import Matches, match_rows
+from editclevr_hf.scoring.objects.gallery import DecodedPair, Gallery
+from editclevr_hf.scoring.objects.joining import MatchedPair, match_rows
 from editclevr_hf.scoring.objects.probe_sets import ProbeC, ProbeSet, SavedProbes
 from editclevr_hf.scoring.objects.submissions import read_pair_ids, read_submission
 from editclevr_hf.scoring.pairs import summary
@@ -65,7 +65,8 @@ class Scorer:
 
     Args:
         data: A built folder, a Hub id, or pairs in a `Dataset` or a dict of them by split.
-        protocol: As for `run`, like `matching`, `probe`, `probe_c`, `limits` and `revision`.
+        protocol: As for `run`, like `matching`, `probe`, `probe_c`, `limits`, `batch_size` and
+            `revision`.
     """
 
     def __init__(
@@ -77,9 +78,11 @@ class Scorer:
         probe: str = "linear",
         probe_c: ProbeC = 1.0,
         limits: Limits | None = None,
+        batch_size: int = 16,
         revision: str | None = None,
     ) -> None:
         self._options = Options(protocol, matching, probe, probe_c)
+        self._batch_size = whole_number("batch_size", batch_size, 1)
         self._pairs = Selection(open_source(data, revision), limits)
         self._probes: dict[str, ProbeSet] | None = None  # by training split
 
@@ -97,10 +100,11 @@ class Scorer:
             self._probes = {}
             return self
         cases = self._cases_in(self._pairs, probe_rows=True)
-        matches, probes = self._match(predictions, self._pairs, cases), {}
+        found = self._match(predictions, self._pairs, cases)
+        matches, probes = {one.case.pair_id: one.matches[0] for one in found}, {}
         for split, spec in trains.items():
             examples = [
-                (case, matches[name][0])
+                (case, matches[name])
                 for name, case in cases.items()
                 if name in matches and case.split in spec.splits
             ]
@@ -133,15 +137,14 @@ class Scorer:
                 f"{pairs.source.name} has other factors or values than the probes know"
             )
         cases = self._cases_in(pairs, probe_rows=False)
-        matches = self._match(predictions, pairs, cases)
-        if not matches:
-            raise InputError("there are no test pairs to score")
         by_split = {name: probes[spec.benchmark] for spec in pairs.specs for name in spec.splits}
-        with threadpool_limits(1):
-            judged = [
-                self._judge(cases[name], matches[name], by_split[cases[name].split])
-                for name in sorted(matches)
-            ]
+        judged, gallery = list[DecodedPair](), Gallery(authors=self._authors)
+        for found in self._match(predictions, pairs, cases):
+            judged.append(self._judge(found.case, found.matches, by_split[found.case.split]))
+            gallery.offer(judged[-1], found.prediction)
+        if not judged:
+            raise InputError("there are no test pairs to score")
+        judged.sort(key=lambda one: one.case.pair_id)
         tested = Counter(one.case.split for one in judged)
         if unread := [split for split in tested if not by_split[split]]:
             logger.warning(
@@ -176,9 +179,7 @@ class Scorer:
             left_out=sorted(self._left_out(pairs)),
             **figures,
             confusion=confusions(judged, headline_suites(figures["suites"])),
-            gallery=gallery.pick_failures(
-                judged, headline_suites(figures["suites"]), path, authors=self._authors
-            ),
+            gallery=gallery.entries(judged, headline_suites(figures["suites"])),
         )
 
     def save(self, path: StrPath) -> None:
@@ -235,7 +236,7 @@ class Scorer:
 
     def _match(
         self, predictions: Predictions, pairs: Selection, cases: Mapping[str, LabeledPair]
-    ) -> Matches:
+    ) -> Iterator[MatchedPair]:
         if isinstance(predictions, str | os.PathLike):
             path, left_out = Path(predictions), self._left_out(pairs)
             ids = read_pair_ids(path)
@@ -246,11 +247,11 @@ class Scorer:
             require_ids(ids, expected, pairs.known)
             rows: Iterable[Mapping[str, Any]] = read_submission(path, only=set(cases))
         elif callable(predictions):
-            rows = encode_cases(predictions, pairs.source, cases, batch_size=16)
+            rows = encode_cases(predictions, pairs.source, cases, self._batch_size)
         else:
             rows = predictions
-        soft = self._options.matching == "soft"
-        return match_rows(rows, cases, pairs.known, soft=soft, authors=self._authors)
+        soft, stored = self._options.matching == "soft", isinstance(predictions, str | os.PathLike)
+        return match_rows(rows, cases, pairs.known, soft=soft, authors=self._authors, stored=stored)
 
     def _probes_for(self, spec: Spec) -> ProbeSet | None:
         """Those of its own training split, or else the first that know its factors."""
@@ -260,14 +261,16 @@ class Scorer:
 
     def _judge(
         self, case: LabeledPair, matches: list[Match], probes: ProbeSet | None
-    ) -> gallery.DecodedPair:
+    ) -> DecodedPair:
         with error_context(f"pair {case.pair_id}"):
             before, after = (probes.read(m) if probes else DecodedFrame(m, None) for m in matches)
             scores, cause = judge(case.truth, before, after, authors=self._authors)
         if case.layout and probes and probes.position is not None:
             frames = before.match, after.match
             scores |= position_scores(case.truth, case.layout, probes.position, *frames)
-        return gallery.DecodedPair(case, scores, cause, before, after)
+        # Nothing later needs the vectors, which would be most of the memory.
+        before, after = (replace(x, match=x.match.with_width(0)) for x in (before, after))
+        return DecodedPair(case, scores, cause, before, after)
 
 
 def _describe_probes(used: list[ProbeSet]) -> ProbeFacts:

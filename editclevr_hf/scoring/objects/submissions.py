@@ -1,5 +1,6 @@
 """Submission files: parquet, one row per pair, with a header that says what they belong to."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -7,14 +8,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
 
 from editclevr_hf.data.parquet import opened
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath, replacing
 from editclevr_hf.hub.download import Data, open_source
+from editclevr_hf.metrics.masks import CompactMasks, Masks
 from editclevr_hf.scenes.edits import FRAMES
-from editclevr_hf.scoring.headers import Header, require_replaceable
+from editclevr_hf.scoring.headers import FORMAT_VERSION, Header, require_replaceable
 from editclevr_hf.scoring.limits import Limits, checked_limits, limits_by_split
 from editclevr_hf.scoring.objects.predictions import (
     MAX_WIDTH,
@@ -23,11 +24,12 @@ from editclevr_hf.scoring.objects.predictions import (
     require_limits,
 )
 from editclevr_hf.scoring.outputs import make_room
-from editclevr_hf.specs.spec import PAIRS
+from editclevr_hf.specs.spec import PAIRS, built_in
 
 _BYTES_PER_GROUP = 16 * 2**20
 _MAX_ARRAY_BYTES = 2**30  # parquet cannot hold a value of twice this
 _DTYPES = {"bool": "u1", "float16": "<f2", "float32": "<f4"}
+_COMPACT = "compact"  # in place of a dtype
 _ARRAY = pa.struct([("dtype", pa.string()), ("shape", pa.list_(pa.int32())), ("data", pa.binary())])
 _FIELDS = [f"{kind}_{frame}" for frame in FRAMES for kind in ("vectors", "masks")]
 _SCHEMA = pa.schema([("pair_id", pa.string()), *((name, _ARRAY) for name in _FIELDS)])
@@ -59,7 +61,19 @@ def write_submission(
     manifest = open_source(data, revision).manifest if data is not None else None
     counts = limits_by_split(limits, manifest, PAIRS) if manifest else checked_limits(limits)
     header = Header(model or Path(path).stem, manifest.digests(PAIRS) if manifest else {}, counts)
-    return write_predictions(Path(path), header, checked(rows))
+    specs = manifest.scored_with(PAIRS) if manifest else [built_in(PAIRS)]
+    shapes = {tuple(spec.resolution[::-1]) for spec in specs}
+
+    def compact(prediction: Prediction) -> Prediction:
+        """Without the frames at hand, only masks of their very size are taken to be of it."""
+
+        def shape_of(frame: str) -> tuple[int, ...] | None:
+            own = prediction.frames[frame].masks.shape[1:]
+            return own if own in shapes else None
+
+        return prediction.compact(shape_of)
+
+    return write_predictions(Path(path), header, map(compact, checked(rows)))
 
 
 def checked(rows: Iterable[Mapping[str, Any]]) -> Iterator[Prediction]:
@@ -95,22 +109,30 @@ def write_predictions(path: Path, header: Header, predictions: Iterable[Predicti
 
 
 def _write(path: Path, header: Header, predictions: Iterable[Prediction]) -> None:
-    schema = _SCHEMA.with_metadata(header.to_metadata())
+    groups = _row_groups(predictions)
+    first = next(groups)
+    compact = any(row.get("masks_before", {}).get("dtype") == _COMPACT for row in first)
+    schema = _SCHEMA.with_metadata(header.to_metadata(FORMAT_VERSION if compact else 1))
     options = {"use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
     with pq.ParquetWriter(path, schema, compression="zstd", **options) as writer:
-        group, size = [], 0
-        for prediction in predictions:
-            arrays = {
-                f"{kind}_{frame}": _pack(array)
-                for frame, objects in prediction.frames.items()
-                for kind, array in (("vectors", objects.vectors), ("masks", objects.masks))
-                if array is not None
-            }
-            group.append({"pair_id": prediction.pair_id, **arrays})
-            if (size := size + sum(len(a["data"]) for a in arrays.values())) > _BYTES_PER_GROUP:
-                writer.write_table(pa.Table.from_pylist(group, schema))
-                group, size = [], 0
-        writer.write_table(pa.Table.from_pylist(group, schema))
+        for group in itertools.chain([first], groups):
+            writer.write_table(pa.Table.from_pylist(group, schema))
+
+
+def _row_groups(predictions: Iterable[Prediction]) -> Iterator[list[dict[str, Any]]]:
+    group, size = list[dict[str, Any]](), 0
+    for prediction in predictions:
+        arrays = {
+            f"{kind}_{frame}": _pack(array)
+            for frame, objects in prediction.frames.items()
+            for kind, array in (("vectors", objects.vectors), ("masks", objects.masks))
+            if array is not None
+        }
+        group.append({"pair_id": prediction.pair_id, **arrays})
+        if (size := size + sum(len(a["data"]) for a in arrays.values())) > _BYTES_PER_GROUP:
+            yield group
+            group, size = [], 0
+    yield group
 
 
 def read_pair_ids(path: Path) -> list[str]:
@@ -133,7 +155,9 @@ def read_submission(path: Path, only: set[str] | None = None) -> Iterator[dict[s
                     yield {"pair_id": row["pair_id"], **arrays}
 
 
-def _pack(array: NDArray[Any]) -> dict[str, Any]:
+def _pack(array: Masks) -> dict[str, Any]:
+    if isinstance(array, CompactMasks):
+        return {"dtype": _COMPACT, "shape": array.shape, "data": array.to_bytes()}
     if array.dtype != bool and array.nbytes > _MAX_ARRAY_BYTES:
         raise InputError(
             f"soft masks of {array.shape} are over the limit of 1 GiB a frame; "
@@ -144,13 +168,15 @@ def _pack(array: NDArray[Any]) -> dict[str, Any]:
     return {"dtype": array.dtype.name, "shape": array.shape, "data": stored.tobytes()}
 
 
-def _unpack(stored: dict[str, Any]) -> NDArray[Any]:
+def _unpack(stored: dict[str, Any]) -> Masks:
     shape = stored["shape"]
     if len(shape) == 3:
         require_limits(*shape)
     elif shape[-1] > MAX_WIDTH:
         raise InputError(f"its vectors are {shape[-1]} wide; the limit is {MAX_WIDTH}")
     try:
+        if stored["dtype"] == _COMPACT:
+            return CompactMasks.from_bytes(stored["data"], shape)
         flat = np.frombuffer(stored["data"], _DTYPES[stored["dtype"]])
         if stored["dtype"] == "bool":
             flat = np.unpackbits(flat)[: np.prod(shape)].view(bool)

@@ -99,7 +99,7 @@ class Selection:
         stored, spec = self.source.manifest.splits[split], self.source.spec_of(split)
         role, vocabulary, checksums, found = spec.role_of(split), spec.vocabulary, [], []
         columns = _COLUMNS if spec.first_release_columns else _COLUMNS + _LATER_COLUMNS
-        for row in self.source.rows(split, columns):
+        for row in self.source.all_rows(split, columns):
             truth, tested = read_truth(row, vocabulary), role == "test"
             pair = LabeledPair(
                 row["pair_id"],
