@@ -25,7 +25,7 @@ demo: $(VENV)/.with-baselines $(DEMO_NEEDS)
 		--limit train=400 --limit val=20 --limit test_id=80 --limit cogent_ood_core=20 \
 		--limit test_noop=16 --limit test_hard=32 --limit test_cogent=32 -o runs/demo.json
 	$(BIN)/editclevr report runs/demo.json -o runs/report
-	@echo The report is runs/report/report.html
+	@echo The metrics are defined in docs/glossary.md. The report is runs/report/report.html
 
 test: $(VENV)/.with-dev blender-libraries
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile

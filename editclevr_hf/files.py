@@ -72,7 +72,9 @@ def read_arrays(path: Path, *names: str) -> list[NDArray[Any]]:
 
 def encode_png(pixels: NDArray[np.uint8] | NDArray[np.uint16]) -> bytes:
     """[H, W] or [H, W, 3]. Rows stay unfiltered: on noisy renders, a filter saves nothing."""
-    height, width = pixels.shape[:2]
+    height, width, *channels = pixels.shape
+    if channels not in ([], [3]):
+        raise ValueError(f"cannot write pixels of shape {pixels.shape}")
     values = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">")).view(np.uint8)
     rows = np.hstack([np.zeros((height, 1), np.uint8), values.reshape(height, -1)])
     header = struct.pack(">IIBB3x", width, height, 8 * pixels.itemsize, 2 * (pixels.ndim == 3))

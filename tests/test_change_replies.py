@@ -52,6 +52,15 @@ def judged(text, after=(CUBE | {"color": "blue"}, *SCENE[1:])):
         reply(ENTRY, ENTRY),
         reply({"object": "the tiny red shiny block", "Attribute": "Colour", "new value": "Blue."}),
         reply(ENTRY | {"object": {"colour": "Red", "shape": "box", "size": None, "place": [1, 2]}}),
+        f"[THINK]maybe {NOTHING}[/THINK]{RIGHT}",
+        f"[{RIGHT}]",
+        RIGHT.replace("new_value", r"new\_value").replace('"blue"}', '"blue"} // this one\n'),
+        reply(ENTRY | {"object": CUBE | {"material": "shiny metal"}, "new_value": "blue cube"}),
+        f"The sphere is present in both images. The gray cube appears darker.\n{RIGHT}",
+        f"Let me see if the sphere turned green.\nSphere:\n- No change.\n{RIGHT}",
+        "In the second image, the red cube has turned blue, with no other changes.",
+        "The only change is that the red cube is now blue instead of red. No further changes.",
+        "One object changed: the red cube turned blue in the second image.",
         "the red cube turned blue",
         "The **small red metallic cube** is now *blue*!",
         "There are three objects. The color of the cube changed from red to blue.",
@@ -81,6 +90,20 @@ def test_a_right_reply_is_read_however_it_is_written(text):
         reply(ENTRY | {"attribute": "color/shape"}),
         reply({"object": CUBE, "attribute": "color"}),
         RIGHT.replace('"new_value"', '"new_value": "green", "NEW_VALUE"'),
+        f"The red cube turned blue, or maybe green.\n{RIGHT}",
+        f"{RIGHT}\nAlternatively, the red cube might have turned green.",
+        f"{RIGHT}\nActually, nothing changed.",
+        f"{NOTHING}\nThe red cube turned blue. The cube changed.",
+        f'{RIGHT[:-1]}, "alternative": {NOTHING}}}',
+        reply(ENTRY | {"attribute": "position", "new_value": "unchanged"}),
+        reply(ENTRY | {"attribute": "present", "new_value": False}),
+        "I cannot tell whether the images are identical.",
+        "The images look the same. However, the red cube is blue in the second image.",
+        "The images are identical. The only difference is the color of the cube.",
+        "The blue cube replaced the red cube.",
+        "The red cube became less shiny.",
+        "The red cube turned blue/orange.",
+        "The red cube turned blue. Actually, green.",
         '{"changes": null}',
         changes_prompt(VOCABULARY.factors),
         "- [ ] color",
@@ -103,7 +126,13 @@ def test_a_reply_without_one_answer_is_unparsed_and_wrong(text):
 
 
 @pytest.mark.parametrize(
-    "text", [NOTHING, "```json\n[]\n```", "No changes.", "The images are identical.", "None"]
+    "text",
+    [
+        *(NOTHING, "Here is the JSON:\n```json\n[]\n```", "No changes.", "None"),
+        *("The images are identical.", "The scene is unchanged.", "I don't see any changes."),
+        *("None of the objects changed.", "No changes in color, shape, size, or material."),
+        f"The red cube is present in both images.\n{NOTHING}",
+    ],
 )
 def test_saying_that_nothing_changed_is_read(text):
     assert judged(text, SCENE) == {"false_alarm": 0, "unparsed": 0}
@@ -120,6 +149,9 @@ def test_saying_that_nothing_changed_is_read(text):
         ("The red cube grew.", "detected object"),
         ("The red cube moved.", "detected object"),
         (reply(ENTRY, ENTRY | {"object": SCENE[1]}), "detected"),
+        ("The red cube turned blue. It also moved.", "detected"),
+        ("The red cube turned blue. The sphere is no longer there.", "detected"),
+        ("The orange sphere turned blue.", "detected factor value"),
     ],
 )
 def test_each_mistake_fails_its_own_figures(text, right):

@@ -31,17 +31,23 @@ def softened(row, rng, noise):
     return row
 
 
-@pytest.mark.parametrize("noise", [0, 1])
-def test_a_submission_is_small_and_scores_as_its_rows_do(tiny_original, tmp_path, noise):
+@pytest.mark.parametrize(("noise", "tied"), [(0, False), (1, True)])
+def test_a_submission_is_small_and_scores_as_its_rows_do(
+    tiny_original, tmp_path, noise, tied, capsys
+):
     rng, rows = np.random.default_rng(0), perfect_submission_rows(tiny_original)
     rows = [softened(r, rng, noise) for r in rows if r["pair_id"].startswith(("train", "test_id"))]
-    path = ec.write_submission(tmp_path / "soft.submission", rows)
+    path = ec.write_submission(
+        tmp_path / "soft.submission", rows, data=tiny_original if tied else None
+    )
     frames = sum(key.startswith("masks") for row in rows for key in row)
     assert path.stat().st_size < 0.15e6 * frames
     for options in ({}, {"protocol": "authors"}, {"matching": "soft"}):
         whole = ec.Scorer(tiny_original, **options).fit(rows).score(rows).flat()
         stored = ec.score(path, tiny_original, **options).flat()
-        assert stored == pytest.approx(whole, rel=0, abs=0.001 if "matching" in options else 0)
+        rounded = "matching" in options and not tied
+        assert stored == pytest.approx(whole, rel=0, abs=0.001 * rounded)
+        assert ("only close" in capsys.readouterr().err) == rounded
 
 
 @pytest.mark.parametrize("authors", [False, True])
@@ -74,9 +80,9 @@ def test_a_run_without_a_submission_writes_nothing_and_gives_the_same_result(
     tiny_original, tmp_path, monkeypatch
 ):
     path = tmp_path / "bands.submission"
-    stored = ec.run(Bands(), tiny_original, limits=LIMITS, submission=path)
+    stored = ec.run(Bands(), tiny_original, limits=LIMITS, matching="soft", submission=path)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "no such folder"))
-    direct = ec.run(Bands(), tiny_original, limits=LIMITS)
+    direct = ec.run(Bands(), tiny_original, limits=LIMITS, matching="soft")
     for part in ("model", "suites", "gallery", "columns", "split_sizes", "limits", "tied_by"):
         assert direct[part] == stored[part]
     assert "matched_after" in direct["gallery"][0]

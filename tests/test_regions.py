@@ -1,5 +1,7 @@
 """Label maps and boxes in place of masks, and the figures that expose loose masks."""
 
+import itertools
+
 import numpy as np
 import pytest
 from support import FRAMES, one_hot, stored_rows
@@ -38,6 +40,12 @@ def test_a_label_map_scores_as_its_masks_do(run):
     assert masks.flat()["atomic_id/mbo"] == masks.flat()["atomic_id/miou"] == 1
     assert run(lambda v, _, mask: (v, mask)).suites == masks.suites
     assert run(lambda v, _, mask: ec.Objects(v, label_map=mask)).suites == masks.suites
+
+
+def test_a_last_vector_may_lack_pixels_in_some_frames(run):
+    spare = itertools.cycle([1, 0])
+    result = run(lambda v, _, mask: (np.vstack([v, v[: next(spare)]]), mask))
+    assert result.flat()["atomic_id/miou"] == 1
 
 
 def test_boxes_score_alike_in_pixels_and_as_fractions(run):

@@ -34,6 +34,7 @@ UNREAD = [
         "1,000",
     ),
     *("2 or 3", "2-3", "yes/no", "a large cube", "Yes, there are two."),
+    *("2 or more", "Maybe yes", "No information is given.", "Unable to tell, no photo is here."),
     *("not a cube", "more than 2", "I have no idea", "No one knows", "It isn't large"),
 ]
 

@@ -6,6 +6,7 @@ import pytest
 from support import editclevr
 
 import editclevr_hf as ec
+from editclevr_hf.reports.figures import figures_of
 
 ODD_NAME = "<b>mine</b> | *v2*\n"
 
@@ -121,3 +122,30 @@ def test_a_table_keeps_names_as_text_and_bolds_the_best_of_ours(results, tmp_pat
     assert capsys.readouterr().out.splitlines()[1].startswith("'=")
     with pytest.raises(ec.InputError, match="Did you mean 'sgia'"):
         ec.table(results, metrics="sgai")
+
+
+@pytest.mark.parametrize(
+    "variants",
+    [
+        [{"model": "org/Seed-1.0-pro"}, {"model": "org/Seed-2.0-pro"}],
+        [{"model": "m"}, {"model": "m-seed0"}],
+        [{"details": {"seed": i, "weights": name}} for i, name in enumerate(("DINO", "IMAGENET"))],
+    ],
+)
+def test_models_that_only_look_like_seeds_keep_their_rows(results, variants):
+    assert "seeds" not in ec.table([ec.Result(results[0] | one) for one in variants], "markdown")
+
+
+def test_a_table_warns_of_rows_from_other_scenes(results, capsys):
+    ec.table(results)
+    assert "different data" not in capsys.readouterr().err
+    ec.table([results[0], ec.Result(results[1] | {"dataset_digest": "another"})])
+    assert "different data" in capsys.readouterr().err
+
+
+def test_the_figures_leave_no_further_suite_out(further):
+    figures = dict(
+        figures_of([ec.run(ec.baseline("constant"), further, limits={"editclevr_tex": 0})])
+    )
+    shown = [text.get_text() for text in figures["suites"].legends[0].get_texts()]
+    assert len(shown) == 5 and "failure_causes_part2" in figures

@@ -46,7 +46,10 @@ class Source:
         specs, stored = self.manifest.scored_with(benchmark), self.manifest.splits
         if not (splits := [name for spec in specs for name in spec.splits if name in stored]):
             title = ROW_KINDS[self.manifest.spec(benchmark).task].title
-            raise InputError(f"{self.name} holds no {title} data")
+            advice = (
+                "" if self.in_memory else f"; `editclevr build --benchmark {benchmark}` adds it"
+            )
+            raise InputError(f"{self.name} holds no {title} data{advice}")
         return splits
 
     def parts_named(self, name: str) -> list[str]:

@@ -23,6 +23,8 @@ _VALUES = {
     "small": ("little",),
 }
 _FACTORS = {"color": ("colour",), "material": ("texture", "finish"), "shape": ("form",)}
+# In a world without them, these are wrong values, and must not be skipped as filler.
+_STRANGERS = {"color": "orange pink white black magenta", "shape": "cone pyramid prism torus"}
 
 
 def words_of(text: str) -> tuple[str, ...]:
@@ -40,12 +42,19 @@ class Lexicon:
             for words, value in names.items():
                 if words == words_of(value) or words not in self.values:
                     self.values[words] = factor, value
+        for factor in _STRANGERS.keys() & factors.keys():
+            for word in _STRANGERS[factor].split():
+                self.values.setdefault((word,), (factor, word))
         self.longest = max(map(len, self.values))
 
     def value(self, factor: str, text: str) -> str:
         """A word that the world lacks stays as it is, and is simply wrong."""
         words = words_of(text)
         words = words[1:] if words[1:] and words[0] in ("a", "an", "the") else words
+        if words not in self.names[factor] and all((word,) in self.values for word in words):
+            # Such as "shiny metal", or "blue cube" for a colour.
+            own = {value for f, value in (self.values[(w,)] for w in words) if f == factor}
+            words = tuple(own) if len(own) == 1 else words
         return self.names[factor].get(words, " ".join(words))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+MASKS_AT_ONCE = 32  # at the limits, each copy of them all takes gigabytes
 _BYTES_PER_PIXEL, _BYTES_PER_FRAME = 1.7, 130_000  # the room for a frame is the larger of these
 _STEPS = (255, 127, 63, 31, 15, 7)
 _ROWS_PER_SAMPLE = 16
@@ -17,13 +18,15 @@ _ROWS_PER_SAMPLE = 16
 class CompactMasks:
     """Soft masks at the frame's size, with all that scoring needs of them.
 
-    Strict matching needs each pixel's largest mask, which is kept exactly. Soft matching needs sums
-    over regions, so each pixel hands its rounding error to the next, and the errors cancel.
+    Strict matching needs each pixel's largest mask, and soft matching each mask's IoU with the true
+    objects. Both are kept exactly, the second if the objects were at hand. In the values, each
+    pixel hands its rounding error to the next, so that sums over a region hardly change.
     """
 
     winners: NDArray[np.uint16]  # [H, W]: twice the largest mask's index, plus 1 if it is above 0
     levels: NDArray[np.uint8]  # [K, H, W], from 0 to `steps`
     steps: int
+    soft_iou: NDArray[np.float64] | None = None  # [objects, K]
 
     @classmethod
     def of(cls, masks: NDArray[Any], shape: tuple[int, ...]) -> "CompactMasks":
@@ -56,15 +59,19 @@ class CompactMasks:
 
     def to_bytes(self) -> bytes:
         low, high = (part.astype(np.uint8) for part in (self.winners, self.winners >> 8))
-        return b"".join([bytes([self.steps]), *(x.tobytes() for x in (low, high, self.levels))])
+        ious = [] if self.soft_iou is None else [self.soft_iou.astype("<f8")]
+        arrays = low, high, self.levels, *ious
+        return b"".join([bytes([self.steps]), *(array.tobytes() for array in arrays)])
 
     @classmethod
     def from_bytes(cls, data: bytes, shape: list[int]) -> Self:
-        planes = np.frombuffer(data, np.uint8, offset=1).reshape(shape[0] + 2, *shape[1:])
+        size = (shape[0] + 2) * shape[1] * shape[2]
+        planes = np.frombuffer(data, np.uint8, size, offset=1).reshape(-1, *shape[1:])
+        ious = np.frombuffer(data[1 + size :], "<f8").reshape(-1, shape[0])
         winners = planes[0] | planes[1].astype(np.uint16) << 8
         if data[0] not in _STEPS or winners.max() >= 2 * shape[0]:
             raise ValueError("these are not compact masks")
-        return cls(winners, planes[2:], data[0])
+        return cls(winners, planes[2:], data[0], ious if ious.size else None)
 
 
 Masks = NDArray[Any] | CompactMasks
@@ -86,10 +93,9 @@ def is_large_and_soft(masks: Masks | None) -> bool:
     return isinstance(masks, np.ndarray) and masks.dtype != bool and masks.nbytes > _BYTES_PER_FRAME
 
 
-def compacted(masks: NDArray[Any], shape: tuple[int, ...]) -> Masks:
+def is_worth_compacting(masks: NDArray[Any], shape: tuple[int, ...]) -> bool:
     """Those with under half the pixels of a frame of `shape` stay as they are."""
-    worth_it = 2 * masks[0].size >= shape[0] * shape[1] and masks.nbytes > _room(shape)
-    return CompactMasks.of(masks, shape) if worth_it else masks
+    return bool(2 * masks[0].size >= shape[0] * shape[1] and masks.nbytes > _room(shape))
 
 
 def pixel_masks(
@@ -114,15 +120,16 @@ def pixel_masks(
     else:
         down, across = _bilinear(masks.shape[1], height), _bilinear(masks.shape[2], width).T
         soft = np.empty((len(masks), *shape), np.float32)
-        for mask, stretched in zip(masks, soft, strict=True):
-            np.matmul(down @ mask.astype(np.float32), across, out=stretched)
+        for some in (slice(i, i + MASKS_AT_ONCE) for i in range(0, len(masks), MASKS_AT_ONCE)):
+            np.matmul(down @ masks[some].astype(np.float32), across, out=soft[some])
     soft = soft.reshape(len(masks), -1)
     largest = soft.max(axis=0)
-    # One pass per mask is several times faster than argmax along this axis.
+    # This is several times faster than argmax along the first axis.
     regions, free = soft == largest, np.ones_like(largest, bool) if authors else largest > 0
-    for region in regions:
-        region &= free
-        free ^= region
+    if np.count_nonzero(regions) > len(free) or not free.all():  # ties, or bare pixels
+        for region in regions:
+            region &= free
+            free ^= region
     return soft, regions
 
 

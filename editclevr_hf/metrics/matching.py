@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from editclevr_hf.metrics.masks import Masks, pixel_masks
+from editclevr_hf.metrics.masks import CompactMasks, Masks, pixel_masks
 
 MIN_OVERLAP = 0.5
 UNASSIGNED = -1
@@ -43,6 +43,30 @@ class Match:
         return replace(self, vectors=np.zeros((len(self.mask), width), np.float32))
 
 
+class _TrueObjects:
+    def __init__(self, labels: NDArray[np.uint8], count: int) -> None:
+        self.pixels = np.flatnonzero(labels > 0)  # several times faster on booleans
+        self.owners = labels.ravel()[self.pixels] - 1
+        self._membership = np.eye(256, count, dtype=np.float32).take(self.owners, axis=0)
+        self._areas = np.bincount(self.owners, minlength=count)[:count, None].astype(np.float64)
+
+    def overlaps(self, values: NDArray[Any], areas: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+        """BO and IoU, [objects, K], from masks' `values` at our `pixels` and their whole areas."""
+        shared = (values @ self._membership).T.astype(np.float64)
+        union = self._areas + areas - shared
+        return shared / np.maximum(self._areas, 1), shared / np.maximum(union, 1)
+
+    def soft_iou(self, stretched: NDArray[Any]) -> NDArray[np.float64]:
+        return self.overlaps(stretched.take(self.pixels, axis=1), stretched.sum(axis=1))[1]
+
+
+def compact_for(masks: NDArray[Any], labels: NDArray[np.uint8], count: int) -> CompactMasks:
+    """Compact masks that match these true objects exactly as the whole ones do."""
+    stretched = pixel_masks(masks, labels.shape)[0]
+    compact = CompactMasks.of(stretched.reshape(-1, *labels.shape), labels.shape)
+    return replace(compact, soft_iou=_TrueObjects(labels, count).soft_iou(stretched))
+
+
 def match_true_masks(vectors: NDArray[np.float32]) -> Match:
     whole = np.ones(len(vectors))
     return Match(vectors, np.arange(len(vectors)), whole, whole)
@@ -61,20 +85,11 @@ def match_frame(
     matched = np.zeros((count, vectors.shape[1]), np.float32)
     if not len(masks):
         return Match(matched, np.full(count, UNASSIGNED), np.zeros(count), np.zeros(count), 0.0)
-    foreground = np.flatnonzero(labels > 0)  # several times faster on booleans
-    owners = labels.ravel()[foreground] - 1
-    membership = (owners[:, None] == np.arange(count)).astype(np.float32)
-    true_areas = membership.sum(axis=0, dtype=np.float64)[:, None]
-
-    def overlaps(planes: NDArray[Any], areas: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        shared = (planes.take(foreground, axis=1) @ membership).T.astype(np.float64)
-        return shared / np.maximum(true_areas, 1), shared / np.maximum(
-            true_areas + areas - shared, 1
-        )
-
+    true = _TrueObjects(labels, count)
     stretched, regions = pixel_masks(masks, labels.shape, authors=authors)
     areas = np.array([np.count_nonzero(region) for region in regions])
-    overlap, iou = overlaps(regions, areas)
+    on_objects = regions.take(true.pixels, axis=1)
+    overlap, iou = true.overlaps(on_objects, areas)
 
     objects = np.arange(count)
     chosen = np.full(count, UNASSIGNED)
@@ -87,7 +102,8 @@ def match_frame(
         chosen[rows] = columns
     found = (chosen != UNASSIGNED) & (overlap[objects, chosen] > 0)
     if soft:
-        weights = overlaps(stretched, stretched.sum(axis=1))[1][found]
+        stored = masks.soft_iou if isinstance(masks, CompactMasks) else None
+        weights = (true.soft_iou(stretched) if stored is None else stored)[found]
         matched[found] = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-30) @ vectors
     else:
         matched[found] = vectors[chosen[found]]
@@ -96,7 +112,7 @@ def match_frame(
         np.where(found, chosen, UNASSIGNED),
         overlap[objects, chosen] * found,
         iou[objects, chosen] * found,
-        adjusted_rand_index(owners, _clusters(regions.take(foreground, axis=1), areas)),
+        adjusted_rand_index(true.owners, _clusters(on_objects, areas)),
         float(iou.max(axis=1).mean()),
         float(iou[linear_sum_assignment(iou, maximize=True)].sum() / count),
     )

@@ -9,7 +9,7 @@ from editclevr_hf.language.wording import SYNONYMS, plural
 
 INVALID = -1
 MAX_REPLY = 100_000  # characters; a longer reply is not read
-_THINKING = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
+_THINKING = re.compile(r"[<\[◁](/?)(?:think|thinking|thought|reasoning)[>\]▷]", re.IGNORECASE)
 
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve twenty hundred"
 _NAMES = {name: name for name in ANSWERS} | {"true": "yes", "false": "no", "monkey": "monkey head"}
@@ -25,7 +25,10 @@ _CANDIDATE = re.compile(
 _PRONOUN_ONE = re.compile(r"\b((?:the|an?|that|this|which|each)(?: (?!is\b)[a-z]+){0,2}) one\b")
 # With one of these, a reply can name an answer without giving it.
 _DENIAL = re.compile(r"\b(?:not|cannot|never|neither|nor|than|at least|at most)\b|n['\u2019]t\b")
-_SHRUG = re.compile(r"\b(?:no (?:idea|answer|clue|way|one|image|response)|not sure|unsure)\b")
+_SHRUG = re.compile(
+    r"\b(?:no (?:idea|answer|clue|way|one|image|picture|response|information)|not sure|unsure"
+    r"|unable|maybe|perhaps|possibly|or (?:more|less|fewer|so))\b"
+)
 
 
 def without_thinking(reply: str) -> str:

@@ -12,6 +12,7 @@ from editclevr_hf.reports.definitions import CAUSE_TITLES
 from editclevr_hf.reports.table_formats import SUITE_TITLES
 from editclevr_hf.scoring.results import RANKED_BY, Result
 from editclevr_hf.scoring.tables import TITLES, printable
+from editclevr_hf.specs.spec import PAIRS, built_in
 
 STYLE: Any = {
     "font.size": 8,
@@ -34,20 +35,39 @@ def figures_of(group: Sequence[Result]) -> Iterator[tuple[str, Figure]]:
     metric, first = RANKED_BY[group[0].task], group[0]
     scored = [suite for suite, figures in first.suites.items() if metric in figures]
     ends = [end for gap in first["gaps"] for end in gap.split(" to ") if end != "atomic_id_core"]
-    shown = ([end for end in dict.fromkeys(ends) if end in scored] or scored)[:_MOST_SUITES]
-    if not shown:
+    paired = [end for end in dict.fromkeys(ends) if end in scored]
+    usual = built_in(PAIRS).suites if paired else ()
+    others = [suite for suite in scored if suite not in (*paired, *usual)]
+    for name, suites in (("id_against_ood", paired), ("suites", others)):
+        series = {_title(suite): [one.suites[suite] for one in group] for suite in suites}
+        yield from _dot_pages(name, group, series, "")
+    if not (shown := paired + others):
         return
-    series = {_title(s): [one.suites[s].get(metric) for one in group] for s in shown}
-    yield "id_against_ood" if ends else "suites", _dots(group, series, TITLES[metric])
-    kinds = list(first["breakdowns"][shown[0]]["edit_factor"])[: len(_MARKERS)]
     by_kind = [one["breakdowns"][shown[0]]["edit_factor"] for one in group]
-    series = {kind: [one.get(kind, {}).get(metric) for one in by_kind] for kind in kinds}
-    yield "by_edit_factor", _dots(group, series, f"{TITLES[metric]} on {_title(shown[0])}, by edit")
-    if failing := [suite for suite in shown if suite in first["failures"]]:
-        yield "failure_causes", _causes(group, failing)
+    series = {kind: [one.get(kind, {}) for one in by_kind] for kind in by_kind[0]}
+    yield from _dot_pages("by_edit_factor", group, series, f" on {_title(shown[0])}, by edit")
+    failing = [suite for suite in shown if suite in first["failures"]]
+    for suffix, suites in _pages(failing, _MOST_SUITES):
+        yield f"failure_causes{suffix}", _causes(group, suites)
     for rank, result in enumerate(group, start=1):
-        if suites := [suite for suite in shown if suite in result.get("confusion", {})]:
-            yield f"probe_confusion_{rank}", _confusion(result, suites)
+        confused = [suite for suite in shown if suite in result.get("confusion", {})]
+        for suffix, suites in _pages(confused, _MOST_SUITES):
+            yield f"probe_confusion_{rank}{suffix}", _confusion(result, suites)
+
+
+def _pages(names: list[str], size: int) -> Iterator[tuple[str, list[str]]]:
+    """What one figure cannot hold goes into further ones, named `..._part2` and so on."""
+    for number, start in enumerate(range(0, len(names), size), start=1):
+        yield f"_part{number}" * (number > 1), names[start : start + size]
+
+
+def _dot_pages(
+    name: str, group: Sequence[Result], series: dict[str, list[Any]], note: str
+) -> Iterator[tuple[str, Figure]]:
+    metric = RANKED_BY[group[0].task]
+    for suffix, keys in _pages(list(series), len(_MARKERS)):
+        some = {key: [figures.get(metric) for figures in series[key]] for key in keys}
+        yield name + suffix, _dots(group, some, TITLES[metric] + note)
 
 
 def _title(suite: str) -> str:

@@ -9,9 +9,10 @@ from typing import Any
 from editclevr_hf.progress import logger
 from editclevr_hf.scoring.results import Result
 
-_SEED_IN_NAME = re.compile(r"[-_ ,]?\(?(?<![a-z])seed[-_ =]?(\d+)\)?", re.IGNORECASE)
+_SEED_IN_NAME = re.compile(r"[-_ ,]?\(?(?<![a-z])seed[-_ =]?(\d+)(?!\.?\d)\)?", re.IGNORECASE)
+_HASH = re.compile(r"[0-9a-f]+")
 # Details that follow from a seed, or that change no figure.
-_VARYING = {"seed", "weights", "curve", "flops_per_step", "digest", "digests", "device"}
+_VARYING = {"seed", "curve", "flops_per_step", "digest", "digests", "device"}
 
 
 def by_seed(results: Sequence[Result]) -> list[tuple[str, list[Result]]]:
@@ -23,7 +24,9 @@ def by_seed(results: Sequence[Result]) -> list[tuple[str, list[Result]]]:
         alike[name, json.dumps(rest, sort_keys=True)].append(result)
     groups = []
     for (name, _), members in alike.items():
-        if members[1:] and len({str(_seeds(one)) for one in members}) == len(members):
+        seeds = [_seeds(one) for one in members]
+        stated_alike = len({str([len(place) for place in own]) for own in seeds}) == 1
+        if members[1:] and stated_alike and len(set(map(str, seeds))) == len(members):
             groups.append((name, members))
             continue
         if members[1:]:
@@ -47,14 +50,19 @@ def data_of(result: Result) -> Any:
 def _without_seeds(value: Any) -> Any:
     if not isinstance(value, Mapping):
         return value
-    return {key: _without_seeds(item) for key, item in value.items() if key not in _VARYING}
+    return {
+        key: _without_seeds(item)
+        for key, item in value.items()
+        if key not in _VARYING and not (key == "weights" and _HASH.fullmatch(str(item)))
+    }
 
 
 def _seeds(result: Result) -> list[Any]:
     def within(value: Any) -> list[Any]:
         if not isinstance(value, Mapping):
             return []
-        return [value.get("seed"), *(seed for item in value.values() for seed in within(item))]
+        own = [value["seed"]] if "seed" in value else []
+        return [*own, *(seed for item in value.values() for seed in within(item))]
 
     settings = result.get("split_settings", {})
     scored = [settings.get(split) for split, size in sorted(result["split_sizes"].items()) if size]

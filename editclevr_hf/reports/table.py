@@ -12,7 +12,9 @@ from editclevr_hf.progress import logger
 from editclevr_hf.reports.published import published
 from editclevr_hf.reports.seeds import by_seed, data_of
 from editclevr_hf.reports.table_formats import FORMATS, Cell, Column, TableRow
+from editclevr_hf.scoring.printing import mask_warning
 from editclevr_hf.scoring.results import Result, as_result, headline_suites
+from editclevr_hf.scoring.tables import printable
 from editclevr_hf.specs.tables import one_of
 
 _USUAL_METRICS = {
@@ -20,8 +22,9 @@ _USUAL_METRICS = {
     "changes": ("change_exact", "false_alarm"),
     "answers": ("accuracy",),
 }
-_LOWER_IS_BETTER = {"ned", "low_confidence", "position_error", "false_alarm", "unparsed"}
-_NEVER_BEST = {"invariance"}  # constant vectors would win
+_LOWER_IS_BETTER = {"ned", "position_error", "false_alarm", "unparsed"}
+# Constant vectors would win the first three, and masks that fill the frame the others.
+_NEVER_BEST = {"invariance", "uop", "nfp", "coverage", "match_bo", "low_confidence"}
 
 
 def table(
@@ -51,8 +54,11 @@ def table(
         raise InputError("a table needs at least one result")
     columns, groups = _columns(loaded, suites, metrics), by_seed(loaded)
     for task in {result.task for result in loaded}:
-        if len({json.dumps([x.setting, data_of(x)]) for x in loaded if x.task == task}) > 1:
+        if len({_basis(members) for _, members in groups if members[0].task == task}) > 1:
             logger.warning("The table sets results of different data or protocols side by side.")
+    for name, members in groups:
+        if warning := next(filter(None, map(mask_warning, members)), None):
+            logger.warning(f"{printable(name)}: {warning}")
     rows = [
         TableRow(name, len(members), {c: cell for c in columns if (cell := _cell(members, *c))})
         for name, (_, members) in zip(_distinct_names(groups), groups, strict=True)
@@ -63,6 +69,12 @@ def table(
         for cell in cells:
             cell.best = len(cells) > 1 and round(cell.mean, 3) == best
     return write(columns, rows, _papers_rows(loaded, columns) if paper else [])
+
+
+def _basis(members: Sequence[Result]) -> str:
+    """What a row was scored on, and how."""
+    digests = {json.dumps(one.scored_digests() or one["dataset_digest"]) for one in members}
+    return json.dumps([members[0].setting, data_of(members[0]), sorted(digests)])
 
 
 def _columns(

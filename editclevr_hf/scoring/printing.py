@@ -22,9 +22,13 @@ Content = Mapping[str, Any]
 
 
 def pair_blocks(result: Content) -> Iterator[str]:
-    for metrics in _PAIR_TABLES:
-        if rows := _suite_rows(result, metrics):
-            yield plain_table([["suite", "pairs", *(TITLES[metric] for metric in metrics)], *rows])
+    yield from _suite_tables(result, _PAIR_TABLES)
+    if covered := [
+        f"{figures['sgia']['n']} of {suite}"
+        for suite, figures in result["suites"].items()
+        if "sgia" in figures and figures["sgia"]["n"] < figures["sgia_all"]["n"]
+    ]:
+        yield f"SGIA and ΔSGIA count only the pairs that are covered: {', '.join(covered)}."
     yield from _gaps(result, _PAIR_TABLES[0][:3])
     further = {f" of {split}": one for split, one in result.get("further_probes", {}).items()}
     for whose, probes in ({"": result} | further).items():
@@ -53,9 +57,7 @@ def mask_warning(result: Content) -> str | None:
 
 
 def change_blocks(result: Content) -> Iterator[str]:
-    for metrics in _CHANGE_TABLES:
-        if rows := _suite_rows(result, metrics):
-            yield plain_table([["suite", "pairs", *(TITLES[metric] for metric in metrics)], *rows])
+    yield from _suite_tables(result, _CHANGE_TABLES)
     yield from _gaps(result, ["change_exact"])
 
 
@@ -87,6 +89,13 @@ def answer_blocks(result: Content) -> Iterator[str]:
         yield printable(
             f"Invalid, with no answer or several, counted as wrong: {count}: {examples}"
         )
+
+
+def _suite_tables(result: Content, tables: Sequence[Sequence[str]]) -> Iterator[str]:
+    present = {metric for figures in result["suites"].values() for metric in figures}
+    for metrics in ([metric for metric in table if metric in present] for table in tables):
+        if rows := _suite_rows(result, metrics):
+            yield plain_table([["suite", "pairs", *(TITLES[metric] for metric in metrics)], *rows])
 
 
 def _suite_rows(result: Content, metrics: Sequence[str]) -> list[list[str]]:

@@ -9,7 +9,7 @@ from typing import Any
 from editclevr_hf.language.lexicon import Lexicon, lexicon_of, words_of
 from editclevr_hf.language.prompts import MOVED, POSITION, PRESENCE
 from editclevr_hf.metrics.changes.claims import EVENTS, HEDGES, Claim, Unreadable
-from editclevr_hf.metrics.changes.sentences import read_description, read_sentences
+from editclevr_hf.metrics.changes.sentences import contradicts, read_description, read_sentences
 from editclevr_hf.metrics.replies import MAX_REPLY, without_thinking
 from editclevr_hf.scenes.world import Factors
 
@@ -18,6 +18,7 @@ _BRACKET = re.compile(r"[\[\]{}]")
 _MAX_DEPTH = 16
 _PYTHON = {"None": "null", "True": "true", "False": "false"}
 _QUOTES = str.maketrans("'\u2018\u2019\u201c\u201d", '"' * 5)
+_DENIALS = {"unchanged", "same", "not", "no", "none", "false"}
 _KEYS = {
     "changes": ("changes", "change", "edits", "differences"),
     "object": ("object", "obj", "target", "item"),
@@ -37,9 +38,10 @@ def read_changes(reply: str, factors: Factors) -> list[Claim] | None:
 
 
 def _read(text: str, lexicon: Lexicon) -> list[Claim]:
-    prose, blocks = _split(text)
+    passages, blocks = _split(text)
+    prose = "\n".join(passages)
     lists, entries = list[list[Claim]](), list[Claim]()
-    wordy = set(words_of(prose)) - {"json", "changes", "answer"}
+    wordy = set(words_of(prose)) - {"json", "changes", "answer", "here", "is", "the"}
     for document in map(_parse, blocks):
         if document == [] and wordy:
             continue  # more likely a checkbox than an answer
@@ -50,17 +52,16 @@ def _read(text: str, lexicon: Lexicon) -> list[Claim]:
     answers = [*lists, *[sorted(entries)] * bool(entries)]
     if not answers:
         return read_sentences(prose, lexicon)
-    stated = {(claim.attribute, claim.value) for claim in answers[0]}
-    told = []
-    with suppress(Unreadable):
-        told = read_sentences(prose, lexicon)
-    others = [c for c in told if not c.implied and (c.attribute, c.value) not in stated]
-    if others or any(answer != answers[0] for answer in answers):
+    if (
+        any(answer != answers[0] for answer in answers)
+        or contradicts("\n".join(passages[:-1]), answers[0], lexicon, follows=False)
+        or contradicts(passages[-1], answers[0], lexicon, follows=True)
+    ):
         raise Unreadable
     return answers[0]
 
 
-def _split(text: str) -> tuple[str, list[str]]:
+def _split(text: str) -> tuple[list[str], list[str]]:
     """The prose, and the blocks that look like JSON. One that is cut off spoils the reply."""
     prose, blocks, end = [], [], 0
     while opening := _OPENING.search(text, end):
@@ -73,12 +74,13 @@ def _split(text: str) -> tuple[str, list[str]]:
         if depth:
             raise Unreadable
         blocks.append(text[opening.start() : (end := bracket.end())])
-    return "\n".join([*prose, text[end:]]), blocks
+    return [*prose, text[end:]], blocks
 
 
 def _parse(block: str) -> Any:
     """JSON; or as Python or JavaScript would write it."""
-    mended = re.sub(r"([{,]\s*)(\w+)(?=\s*:)", r'\1"\2"', block.translate(_QUOTES))
+    mended = re.sub(r"//.*|\\(?=_)", "", block.translate(_QUOTES))  # comments, Markdown's escapes
+    mended = re.sub(r"([{,]\s*)(\w+)(?=\s*:)", r'\1"\2"', mended)
     mended = re.sub(
         r",(?=\s*[]}])|\b(?:None|True|False)\b", lambda m: _PYTHON.get(m[0], ""), mended
     )
@@ -109,12 +111,15 @@ def _field(table: dict[str, Any], field: str) -> Any:
 def _listed(document: Any) -> list[Any] | None:
     """None for JSON that is about something else, such as a list of the objects."""
     if isinstance(document, list):
+        if len(document) == 1 and isinstance(document[0], dict) and _has(document[0], "changes"):
+            return _listed(document[0])
         is_entry = (isinstance(one, dict) and _has(one, "value") for one in document)
         return document if not document or any(is_entry) else None
     if not _has(document, "changes"):
         inner = next(iter(document.values()), None)
         return _listed(inner) if len(document) == 1 and isinstance(inner, dict) else None
-    if not isinstance(listed := _field(document, "changes"), list | dict):
+    rivals = (isinstance(one, dict) and _has(one, "changes") for one in document.values())
+    if not isinstance(listed := _field(document, "changes"), list | dict) or any(rivals):
         raise Unreadable
     return listed if isinstance(listed, list) else [listed]
 
@@ -130,6 +135,10 @@ def _claim(entry: Any, lexicon: Lexicon) -> Claim:
         raise Unreadable
     named = tuple(sorted(_description(_field(entry, "object"), lexicon)))
     attribute, value = " ".join(words_of(_one(_field(entry, "attribute")))), _field(entry, "value")
+    if attribute in EVENTS:
+        words = set() if value is None else {*words_of(str(value))} - {"new"}
+        if words & _DENIALS or any(EVENTS[w] != EVENTS[attribute] for w in words & {*EVENTS}):
+            raise Unreadable
     if EVENTS.get(attribute, ("",))[0] == POSITION:
         return Claim(named, POSITION, MOVED)
     if attribute in (PRESENCE, "existence", *EVENTS):

@@ -8,9 +8,17 @@ Each word of a clause that matters becomes a letter, and a small grammar is matc
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 
 from editclevr_hf.language.lexicon import Lexicon, words_of
 from editclevr_hf.metrics.changes.claims import EVENTS, HEDGES, Claim, Unreadable
+from editclevr_hf.metrics.changes.clauses import (
+    clauses_of,
+    hints_at_a_change,
+    says_nothing_changed,
+    simplified,
+)
 
 _LETTERS = {
     word: letter
@@ -18,12 +26,12 @@ _LETTERS = {
         "N": "object thing item one",
         "D": "the a an",
         "C": "turned turns became becomes become changed changes change changing now replaced "
-        "transformed switched made went",
+        "transformed switched made went got",
         "T": "to into with by",
         "O": "from",
         "S": "left right behind front beside near next between",
         "X": " ".join(HEDGES),
-        "!": "not no never t nothing neither nor cannot unchanged same",
+        "!": "not no never t nothing neither nor cannot unchanged same less non",
     }.items()
     for word in words.split()
 }
@@ -39,35 +47,72 @@ _HAPPENED = [
     re.compile(rf"C?{_SUBJECT}C*(?P<event>E)(?:[OT]?D?[CE])*{_BESIDE}[OT]?D?"),
     re.compile(rf"C?D?(?P<event>E){_SUBJECT}[CE]*{_BESIDE}[OT]?D?"),
 ]
-_NOTHING = re.compile(
-    r"\b(?:no (?:\w+ )?(?:change|difference)s?"
-    r"|(?:nothing|no objects?) (?:\w+ ){0,4}(?:changed|different)"
-    r"|(?:images|pictures|scenes|frames|they) (?:are|look) (?:exactly )?(?:identical|the same))\b"
-    r"|^(?:none|nothing)$"
-)
-_OF_A_PART = re.compile(r"\b(?:else|other|others|otherwise|except|besides|apart|background)\b")
-_JOINS = {"and", "while", "but", ","}
-
 _Token = tuple[str, str, str]  # its letter, and a factor and a value where it has them
 
 
+@dataclass(frozen=True)
+class _Clause:
+    text: str
+    tokens: list[_Token]
+    letters: str
+    claims: list[Claim] | None  # None if it tells of a change in words that we cannot follow
+    nothing_changed: bool
+    is_question: bool
+
+
 def read_sentences(text: str, lexicon: Lexicon) -> list[Claim]:
-    claims, nothing = list[Claim](), False
-    for sentence in re.split(r"(?<=[.;!?\n])", text):
-        for words in _clauses(sentence):
-            tokens, plain = list(_tokens(words, lexicon)), " ".join(words)
-            letters = "".join(token[0] for token in tokens)
-            says_nothing = _NOTHING.search(plain) and not _OF_A_PART.search(plain)
-            if says_nothing and not {*letters} & {*"VF"}:
-                nothing, found = True, []
-            elif not (found := _claims_of(tokens, letters)) and not {*letters} >= {*"XV"}:
-                continue
-            if "X" in letters or sentence.endswith("?"):
-                raise Unreadable
-            claims += found
-    if nothing == bool(claims):
+    claims, nothing, hint = list[Claim](), False, False
+    for one in _read_clauses(text, lexicon):
+        answers, hedges = one.claims or one.nothing_changed, "X" in one.letters
+        if one.claims is None or (hedges and "V" in one.letters):
+            raise Unreadable
+        if answers and (hedges or one.is_question):
+            raise Unreadable
+        claims += one.claims
+        nothing |= one.nothing_changed
+        hint |= hints_at_a_change(one.text, "V" in one.letters)
+    if nothing == bool(claims) or (nothing and hint):
         raise Unreadable
     return claims
+
+
+def contradicts(text: str, answer: list[Claim], lexicon: Lexicon, *, follows: bool) -> bool:
+    """Whether prose gives another answer than its JSON. Before it, "no change" may be of a part."""
+    stated = {(claim.attribute, claim.value) for claim in answer}
+    for one in _read_clauses(text, lexicon):
+        if "if" in one.text.split() or one.is_question:
+            continue
+        told = {(c.attribute, c.value) for c in one.claims or () if c.object and not c.implied}
+        if told - stated:
+            return True
+        if follows and answer and one.nothing_changed:
+            return True
+        if "X" in one.letters and ("C" in one.letters or not one.letters.strip("XV")):
+            offered = one.tokens[one.letters.find("C") + 1 :]
+            if any(letter == "V" and (f, value) not in stated for letter, f, value in offered):
+                return True
+    return False
+
+
+def _read_clauses(text: str, lexicon: Lexicon) -> Iterator[_Clause]:
+    for sentence in re.split(r"(?<=[.;!?\n])", text):
+        for clause in clauses_of(sentence, _is_verb):
+            tokens = list(_tokens(words := simplified(clause), lexicon))
+            letters = "".join(token[0] for token in tokens)
+            named = {factor for letter, factor, _ in tokens if letter == "F"}
+            nothing = "V" not in letters and named in (set(), {*lexicon.names})
+            claims: list[Claim] | None = None
+            if nothing := nothing and says_nothing_changed(clause):
+                claims = []
+                letters = letters.replace("FXF", "FF")  # as in "shape or size"
+            elif "replaced" not in words or {"by", "with"} & {*words}:  # else the new one is first
+                with suppress(Unreadable):
+                    claims = _claims_of(tokens, letters)
+            yield _Clause(clause, tokens, letters, claims, nothing, sentence.endswith("?"))
+
+
+def _is_verb(word: str) -> bool:
+    return _LETTERS.get(word) in ("C", "!") or word in EVENTS or word in _RESIZED
 
 
 def read_description(text: str, lexicon: Lexicon) -> dict[str, str]:
@@ -76,20 +121,6 @@ def read_description(text: str, lexicon: Lexicon) -> dict[str, str]:
     if len(letters) > _MAX_LETTERS or not (found := re.fullmatch(_SUBJECT, letters)):
         raise Unreadable
     return _values(tokens, found, "subject")
-
-
-def _clauses(sentence: str) -> Iterator[list[str]]:
-    """A clause ends where one that has a verb is joined to a new subject."""
-    words = [word for part in sentence.split(",") for word in (*words_of(part), ",")]
-    clause, has_verb, joined = list[str](), False, False
-    for word in words:
-        if joined and has_verb and word in ("the", "a", "an", "nothing", "no", "everything", "all"):
-            yield clause
-            clause, has_verb = [], False
-        if not (joined := word in _JOINS):
-            clause.append(word)
-            has_verb |= _LETTERS.get(word) in ("C", "!") or word in EVENTS or word in _RESIZED
-    yield clause
 
 
 def _tokens(words: Sequence[str], lexicon: Lexicon) -> Iterator[_Token]:

@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,7 @@ from editclevr_hf.prefetch import prefetched
 from editclevr_hf.progress import logger, progress_bar
 from editclevr_hf.scoring.headers import Header, require_replaceable
 from editclevr_hf.scoring.limits import Limits
+from editclevr_hf.scoring.objects.compacting import compacted
 from editclevr_hf.scoring.objects.controls import GroundTruth
 from editclevr_hf.scoring.objects.encoders import (
     Encoder,
@@ -30,7 +32,7 @@ from editclevr_hf.scoring.objects.encoders import (
     name_of,
 )
 from editclevr_hf.scoring.objects.predictions import Prediction, require_upright
-from editclevr_hf.scoring.objects.regions import masks_of
+from editclevr_hf.scoring.objects.regions import LabelMaps, masks_of
 from editclevr_hf.scoring.objects.resuming import Parts
 from editclevr_hf.scoring.objects.submissions import checked, write_predictions
 from editclevr_hf.scoring.outputs import make_room
@@ -88,11 +90,6 @@ def write_encoded(
     digests, cases = source.manifest.digests(PAIRS), selection.chosen
     header = Header(model or name_of(encoder), digests, selection.limits, details_of(encoder))
 
-    def compact(prediction: Prediction) -> Prediction:
-        return prediction.compact(
-            lambda frame: selection.known[prediction.pair_id].labels(frame).shape
-        )
-
     def encode_again(ids: Sequence[str]) -> list[Prediction]:
         chosen = {name: selection.known[name] for name in ids}
         found = checked(encode_cases(encoder, source, chosen, batch_size, quiet=True))
@@ -108,7 +105,8 @@ def write_encoded(
             logger.info(
                 f"Resuming: {len(cases) - len(left)} of {len(cases)} pairs are in {parts.folder}."
             )
-        parts.extend(map(compact, checked(encode_cases(encoder, source, left, batch_size))))
+        found = checked(encode_cases(encoder, source, left, batch_size))
+        parts.extend(compacted(one, selection.known.get) for one in found)
         # Among the parts, so that a kill leaves no draft for good.
         whole = write_predictions(parts.folder / "whole", header, checked(parts.rows(set(cases))))
         make_room(path, whole, companions)
@@ -130,6 +128,7 @@ def encode_cases(
         return
     frames, row = _frames(source, cases), dict[str, Any]()
     total = sum(len(case.frames) for case in cases.values())
+    label_maps = LabelMaps(math.inf if quiet else total)  # a quiet call repeats a few frames
     with progress_bar("Encoding", total, "frames", shown=not quiet) as bar:
         for batch in prefetched(iter(lambda: list(itertools.islice(frames, batch_size)), [])):
             images = [image for _, _, image in batch]
@@ -138,7 +137,7 @@ def encode_cases(
             for (case, frame, image), objects in zip(batch, found, strict=True):
                 with error_context(f"pair {case.pair_id}"):
                     with error_context(f"masks_{frame}"):
-                        masks = masks_of(objects, image.size)
+                        masks = masks_of(objects, image.size, label_maps)
                     require_upright(getattr(masks, "shape", ()), image.size[::-1], frame)
                 row |= {f"vectors_{frame}": objects.vectors, f"masks_{frame}": masks}
                 if frame == case.frames[-1]:

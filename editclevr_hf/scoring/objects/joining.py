@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -36,12 +35,14 @@ def match_rows(
     stored: bool,
 ) -> Iterator[MatchedPair]:
     """Only `stored` rows are read ahead: a user's model may write each into the same memory."""
-    ids, threads = list[str](), ThreadpoolController()
+    ids, rounded, threads = list[str](), list[str](), ThreadpoolController()
 
     def wanted() -> Iterator[Prediction]:
         for prediction in checked(rows):
             ids.append(prediction.pair_id)
-            if prediction.pair_id in cases:
+            if case := cases.get(prediction.pair_id):
+                if not rounded and _needs_rounded_values(prediction, case, soft):
+                    rounded.append(case.pair_id)
                 yield prediction
 
     def match(prediction: Prediction) -> MatchedPair:
@@ -59,14 +60,18 @@ def match_rows(
             with threads.limit(limits=1, user_api="blas"):
                 yield match(prediction)
     require_ids(ids, {name: case.split for name, case in cases.items()}, known)
+    if rounded:
+        logger.warning(
+            f"Soft masks, such as those of {rounded[0]}, were rounded when they were stored, so "
+            "these figures are only close. Give `write_submission` its `data` to get exact ones."
+        )
 
 
-@cache
-def _warn_of_size(masks: tuple[int, ...], frame: tuple[int, ...]) -> None:
-    logger.warning(
-        f"Soft masks were stored compactly for frames of {masks}, and these are {frame}, so the "
-        "figures are only close. Give `write_submission` its `data` to get exact ones."
-    )
+def _needs_rounded_values(prediction: Prediction, case: LabeledPair, soft: bool) -> bool:
+    masks = prediction.frames["before"].masks
+    if not isinstance(masks, CompactMasks) or masks.soft_iou is not None:
+        return False
+    return soft or masks.shape[1:] != case.labels("before").shape
 
 
 def _match(
@@ -78,8 +83,6 @@ def _match(
     if objects.masks is not None:
         labels = case.labels(frame)
         require_upright(objects.masks.shape, labels.shape, frame)
-        if isinstance(objects.masks, CompactMasks) and objects.masks.shape[1:] != labels.shape:
-            _warn_of_size(objects.masks.shape[1:], labels.shape)
         match = match_frame(vectors, objects.masks, labels, count, soft=soft, authors=authors)
     elif len(vectors) != count:
         raise InputError(

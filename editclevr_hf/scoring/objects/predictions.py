@@ -1,6 +1,6 @@
 """What a model says about one frame, and the checks on it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,14 +9,17 @@ from numpy.typing import NDArray
 
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.metrics.inputs import as_numbers, as_vectors, require_finite
-from editclevr_hf.metrics.masks import CompactMasks, Masks, compacted, is_large_and_soft
+from editclevr_hf.metrics.masks import (
+    MASKS_AT_ONCE,
+    CompactMasks,
+    Masks,
+)
 from editclevr_hf.scenes.edits import FRAMES
 
 MAX_MASKS = 1024  # SAM 2 proposes a few dozen on these scenes
 MAX_MASK_SIDE = 1024
 MAX_WIDTH = 65_536
 _MAX_ASPECT = 16  # that of the widest frame
-_MASKS_AT_ONCE = 32
 _ROUNDING = 1e-3  # softmax in half precision overshoots 1 by about this much
 
 
@@ -44,14 +47,6 @@ class Objects:
 class Prediction:
     pair_id: str
     frames: Mapping[str, Objects]  # "before", and "after" except on training rows
-
-    def compact(self, shape_of: Callable[[str], tuple[int, ...] | None]) -> "Prediction":
-        """As it is stored. `shape_of` gives a frame's height and width, where they are known."""
-        frames = dict(self.frames)
-        for frame, objects in self.frames.items():
-            if is_large_and_soft(objects.masks) and (shape := shape_of(frame)):
-                frames[frame] = Objects(objects.vectors, compacted(objects.masks, shape))
-        return Prediction(self.pair_id, frames)
 
 
 def require_limits(count: int, height: int, width: int) -> None:
@@ -105,9 +100,8 @@ def _read_masks(value: Any, count: int) -> Masks:
     require_limits(*masks.shape)
     if masks.dtype == bool:
         return masks
-    # A few at a time: at the limits, each copy of them all takes gigabytes.
     low, high, total, binary = np.inf, -np.inf, np.zeros(masks.shape[1:], np.float32), True
-    for part in np.split(masks, range(_MASKS_AT_ONCE, count, _MASKS_AT_ONCE)):
+    for part in np.split(masks, range(MASKS_AT_ONCE, count, MASKS_AT_ONCE)):
         require_finite(wide := part.astype(np.float32))
         low, high = min(low, wide.min()), max(high, wide.max())
         total += wide.sum(axis=0)

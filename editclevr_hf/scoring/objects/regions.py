@@ -9,8 +9,38 @@ from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.metrics.inputs import as_numbers, require_finite
 from editclevr_hf.scoring.objects.predictions import Objects, require_limits
 
+_FRAMES_TO_TELL = 64
 
-def masks_of(objects: Objects, size: tuple[int, int]) -> Any:
+
+class LabelMaps:
+    """Tells whether an encoder's label maps count its vectors from 1.
+
+    Labels from 0 to K - 1 would fit too, with every vector given its neighbour's mask. They look
+    like a last vector without pixels, so some early frame must show that the encoder uses K.
+    """
+
+    def __init__(self, frames: float) -> None:
+        self._patience, self._shown, self._doubted = min(frames, _FRAMES_TO_TELL), False, False
+
+    def masks_of(self, labels: NDArray[Any], count: int) -> NDArray[np.bool_]:
+        if labels.ndim != 2 or not labels.size or labels.dtype.kind not in "iu":
+            raise InputError(
+                f"expected integers [h, w], not {labels.dtype} of shape {labels.shape}"
+            )
+        require_limits(count, *labels.shape)
+        low, high = labels.min(), labels.max()
+        self._shown |= bool(0 < high == count)
+        self._patience -= 1
+        self._doubted |= bool(low == 0 and high < count)
+        if low < 0 or high > count or (self._doubted and not self._shown and self._patience <= 0):
+            raise InputError(
+                f"it runs from {low} to {high}, for {count} vectors. 0 is for no object, and i + 1 "
+                "for vector i: add 1 to an argmax, and drop a last vector that never has a pixel"
+            )
+        return np.asarray(labels == np.arange(1, count + 1)[:, None, None])
+
+
+def masks_of(objects: Objects, size: tuple[int, int], label_maps: LabelMaps) -> Any:
     """Either may also stand in the masks' place, where its shape tells which it is."""
     masks, label_map, boxes = objects.masks, objects.label_map, objects.boxes
     if masks is None and label_map is None and boxes is None:
@@ -27,23 +57,9 @@ def masks_of(objects: Objects, size: tuple[int, int]) -> Any:
             return masks
     if label_map is not None:
         with error_context("label map"):
-            return _from_label_map(as_numbers(label_map), count)
+            return label_maps.masks_of(as_numbers(label_map), count)
     with error_context("boxes"):
         return _from_boxes(as_numbers(boxes).astype(float), count, size)
-
-
-def _from_label_map(labels: NDArray[Any], count: int) -> NDArray[np.bool_]:
-    if labels.ndim != 2 or not labels.size or labels.dtype.kind not in "iu":
-        raise InputError(f"expected integers [h, w], not {labels.dtype} of shape {labels.shape}")
-    require_limits(count, *labels.shape)
-    low, high = labels.min(), labels.max()
-    # Labels from 0 to K - 1 would fit the rule too, with every vector given its neighbour's mask.
-    if low < 0 or high > count or (low == 0 and high < count):
-        raise InputError(
-            f"it runs from {low} to {high}, for {count} vectors. 0 is for no object, and i + 1 for "
-            "vector i: add 1 to an argmax, and drop a last vector that has no pixel"
-        )
-    return np.asarray(labels == np.arange(1, count + 1)[:, None, None])
 
 
 def _from_boxes(boxes: NDArray[Any], count: int, size: tuple[int, int]) -> NDArray[np.bool_]:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from editclevr_hf.metrics.masks import CompactMasks, Masks
 from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.scoring.headers import FORMAT_VERSION, Header, require_replaceable
 from editclevr_hf.scoring.limits import Limits, checked_limits, limits_by_split
+from editclevr_hf.scoring.objects.compacting import compacted
 from editclevr_hf.scoring.objects.predictions import (
     MAX_WIDTH,
     Prediction,
@@ -24,7 +26,8 @@ from editclevr_hf.scoring.objects.predictions import (
     require_limits,
 )
 from editclevr_hf.scoring.outputs import make_room
-from editclevr_hf.specs.spec import PAIRS, built_in
+from editclevr_hf.scoring.pairs.selection import Selection
+from editclevr_hf.specs.spec import PAIRS
 
 _BYTES_PER_GROUP = 16 * 2**20
 _MAX_ARRAY_BYTES = 2**30  # parquet cannot hold a value of twice this
@@ -58,22 +61,13 @@ def write_submission(
     Returns:
         The submission's path.
     """
-    manifest = open_source(data, revision).manifest if data is not None else None
+    source = open_source(data, revision) if data is not None else None
+    manifest = source.manifest if source else None
     counts = limits_by_split(limits, manifest, PAIRS) if manifest else checked_limits(limits)
     header = Header(model or Path(path).stem, manifest.digests(PAIRS) if manifest else {}, counts)
-    specs = manifest.scored_with(PAIRS) if manifest else [built_in(PAIRS)]
-    shapes = {tuple(spec.resolution[::-1]) for spec in specs}
-
-    def compact(prediction: Prediction) -> Prediction:
-        """Without the frames at hand, only masks of their very size are taken to be of it."""
-
-        def shape_of(frame: str) -> tuple[int, ...] | None:
-            own = prediction.frames[frame].masks.shape[1:]
-            return own if own in shapes else None
-
-        return prediction.compact(shape_of)
-
-    return write_predictions(Path(path), header, map(compact, checked(rows)))
+    known = cache(lambda: Selection(source, None).known if source else {})
+    stored = (compacted(one, lambda name: known().get(name)) for one in checked(rows))
+    return write_predictions(Path(path), header, stored)
 
 
 def checked(rows: Iterable[Mapping[str, Any]]) -> Iterator[Prediction]:
@@ -111,7 +105,7 @@ def write_predictions(path: Path, header: Header, predictions: Iterable[Predicti
 def _write(path: Path, header: Header, predictions: Iterable[Prediction]) -> None:
     groups = _row_groups(predictions)
     first = next(groups)
-    compact = any(row.get("masks_before", {}).get("dtype") == _COMPACT for row in first)
+    compact = any(row[k]["dtype"] == _COMPACT for row in first for k in _FIELDS if k in row)
     schema = _SCHEMA.with_metadata(header.to_metadata(FORMAT_VERSION if compact else 1))
     options = {"use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
     with pq.ParquetWriter(path, schema, compression="zstd", **options) as writer:
