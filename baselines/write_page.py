@@ -54,7 +54,9 @@ def sizes() -> str:
 
 def page() -> str:
     text = (HERE / "results_page.md").read_text("utf-8")
-    template = jinja2.Template(text, undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
+    environment = jinja2.Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
+    environment.filters["figure"] = lambda name, metric: RESULTS[name].suites[ID][metric]["mean"]
+    template = environment.from_string(text)
     return str(template.render(table=table, sizes=sizes, interval=with_interval, results=RESULTS))
 
 
