@@ -51,7 +51,9 @@ def test_every_form_of_rows_gets_the_same_seeded_text(tiny_original):
     splits = load_dataset(str(tiny_original))
     rows, texts = splits["train"], list(ec.with_text(splits)["train"]["instruction"])
     streamed = ec.with_text(load_dataset(str(tiny_original), split="train", streaming=True))
-    for form in (streamed, ec.with_text(list(rows)), ec.with_text(rows.with_format("numpy"))):
+    formatted = ec.with_text(rows.with_format("numpy"))
+    assert formatted.format["type"] == "numpy"
+    for form in (streamed, ec.with_text(list(rows)), formatted.with_format(None)):
         assert [row["instruction"] for row in form] == texts
     assert (
         "change_caption" in streamed.features and ec.with_text(rows[0])["instruction"] == texts[0]
