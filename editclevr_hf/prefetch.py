@@ -7,6 +7,7 @@ from itertools import islice
 from typing import TypeVar
 
 import loky
+from threadpoolctl import threadpool_limits
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -25,9 +26,10 @@ def prefetched(batches: Iterable[T]) -> Iterator[T]:
 
 
 def threaded_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """As `map`, for work that is mostly numpy's. It reads only a few items ahead."""
+    """As `map`, for work that mostly frees Python's lock. It reads only a few items ahead."""
     threads, pending = min(loky.cpu_count(), _MAX_THREADS), deque[Future[R]]()
-    with ThreadPoolExecutor(threads) as pool:
+    # BLAS's own threads would only compete with these.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
         for item in items:
             pending.append(pool.submit(function, item))
             if len(pending) > 2 * threads:

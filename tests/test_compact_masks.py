@@ -8,7 +8,7 @@ from scipy import ndimage, special
 from support import perfect_submission_rows
 
 import editclevr_hf as ec
-from editclevr_hf.metrics.masks import CompactMasks, pixel_masks
+from editclevr_hf.metrics.masks import CompactMasks, regions_of
 from editclevr_hf.scoring.objects import resuming
 
 pytestmark = pytest.mark.floors
@@ -22,7 +22,7 @@ def softened(row, rng, noise):
     row = dict(row)
     for frame in (f for f in ("before", "after") if f"masks_{f}" in row):
         true, logits = row[f"masks_{frame}"], noise * rng.normal(size=(7, *FRAME))
-        true = pixel_masks(np.asarray(true, bool), FRAME)[1].reshape(-1, *FRAME)
+        true = regions_of(np.asarray(true, bool), FRAME).reshape(-1, *FRAME)
         logits[: len(true)] += 8 * ndimage.gaussian_filter(true * 1.0, (0, 2, 2))
         logits[-1] += 4
         vectors = rng.normal(0, 0.2, (7, row[f"vectors_{frame}"].shape[1]))
@@ -56,7 +56,7 @@ def test_ties_and_bare_pixels_keep_their_regions(count, authors):
     masks = np.random.default_rng(count).choice([-1e-4, 0, 0, 0.5, 0.5001], (count, 9, 11))
     compact = CompactMasks.of(masks, (18, 22))
     stored = CompactMasks.from_bytes(compact.to_bytes(), compact.shape)
-    regions = [pixel_masks(one, (18, 22), authors=authors)[1] for one in (masks, stored)]
+    regions = [regions_of(one, (18, 22), authors=authors) for one in (masks, stored)]
     assert np.array_equal(*regions)
 
 

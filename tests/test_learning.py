@@ -5,6 +5,7 @@ import copy
 import numpy as np
 import pytest
 import torch
+from sklearn.metrics import adjusted_rand_score
 
 from editclevr_hf.baselines.devices import Hardware
 from editclevr_hf.baselines.muon import Float32Muon, _orthogonal
@@ -15,7 +16,6 @@ from editclevr_hf.baselines.slots.recipes import RECIPES
 from editclevr_hf.baselines.training import Examples, fit, seeded
 from editclevr_hf.baselines.vqa.compact import CompactVqaTransformer
 from editclevr_hf.baselines.vqa.models import VqaTransformer
-from editclevr_hf.metrics.matching import adjusted_rand_index
 
 
 @pytest.fixture(autouse=True)
@@ -61,7 +61,7 @@ def two_squares(frames, side):
 
 def fg_ari(masks, labels):
     pairs = zip(labels.numpy(), masks.flatten(2).argmax(1).numpy(), strict=True)
-    return np.mean([adjusted_rand_index(true[true > 0], found[true > 0]) for true, found in pairs])
+    return np.mean([adjusted_rand_score(true[true > 0], found[true > 0]) for true, found in pairs])
 
 
 def dinosaur_on_squares(recipe, folder):
@@ -95,6 +95,23 @@ def test_slot_attention_reconstructs_two_squares(tmp_path):
     assert (
         found["loss"] < 0.4 * (pixels / 127.5).var(dim=0, correction=0).mean()
     )  # the mean frame's
+
+
+def test_the_cpu_recipes_slot_attention_gives_each_square_a_slot(tmp_path):
+    colors = torch.tensor([[128] * 3, [255, 0, 0], [0, 255, 0], [0, 0, 255], [255, 255, 0]])
+    # Each frame gets a margin, so that every pixel's median is the floor.
+    grids = (
+        x.view(-1, 8, 8).repeat_interleave(2, 1).repeat_interleave(2, 2) for x in two_squares(32, 8)
+    )
+    labels, kinds = (torch.nn.functional.pad(grid, (8,) * 4).flatten(1) for grid in grids)
+
+    def learns(folder):
+        model = SlotAutoencoder(side=32, channels=16, slots=3, width=32, anchored=True)
+        model.standardize_on(colors[kinds])
+        found, fall = fitted(model, {"inputs": colors[kinds]}, folder, 250, 8, 1e-2)
+        return fall < 0.5 and fg_ari(found["masks"], labels) > 0.7
+
+    assert any(learns(tmp_path / str(start)) for start in range(5))
 
 
 @pytest.mark.parametrize("recipe", ["paper", "cpu"])

@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.neural_network import MLPClassifier
 
 from editclevr_hf.metrics.intervals import estimate_gaps, estimate_means
-from editclevr_hf.metrics.masks import pixel_masks
+from editclevr_hf.metrics.masks import stretch, winners_of
 from editclevr_hf.metrics.matching import match_frame
 from editclevr_hf.metrics.probes import fit_probe
 
@@ -54,9 +54,7 @@ def test_soft_masks_match_as_torch_and_brute_force_would(seed):
     stretched = torch.nn.functional.interpolate(
         torch.tensor(masks)[None], (12, 16), mode="bilinear"
     )
-    assert pixel_masks(masks, (12, 16))[0] == pytest.approx(
-        stretched[0].flatten(1).numpy(), abs=1e-5
-    )
+    assert stretch(masks, (12, 16)) == pytest.approx(stretched[0].flatten(1).numpy(), abs=1e-5)
     slots = stretched[0].argmax(0).numpy()
     overlap = np.array([[(slots[labels == i] == k).mean() for k in range(4)] for i in (1, 2, 3)])
     best = max(overlap[range(3), chosen].sum() for chosen in itertools.permutations(range(4), 3))
@@ -85,3 +83,15 @@ def test_intervals_have_the_binomial_width_and_skip_absent_rows():
     assert found == estimate_means(table, ["a", "b"])
     gap = estimate_gaps(table, table, ["a", "b"])["a"]
     assert gap["ci_high"] == pytest.approx(margin * 2**0.5, abs=0.005)
+
+
+@given(seeds)
+def test_each_pixel_goes_to_the_first_largest_of_the_stretched_masks(seed):
+    rng = np.random.default_rng(seed)
+    # Eighths blend without rounding at these sizes, so ties and bare pixels are exact.
+    size = rng.integers(1, 40), *rng.choice([2, 8, 16, 32], 2)
+    masks = (rng.integers(-20, 9, size).clip(0) / 8).astype(np.float32)
+    values = stretch(masks, (16, 16)).reshape(-1, 16, 16)
+    first = values.argmax(axis=0) + 1
+    assert (winners_of(masks, (16, 16), authors=True) == first).all()
+    assert (winners_of(masks, (16, 16)) == first * values.any(axis=0)).all()

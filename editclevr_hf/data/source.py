@@ -13,7 +13,7 @@ from editclevr_hf.data.parquet import read_rows, read_tables
 from editclevr_hf.data.schema import ROW_KINDS, Row
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import sha256_of
-from editclevr_hf.prefetch import prefetched
+from editclevr_hf.prefetch import threaded_map
 from editclevr_hf.specs.spec import MANIFEST_FILE, Spec
 
 
@@ -72,8 +72,8 @@ class Source:
             yield from read_rows(self.verified(shard), columns)
 
     def all_rows(self, part: str, columns: Sequence[str]) -> Iterator[Row]:
-        """For a reader who will not stop early: the next shard is fetched and hashed meanwhile."""
-        for path in prefetched(map(self.verified, self.manifest.parts[part])):
+        """For a reader who will not stop early: later shards are fetched and hashed meanwhile."""
+        for path in threaded_map(self.verified, self.manifest.parts[part]):
             yield from read_rows(path, columns)
 
     def rows_with_ids(

@@ -36,7 +36,9 @@ def right_reply(task: str, reference: Mapping[str, Any]) -> str:
 def references(requests: Requests) -> dict[str, tuple[str, Row]]:
     """By id: the right reply, and the `reference` that `judge` needs with its `suites`."""
     source, found = requests.source, {}
-    cases = Selection(source, requests.limits).askable if requests.task == CHANGES else {}
+    cases = (
+        Selection(source, requests.limits, masks=False).askable if requests.task == CHANGES else {}
+    )
     for split in dict.fromkeys(requests.splits.values()):
         spec = source.spec_of(split)
         if cases:

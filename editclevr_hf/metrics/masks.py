@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-MASKS_AT_ONCE = 32  # at the limits, each copy of them all takes gigabytes
+_MASKS_AT_ONCE = 32
 _BYTES_PER_PIXEL, _BYTES_PER_FRAME = 1.7, 130_000  # the room for a frame is the larger of these
 _STEPS = (255, 127, 63, 31, 15, 7)
 _ROWS_PER_SAMPLE = 16
@@ -30,11 +30,9 @@ class CompactMasks:
 
     @classmethod
     def of(cls, masks: NDArray[Any], shape: tuple[int, ...]) -> "CompactMasks":
-        soft, regions = pixel_masks(masks, shape, authors=True)
-        winners = (soft.max(axis=0) > 0).astype(np.uint16)
-        for index, region in enumerate(regions):
-            winners += region * np.uint16(2 * index)
-        soft, winners = soft.reshape(-1, *shape), winners.reshape(shape)
+        soft = stretch(masks, shape, authors=True).reshape(-1, *shape)
+        winners = 2 * (winners_of(masks, shape, authors=True) - 1) + (soft.max(axis=0) > 0)
+        winners = np.ascontiguousarray(winners, np.uint16)
 
         def with_steps(steps: int, rows: slice) -> "CompactMasks":
             return cls(winners[rows], _diffused(soft[:, rows], steps), steps)
@@ -98,39 +96,75 @@ def is_worth_compacting(masks: NDArray[Any], shape: tuple[int, ...]) -> bool:
     return bool(2 * masks[0].size >= shape[0] * shape[1] and masks.nbytes > _room(shape))
 
 
-def pixel_masks(
+def are_proposals(masks: Masks, authors: bool) -> TypeGuard[NDArray[np.bool_]]:
+    """Whether they may overlap. Of any other masks, each pixel goes to the largest."""
+    return isinstance(masks, np.ndarray) and masks.dtype == bool and not authors
+
+
+def stretch(masks: Masks, shape: tuple[int, ...], *, authors: bool = False) -> NDArray[Any]:
+    """The masks' values at the frame's size, as [K, pixels]."""
+    values = masks.values if isinstance(masks, CompactMasks) else masks
+    if are_proposals(masks, authors):
+        if values.shape[1:] != shape:
+            rows, columns = map(_nearest, values.shape[1:], shape)
+            values = values[:, rows][:, :, columns]
+        return values.reshape(len(values), -1)
+    if values.shape[1:] == shape:
+        return values.astype(np.float32, copy=False).reshape(len(values), -1)
+    down, across = map(_bilinear, values.shape[1:], shape)
+    soft = np.empty((len(values), *shape), np.float32)
+    for part, into in zip(in_parts(values), in_parts(soft), strict=True):
+        np.matmul(down @ part.astype(np.float32), across.T, out=into)
+    return soft.reshape(len(values), -1)
+
+
+def winners_of(
     masks: Masks, shape: tuple[int, ...], *, authors: bool = False
-) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-    """Masks as [K, pixels] at the image's size: stretched as they are, and as hard regions."""
-    height, width = shape
+) -> NDArray[np.uint16]:
+    """Each pixel's first largest mask, counted from 1, at the frame's size.
+
+    A pixel where no mask is above 0 gets 0, except by the `authors`' rule.
+    """
+    from editclevr_hf.metrics.pixel_loops import find_largest
+
     if isinstance(masks, CompactMasks):
         if masks.shape[1:] == shape:
-            codes = 2 * np.arange(len(masks), dtype=np.uint16)[:, None] + np.uint16(1)
-            winners = masks.winners.ravel() | np.uint16(authors)
-            return masks.values.reshape(len(masks), -1), winners == codes
+            return np.asarray(((masks.winners >> 1) + 1) * (masks.winners & 1 | np.uint16(authors)))
         masks = masks.values
-    if masks.dtype == bool and not authors:
-        if masks.shape[1:] != shape:
-            rows, columns = _nearest(masks.shape[1], height), _nearest(masks.shape[2], width)
-            masks = masks[:, rows][:, :, columns]
-        regions: NDArray[Any] = masks.reshape(len(masks), -1)
-        return regions, regions
-    if masks.shape[1:] == shape:
-        soft = masks.astype(np.float32, copy=False)
+    turned = masks.shape[2] < shape[1]  # so that the loop runs along lines of equal weights
+    if turned:
+        down = _bilinear(masks.shape[1], shape[0]).T
+        lines = np.empty((len(masks), masks.shape[2], shape[0]), np.float32)
+        for part, into in zip(in_parts(masks), in_parts(lines), strict=True):
+            np.matmul(part.astype(np.float32).transpose(0, 2, 1), down, out=into)
     else:
-        down, across = _bilinear(masks.shape[1], height), _bilinear(masks.shape[2], width).T
-        soft = np.empty((len(masks), *shape), np.float32)
-        for some in (slice(i, i + MASKS_AT_ONCE) for i in range(0, len(masks), MASKS_AT_ONCE)):
-            np.matmul(down @ masks[some].astype(np.float32), across, out=soft[some])
-    soft = soft.reshape(len(masks), -1)
-    largest = soft.max(axis=0)
-    # This is several times faster than argmax along the first axis.
-    regions, free = soft == largest, np.ones_like(largest, bool) if authors else largest > 0
-    if np.count_nonzero(regions) > len(free) or not free.all():  # ties, or bare pixels
-        for region in regions:
-            region &= free
-            free ^= region
-    return soft, regions
+        lines = np.ascontiguousarray(stretch(masks, shape, authors=True)).reshape(-1, *shape)
+    winners = np.empty(shape[::-1] if turned else shape, np.uint16)
+    find_largest(
+        lines, *_blends(lines.shape[1], len(winners)), -np.inf if authors else 0.0, winners
+    )
+    return winners.T if turned else winners
+
+
+def regions_of(masks: Masks, shape: tuple[int, ...], *, authors: bool = False) -> NDArray[np.bool_]:
+    """Each mask's pixels at the frame's size, as [K, pixels]."""
+    if are_proposals(masks, authors):
+        return stretch(masks, shape)
+    numbers = np.arange(1, len(masks) + 1, dtype=np.uint16)[:, None]
+    return np.asarray(winners_of(masks, shape, authors=authors).ravel() == numbers)
+
+
+def in_parts(masks: NDArray[Any]) -> list[NDArray[Any]]:
+    """At the limits, each copy of them all takes gigabytes."""
+    return [masks[start : start + _MASKS_AT_ONCE] for start in range(0, len(masks), _MASKS_AT_ONCE)]
+
+
+@cache
+def _blends(source: int, target: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    """The two columns of each row of `_bilinear` that can have weight, and those weights."""
+    matrix = np.pad(_bilinear(source, target), ((0, 0), (0, 1)))
+    sources = (matrix > 0).argmax(axis=1)[:, None] + np.arange(2)
+    return sources.clip(max=source - 1), np.take_along_axis(matrix, sources, axis=1)
 
 
 @cache

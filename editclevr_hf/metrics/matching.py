@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from editclevr_hf.metrics.masks import CompactMasks, Masks, pixel_masks
+from editclevr_hf.metrics.masks import CompactMasks, Masks, are_proposals, stretch, winners_of
 
 MIN_OVERLAP = 0.5
 UNASSIGNED = -1
@@ -43,28 +43,55 @@ class Match:
         return replace(self, vectors=np.zeros((len(self.mask), width), np.float32))
 
 
-class _TrueObjects:
-    def __init__(self, labels: NDArray[np.uint8], count: int) -> None:
-        self.pixels = np.flatnonzero(labels > 0)  # several times faster on booleans
-        self.owners = labels.ravel()[self.pixels] - 1
-        self._membership = np.eye(256, count, dtype=np.float32).take(self.owners, axis=0)
-        self._areas = np.bincount(self.owners, minlength=count)[:count, None].astype(np.float64)
+def _on_objects(labels: NDArray[np.uint8]) -> tuple[NDArray[np.intp], NDArray[np.uint8]]:
+    """The true objects' pixels, and the index of each one's object."""
+    pixels = np.flatnonzero(labels > 0)  # several times faster on booleans
+    return pixels, labels.ravel()[pixels] - 1
 
-    def overlaps(self, values: NDArray[Any], areas: NDArray[Any]) -> tuple[NDArray[Any], ...]:
-        """BO and IoU, [objects, K], from masks' `values` at our `pixels` and their whole areas."""
-        shared = (values @ self._membership).T.astype(np.float64)
-        union = self._areas + areas - shared
-        return shared / np.maximum(self._areas, 1), shared / np.maximum(union, 1)
 
-    def soft_iou(self, stretched: NDArray[Any]) -> NDArray[np.float64]:
-        return self.overlaps(stretched.take(self.pixels, axis=1), stretched.sum(axis=1))[1]
+def _shared(values: NDArray[Any], owners: NDArray[np.uint8], count: int) -> NDArray[np.float64]:
+    """[objects, K]: masks' `values` on the objects' pixels, summed by object."""
+    membership = np.eye(256, count, dtype=np.float32).take(owners, axis=0)
+    return np.asarray((values @ membership).T, np.float64)
+
+
+def _iou(shared: NDArray[Any], true_areas: NDArray[Any], areas: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(shared / np.maximum(true_areas[: len(shared), None] + areas - shared, 1))
+
+
+def _soft_iou(stretched: NDArray[Any], labels: NDArray[np.uint8], count: int) -> NDArray[Any]:
+    pixels, owners = _on_objects(labels)
+    shared = _shared(stretched.take(pixels, axis=1), owners, count)
+    return _iou(shared, np.bincount(owners, minlength=count) * 1.0, stretched.sum(axis=1))
+
+
+def _count_pixels(
+    masks: Masks, labels: NDArray[np.uint8], count: int, authors: bool
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """Those that each object shares with each mask, each mask's, and a table for the ARI.
+
+    There, a pixel of several proposals goes to the smallest, and a bare one to column 0.
+    """
+    from editclevr_hf.metrics.pixel_loops import count_on_objects, count_winners
+
+    table = np.zeros((max(count, int(labels.max())), len(masks) + 1), np.int64)
+    if not are_proposals(masks, authors):
+        winners, areas = winners_of(masks, labels.shape, authors=authors), np.empty(len(masks))
+        count_on_objects(labels, winners, table)
+        count_winners(winners.ravel("K"), areas)
+        return table[:count, 1:], areas, table
+    regions, (pixels, owners) = stretch(masks, labels.shape), _on_objects(labels)
+    areas = np.array([np.count_nonzero(region) for region in regions])
+    values = regions.take(pixels, axis=1)
+    ranks = (-areas).argsort(kind="stable").argsort().astype(np.uint16) + np.uint16(1)
+    count_on_objects(owners[None] + 1, (values * ranks[:, None]).max(axis=0)[None], table)
+    return _shared(values, owners, count), areas, table
 
 
 def compact_for(masks: NDArray[Any], labels: NDArray[np.uint8], count: int) -> CompactMasks:
     """Compact masks that match these true objects exactly as the whole ones do."""
-    stretched = pixel_masks(masks, labels.shape)[0]
-    compact = CompactMasks.of(stretched.reshape(-1, *labels.shape), labels.shape)
-    return replace(compact, soft_iou=_TrueObjects(labels, count).soft_iou(stretched))
+    soft_iou = _soft_iou(stretch(masks, labels.shape), labels, count)
+    return replace(CompactMasks.of(masks, labels.shape), soft_iou=soft_iou)
 
 
 def match_true_masks(vectors: NDArray[np.float32]) -> Match:
@@ -85,11 +112,9 @@ def match_frame(
     matched = np.zeros((count, vectors.shape[1]), np.float32)
     if not len(masks):
         return Match(matched, np.full(count, UNASSIGNED), np.zeros(count), np.zeros(count), 0.0)
-    true = _TrueObjects(labels, count)
-    stretched, regions = pixel_masks(masks, labels.shape, authors=authors)
-    areas = np.array([np.count_nonzero(region) for region in regions])
-    on_objects = regions.take(true.pixels, axis=1)
-    overlap, iou = true.overlaps(on_objects, areas)
+    shared, areas, table = _count_pixels(masks, labels, count, authors)
+    true_areas = table.sum(axis=1)
+    overlap, iou = shared / np.maximum(true_areas[:count, None], 1), _iou(shared, true_areas, areas)
 
     objects = np.arange(count)
     chosen = np.full(count, UNASSIGNED)
@@ -103,7 +128,9 @@ def match_frame(
     found = (chosen != UNASSIGNED) & (overlap[objects, chosen] > 0)
     if soft:
         stored = masks.soft_iou if isinstance(masks, CompactMasks) else None
-        weights = (true.soft_iou(stretched) if stored is None else stored)[found]
+        if stored is None:
+            stored = _soft_iou(stretch(masks, labels.shape, authors=authors), labels, count)
+        weights = stored[found]
         matched[found] = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-30) @ vectors
     else:
         matched[found] = vectors[chosen[found]]
@@ -112,29 +139,17 @@ def match_frame(
         np.where(found, chosen, UNASSIGNED),
         overlap[objects, chosen] * found,
         iou[objects, chosen] * found,
-        adjusted_rand_index(true.owners, _clusters(on_objects, areas)),
+        adjusted_rand_index(table),
         float(iou.max(axis=1).mean()),
         float(iou[linear_sum_assignment(iou, maximize=True)].sum() / count),
     )
 
 
-def _clusters(regions: NDArray[np.bool_], areas: NDArray[Any]) -> NDArray[np.int64]:
-    """A partition for the ARI: a shared pixel goes to the smallest proposal, a bare one to 0."""
-    clusters = np.zeros(regions.shape[1], np.int64)
-    for index in np.argsort(-areas, kind="stable"):
-        clusters[regions[index]] = index + 1
-    return clusters
-
-
-def adjusted_rand_index(first: NDArray[Any], second: NDArray[Any]) -> float:
-    """As scikit-learn's, whose input checks cost more than matching a whole frame."""
-    if len(first) < 2:
+def adjusted_rand_index(table: NDArray[np.int64]) -> float:
+    """From a contingency table. scikit-learn's input checks cost more than matching a frame."""
+    rows = table.sum(axis=1)
+    if (total := int(rows.sum())) < 2:
         return 1.0
-    width = int(second.max()) + 1
-    joint, left, right = (
-        float((counts * (counts - 1)).sum())
-        for counts in map(np.bincount, (first.astype(np.int64) * width + second, first, second))
-    )
-    chance = left * right / (len(first) * (len(first) - 1))
-    best = (left + right) / 2
+    joint, left, right = (float(n @ (n - 1)) for n in (table.ravel(), rows, table.sum(axis=0)))
+    chance, best = left * right / (total * (total - 1)), (left + right) / 2
     return (joint - chance) / (best - chance) if best != chance else 1.0

@@ -43,10 +43,13 @@ def camera_of(row: Mapping[str, Any], frame: str) -> Camera:
 
 
 def fit_position_probe(vectors: NDArray[Any], places: Floats, c: float) -> Floats:
-    """Ridge regression, with the linear probes' penalty. The bias is the last row."""
+    """Ridge regression, with the linear probes' penalty. The bias is the last row.
+
+    It centres `vectors` in place, which saves a copy of them.
+    """
     from sklearn.linear_model import Ridge
 
-    model = Ridge(alpha=1 / (2 * c)).fit(vectors, places)
+    model = Ridge(alpha=1 / (2 * c), copy_X=False).fit(vectors, places)
     return np.ascontiguousarray(np.vstack([model.coef_.T, model.intercept_]))
 
 

@@ -93,9 +93,13 @@ def save_text_model(folder: Path) -> str:
     return str(folder)
 
 
-def _slot_attention() -> Specimen:
+def _slot_attention(anchored: bool) -> Specimen:
     pixels = np.stack([np.asarray(image.resize((16, 16))) for image in frames(ROWS)])
-    return SlotAutoencoder(16, 16, width=32), {"inputs": torch.from_numpy(pixels).flatten(1, 2)}
+    model = SlotAutoencoder(16, 16, width=32, anchored=anchored)
+    inputs = torch.from_numpy(pixels).flatten(1, 2)
+    if anchored:
+        model.standardize_on(inputs)
+    return model, {"inputs": inputs}
 
 
 def _dinosaur(recipe: str) -> Specimen:
@@ -119,7 +123,8 @@ def _compact_vqa() -> Specimen:
 
 
 TRAINED: dict[str, Callable[[], Specimen]] = {
-    "Slot Attention": _slot_attention,
+    "Slot Attention": lambda: _slot_attention(anchored=False),
+    "Slot Attention, CPU recipe": lambda: _slot_attention(anchored=True),
     "DINOSAUR": lambda: _dinosaur("paper"),
     "DINOSAUR, CPU recipe": lambda: _dinosaur("cpu"),
     "VQA model": _vqa,

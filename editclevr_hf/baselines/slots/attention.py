@@ -7,8 +7,9 @@ from torch import Tensor, nn
 
 
 def mlp(*widths: int) -> nn.Sequential:
+    # On more than two axes, a ReLU in place would cost a copy of the whole gradient.
     pairs = itertools.pairwise(widths)
-    layers = [layer for pair in pairs for layer in (nn.Linear(*pair), nn.ReLU(inplace=True))]
+    layers = [layer for pair in pairs for layer in (nn.Linear(*pair), nn.ReLU())]
     return nn.Sequential(*layers[:-1])
 
 

@@ -63,7 +63,9 @@ def load_encoder(
 ) -> SlotEncoder:
     hardware, record = Hardware.best(precision, device), training_record(checkpoint)
     if name == "slot-attention":
-        encoder = SlotEncoder(SlotAutoencoder.from_pretrained(checkpoint), hardware)
+        autoencoder = SlotAutoencoder.from_pretrained(checkpoint)
+        encoder = SlotEncoder(autoencoder, hardware)
+        name += "-anchored" if autoencoder.anchored else ""
     else:
         model, pooled = Dinosaur.from_pretrained(checkpoint), name == "dinosaur-mask-dino"
         options: dict[str, Any] = {"layer": model.layer, "device": device, "compile": compile}

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from editclevr_hf.baselines.checkpoints import FORMAT_VERSION, Checkpointed
+from editclevr_hf.baselines.slots.anchored_pixels import STRIDE, PixelDecoder, strided_encoder
 from editclevr_hf.baselines.slots.attention import SlotAttention, mlp
 
 _BROADCAST_SIDE = 8
@@ -50,8 +51,24 @@ class _Anchors(nn.Module):
         return codes
 
 
-class SlotAutoencoder(Checkpointed):
-    """Slot Attention on pixels: a CNN encoder, and a spatial broadcast decoder."""
+class _Standardizing(Checkpointed):
+    """A `mean` for each position is the median there, which leaves the floor near zero."""
+
+    mean: Tensor
+    spread: Tensor
+
+    def standardize_on(self, tokens: Tensor) -> None:
+        tokens = tokens.float()
+        self.mean.copy_(tokens.median(dim=0).values if self.mean.ndim == 2 else tokens.mean((0, 1)))
+        self.spread.copy_((tokens - self.mean).std(dim=(0, 1)).clamp(min=1e-6))
+
+
+class SlotAutoencoder(_Standardizing):
+    """Slot Attention on pixels: a CNN encoder, and a spatial broadcast decoder.
+
+    With `anchored` it departs from the paper: it sees each pixel less its median, its slots start
+    from learned vectors, and its encoder and decoder are those of `anchored_pixels`.
+    """
 
     def __init__(
         self,
@@ -61,26 +78,28 @@ class SlotAutoencoder(Checkpointed):
         width: int = 64,
         iterations: int = 3,
         format_version: int = FORMAT_VERSION,
+        *,
+        anchored: bool = False,
     ) -> None:
         super().__init__(format_version)
-        self.side = side
-        self.encoder = nn.Sequential()
-        for inputs in (3, channels, channels, channels):
-            self.encoder.extend([nn.Conv2d(inputs, channels, 5, padding=2), nn.ReLU()])
-        self.encoder.append(_Positions(side, channels))
+        self.side, self.anchored = side, anchored
+        self.encoder = strided_encoder(channels) if anchored else _encoder(channels)
+        self.encoder.append(_Positions(side // STRIDE if anchored else side, channels))
         self.project = nn.Sequential(nn.LayerNorm(channels), mlp(channels, width, width))
-        self.attention = SlotAttention(slots, width, 2 * width, iterations)
-        self.decoder = nn.Sequential(_Positions(_BROADCAST_SIDE, width))
-        for level in range(int(math.log2(side // _BROADCAST_SIDE))):
-            doubling = nn.ConvTranspose2d(channels if level else width, channels, 5, 2, 2, 1)
-            self.decoder.extend([doubling, nn.ReLU()])
-        self.decoder.extend([nn.Conv2d(channels, channels, 5, padding=2), nn.ReLU()])
-        self.decoder.append(nn.Conv2d(channels, 4, 3, padding=1))
+        self.attention = SlotAttention(slots, width, 2 * width, iterations, queries=anchored)
+        self.decoder = PixelDecoder(side, width) if anchored else _decoder(side, width, channels)
+        if anchored:
+            self.mean, self.spread = nn.Buffer(torch.zeros(side**2, 3)), nn.Buffer(torch.ones(3))
 
     def forward(self, inputs: Tensor) -> dict[str, Tensor]:
         """`inputs` are RGB values from 0 to 255, [B, side * side, 3]."""
-        images = (inputs / 127.5 - 1).reshape(-1, self.side, self.side, 3).permute(0, 3, 1, 2)
-        slots, _ = self.attention(self.project(self.encoder(images).flatten(2).mT))
+        pixels = (inputs - self.mean) / self.spread if self.anchored else inputs / 127.5 - 1
+        images = pixels.reshape(-1, self.side, self.side, 3).permute(0, 3, 1, 2)
+        slots, weights = self.attention(self.project(self.encoder(images).flatten(2).mT))
+        if self.anchored:
+            masks, loss = self.decoder(slots, weights, pixels)
+            masks = masks if self.training else masks.view(*slots.shape[:2], self.side, self.side)
+            return {"slots": slots, "masks": masks, "loss": loss}
         decoded = self.decoder(slots.flatten(0, 1)[..., None, None]).float()
         colors, logits = decoded.unflatten(0, slots.shape[:2]).split([3, 1], dim=2)
         masks = logits.softmax(dim=1)
@@ -88,7 +107,23 @@ class SlotAutoencoder(Checkpointed):
         return {"slots": slots, "masks": masks.squeeze(2), "loss": loss}
 
 
-class Dinosaur(Checkpointed):
+def _encoder(channels: int) -> nn.Sequential:
+    layers = nn.Sequential()
+    for inputs in (3, channels, channels, channels):
+        layers.extend([nn.Conv2d(inputs, channels, 5, padding=2), nn.ReLU()])
+    return layers
+
+
+def _decoder(side: int, width: int, channels: int) -> nn.Sequential:
+    layers = nn.Sequential(_Positions(_BROADCAST_SIDE, width))
+    for level in range(int(math.log2(side // _BROADCAST_SIDE))):
+        doubling = nn.ConvTranspose2d(channels if level else width, channels, 5, 2, 2, 1)
+        layers.extend([doubling, nn.ReLU()])
+    layers.extend([nn.Conv2d(channels, channels, 5, padding=2), nn.ReLU()])
+    return layers.append(nn.Conv2d(channels, 4, 3, padding=1))
+
+
+class Dinosaur(_Standardizing):
     """Slot Attention on a frozen backbone's z-scored tokens (Seitzer et al., 2023).
 
     With `decoded_tokens`, a training step reconstructs only that many, drawn at random. The
@@ -126,16 +161,11 @@ class Dinosaur(Checkpointed):
         self.project = nn.Sequential(nn.LayerNorm(token_width), mlp(token_width, 2 * width, width))
         self.attention = SlotAttention(slots, width, 4 * width, iterations, queries)
         self.positions = nn.Parameter(torch.randn(tokens, width) * width**-0.5)
-        self.decoder = mlp(width, *[decoder_width] * 3).append(nn.ReLU(inplace=True))
+        self.decoder = mlp(width, *[decoder_width] * 3).append(nn.ReLU())
         self.to_logit = nn.Linear(decoder_width, 1)
         self.to_token = nn.Linear(decoder_width, token_width)
         self.anchors = _Anchors(math.isqrt(tokens), width) if anchored else None
         self.input_positions = nn.Parameter(0.02 * torch.randn(tokens, width)) if queries else None
-
-    def standardize_on(self, tokens: Tensor) -> None:
-        tokens = tokens.float()
-        self.mean.copy_(tokens.median(dim=0).values if self.mean.ndim == 2 else tokens.mean((0, 1)))
-        self.spread.copy_((tokens - self.mean).std(dim=(0, 1)).clamp(min=1e-6))
 
     def find_slots(self, inputs: Tensor, with_centres: bool = False) -> Tensor:
         """`with_centres` appends the row and column on which each slot's attention centres."""

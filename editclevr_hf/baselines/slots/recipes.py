@@ -22,6 +22,11 @@ _SMALL_DECODER = {"decoder_width": 256, "decoded_tokens": 48}
 RECIPES = {
     "slot-attention": {
         "paper": Recipe(Schedule(100_000, 64, 4e-4, warmup=10_000, cosine=True)),
+        "cpu": Recipe(
+            Schedule(5_000, 16, 4e-3, warmup=100, cooldown=0.4, clip_norm=0.1, muon=True),
+            architecture={"side": 64, "anchored": True},
+            frames=2_000,
+        ),
         "small": Recipe(
             Schedule(6_000, 16, 1e-3, warmup=300, cosine=True, clip_norm=0.1),
             architecture={"side": 32, "channels": 32},
@@ -60,9 +65,10 @@ RECIPES = {
             {"width": 256, "decoder_width": 2048},
         ),
         "cpu": Recipe(
-            Schedule(4_000, 16, 4e-3, warmup=200, cooldown=0.4, clip_norm=0.1, muon=True),
+            Schedule(6_000, 16, 4e-3, warmup=200, cooldown=0.4, clip_norm=0.1, muon=True),
             DINOV2_SMALL,
-            {"width": 64, "decoder_width": 192, "decoded_tokens": 48, "anchored": True},
+            {"width": 64, "decoder_width": 192, "decoded_tokens": 48}
+            | dict.fromkeys(("anchored", "queries"), True),
             layer="middle",
         ),
         "small": Recipe(

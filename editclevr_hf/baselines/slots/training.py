@@ -20,7 +20,7 @@ from editclevr_hf.baselines.training import Examples, fit, seeded
 from editclevr_hf.data.sheets import contact_sheet, paint_labels
 from editclevr_hf.files import StrPath
 from editclevr_hf.metrics.inputs import as_array
-from editclevr_hf.metrics.masks import pixel_masks
+from editclevr_hf.metrics.masks import winners_of
 from editclevr_hf.scenes.seeds import stream
 
 _FRAMES_FOR_STATISTICS = 256
@@ -54,8 +54,6 @@ def train_slots(
             model = Dinosaur(
                 backbone.checkpoint, *shape, layer=backbone.layer, **recipe.architecture
             )
-        sample = stream("statistics", seed).permutation(len(frames))[:_FRAMES_FOR_STATISTICS]
-        model.standardize_on(features.batch(sample)[0])
     else:
         with seeded("weights", seed):
             model = SlotAutoencoder(**recipe.architecture)
@@ -63,6 +61,9 @@ def train_slots(
         features = frames.features(
             lambda images: pixel_tokens(images, side).unbind(), {"side": side}, torch.uint8
         )
+    if isinstance(model, Dinosaur) or model.anchored:
+        sample = stream("statistics", seed).permutation(len(frames))[:_FRAMES_FOR_STATISTICS]
+        model.standardize_on(features.batch(sample)[0])
     encoder = SlotEncoder(model, hardware, backbone)
     shown = list(itertools.islice(frames.images(), _FRAMES_IN_PICTURES))
 
@@ -91,6 +92,5 @@ def train_slots(
 def _draw_masks(encoder: SlotEncoder, images: list[Image], title: str) -> Image:
     frames, overlays = [np.asarray(image) for image in images], []
     for frame, masks in zip(frames, as_array(encoder(images).masks), strict=True):
-        slots = pixel_masks(masks, frame.shape[:2])[1].argmax(axis=0).reshape(frame.shape[:2])
-        overlays.append(frame // 2 + paint_labels(slots + 1) // 2)
+        overlays.append(frame // 2 + paint_labels(winners_of(masks, frame.shape[:2])) // 2)
     return contact_sheet([(title, frames), ("each pixel's largest slot", overlays)])

@@ -30,7 +30,7 @@ RECIPES = {
     "paper": StudyRecipe(Schedule(600_000, 128, 1e-4, checkpoints=30), "google-t5/t5-base"),
     "cpu": StudyRecipe(
         Schedule(
-            12_000, 128, 4e-3, warmup=200, cooldown=0.4, clip_norm=1.0, checkpoints=4, muon=True
+            15_000, 128, 4e-3, warmup=200, cooldown=0.4, clip_norm=1.0, checkpoints=4, muon=True
         ),
         None,
         heads=4,

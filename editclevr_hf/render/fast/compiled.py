@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numba
 
-from editclevr_hf.progress import logger
+from editclevr_hf.compiling import cache_on_disk
 from editclevr_hf.render.fast.retracing import Batch, Changes, trace_due
 from editclevr_hf.render.fast.stage import Stage
 from editclevr_hf.render.fast.tracer import trace_centres, trace_radiance
@@ -51,11 +51,5 @@ def compiled() -> Tracer:
         numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
         for function, fastmath in ((find_objects, True), (add_light, True), (set_light, _EXACT))
     ]
-    try:
-        for function in functions:
-            function.enable_caching()
-    except RuntimeError:
-        logger.warning(
-            "numba has no folder to write to, and compiles every time; set NUMBA_CACHE_DIR."
-        )
+    cache_on_disk(*functions)
     return Tracer(*functions)

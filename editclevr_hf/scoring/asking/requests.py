@@ -43,7 +43,7 @@ class Requests:
         )
         self.limits = limits_by_split(limits, source.manifest, self.benchmark)
         if task == CHANGES:
-            cases = Selection(source, self.limits).askable
+            cases = Selection(source, self.limits, masks=False).askable
             self.splits = {name: case.split for name, case in cases.items()}
         else:
             tests = [

@@ -25,7 +25,8 @@ def score_changes(path: Path, source: Source, limits: Limits | None = None) -> R
     """Score each split that the file touches. It must answer that split, or its limit, whole."""
     with error_context(str(path)):
         header, entries = header_of(path), _read(path)
-    pairs = Selection(source, header.limits | limits_by_split(limits, source.manifest, PAIRS))
+    counts = header.limits | limits_by_split(limits, source.manifest, PAIRS)
+    pairs = Selection(source, counts, masks=False)
     cases, replies = pairs.askable, dict(entries)
     splits = {case.split for name, case in cases.items() if name in replies}
     header.require_tie(source, PAIRS, splits)

@@ -16,7 +16,7 @@ def compacted(prediction: Prediction, case_of: Callable[[str], LabeledPair | Non
     for frame, objects in prediction.frames.items():
         if not is_large_and_soft(masks := objects.masks):
             continue
-        if case := case_of(prediction.pair_id):
+        if (case := case_of(prediction.pair_id)) and frame in case.frames:
             labels = case.labels(frame)
             with error_context(f"pair {case.pair_id}"):
                 require_upright(masks.shape, labels.shape, frame)

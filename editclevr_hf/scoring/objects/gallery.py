@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from editclevr_hf.files import encode_png
-from editclevr_hf.metrics.masks import Masks, pixel_masks
+from editclevr_hf.metrics.masks import Masks, regions_of
 from editclevr_hf.metrics.matching import Match
 from editclevr_hf.metrics.outcomes import CAUSES, DecodedFrame
 from editclevr_hf.metrics.references import label_names
@@ -78,7 +78,7 @@ class Gallery:
 def _label_map(masks: Masks, shape: tuple[int, ...], match: Match, authors: bool) -> NDArray[Any]:
     labels = np.zeros(shape, np.uint8).ravel()
     if len(masks):
-        regions = pixel_masks(masks, shape, authors=authors)[1][match.mask]
+        regions = regions_of(masks, shape, authors=authors)[match.mask]
         for index in np.argsort(-regions.sum(axis=1)):
             if match.assigned[index]:
                 labels[regions[index]] = index + 1

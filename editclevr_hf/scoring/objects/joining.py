@@ -51,12 +51,11 @@ def match_rows(
             matches = [_match(case, name, found.get(name), soft, authors) for name in case.frames]
         return MatchedPair(case, prediction, matches)
 
-    # The matrices are small, and starting BLAS's threads for them costs more than it saves.
     if stored:
-        with threads.limit(limits=1, user_api="blas"):
-            yield from threaded_map(match, wanted())
+        yield from threaded_map(match, wanted())
     else:
         for prediction in wanted():
+            # The matrices are small, and starting BLAS's threads costs more than it saves.
             with threads.limit(limits=1, user_api="blas"):
                 yield match(prediction)
     require_ids(ids, {name: case.split for name, case in cases.items()}, known)

@@ -9,11 +9,7 @@ from numpy.typing import NDArray
 
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.metrics.inputs import as_numbers, as_vectors, require_finite
-from editclevr_hf.metrics.masks import (
-    MASKS_AT_ONCE,
-    CompactMasks,
-    Masks,
-)
+from editclevr_hf.metrics.masks import CompactMasks, Masks, in_parts
 from editclevr_hf.scenes.edits import FRAMES
 
 MAX_MASKS = 1024  # SAM 2 proposes a few dozen on these scenes
@@ -100,18 +96,18 @@ def _read_masks(value: Any, count: int) -> Masks:
     require_limits(*masks.shape)
     if masks.dtype == bool:
         return masks
-    low, high, total, binary = np.inf, -np.inf, np.zeros(masks.shape[1:], np.float32), True
-    for part in np.split(masks, range(MASKS_AT_ONCE, count, MASKS_AT_ONCE)):
+    low, high, total = np.inf, -np.inf, np.zeros(masks.shape[1:], np.float32)
+    for part in in_parts(masks):
         require_finite(wide := part.astype(np.float32))
         low, high = min(low, wide.min()), max(high, wide.max())
         total += wide.sum(axis=0)
-        binary = binary and bool(((wide == 0) | (wide == 1)).all())
     if low < -_ROUNDING or high > 1 + _ROUNDING:
         raise InputError(
             f"values run from {low:.3g} to {high:.3g}, not within 0..1. Are they logits?"
         )
     # Overlapping zeros and ones can only be proposals; as soft masks, the first would take all.
-    if masks.dtype.kind != "f" or (binary and total.max() >= 2):
+    binary = (((part == 0) | (part == 1)).all() for part in in_parts(masks))
+    if masks.dtype.kind != "f" or (total.max() >= 2 and all(binary)):
         return masks.astype(bool)
     return masks if masks.dtype == np.float16 else masks.astype(np.float32, copy=False)
 

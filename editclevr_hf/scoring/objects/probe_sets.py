@@ -93,9 +93,11 @@ def _confident(examples: Sequence[Example]) -> tuple[NDArray[Any], Labels]:
     found = [(case, match) for case, match in examples if match.confident.any()]
     if not found:
         return np.empty(0), np.empty(0, np.int64)
-    vectors = [unit_vectors(match.vectors[match.confident]) for _, match in found]
-    labels = [case.truth.before[match.confident] for case, match in found]
-    return np.concatenate(vectors), np.concatenate(labels)
+    labels = np.concatenate([case.truth.before[match.confident] for case, match in found])
+    # Filled row by row, since a list of them would double the largest array of a score.
+    rows = (row for _, match in found for row in unit_vectors(match.vectors[match.confident]))
+    width = found[0][1].vectors.shape[1]
+    return np.fromiter(rows, np.dtype((np.float64, (width,))), len(labels)), labels
 
 
 @dataclass(frozen=True)

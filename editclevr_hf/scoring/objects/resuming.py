@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from editclevr_hf.errors import InputError
-from editclevr_hf.metrics.masks import CompactMasks, pixel_masks
+from editclevr_hf.metrics.masks import CompactMasks, stretch
 from editclevr_hf.progress import logger
 from editclevr_hf.scoring.headers import Header, read_header
 from editclevr_hf.scoring.objects.predictions import Prediction, read_prediction
@@ -125,7 +125,7 @@ def _agree(first: Prediction, second: Prediction, tolerance: float) -> bool:
 def _close(old: Any, new: Any, tolerance: float) -> bool:
     if isinstance(old, CompactMasks) and new is not None and len(old) == len(new):
         # Single pixels are rounded coarsely, but the running totals along the rows are not.
-        stretched = pixel_masks(new, old.shape[1:])[0].reshape(old.shape)
+        stretched = stretch(new, old.shape[1:]).reshape(old.shape)
         totals = (masks.cumsum(axis=2, dtype=np.float32) for masks in (old.values, stretched))
         return _close(next(totals), next(totals), max(tolerance, _COMPACT))
     if getattr(old, "shape", None) != getattr(new, "shape", None):

@@ -23,7 +23,7 @@ from editclevr_hf.specs.worlds import Vocabulary
 
 _COLUMNS = (
     *("pair_id", "edited_object", "edit_factor", "occlusion", "masks_suspect", "checksum"),
-    *(f"{name}_{frame}" for name in ("objects", "mask") for frame in FRAMES),
+    *(f"objects_{frame}" for frame in FRAMES),
 )
 _LATER_COLUMNS = ("edits", "camera_before", "camera_after")
 
@@ -56,7 +56,8 @@ class LabeledPair:
 class Selection:
     """`known` has all a dataset's pairs by id, and `chosen` the first `limits[split]` of each."""
 
-    def __init__(self, source: Source, limits: Limits | None) -> None:
+    def __init__(self, source: Source, limits: Limits | None, *, masks: bool = True) -> None:
+        self._masks = masks
         self.source, self.specs = source, source.manifest.scored_with(PAIRS)
         self.limits = limits_by_split(limits, source.manifest, PAIRS)
         self._splits = {split: self._load(split) for split in source.splits_of(PAIRS)}
@@ -99,7 +100,8 @@ class Selection:
         stored, spec = self.source.manifest.splits[split], self.source.spec_of(split)
         role, vocabulary, checksums, found = spec.role_of(split), spec.vocabulary, [], []
         columns = _COLUMNS if spec.first_release_columns else _COLUMNS + _LATER_COLUMNS
-        for row in self.source.all_rows(split, columns):
+        masked = (FRAMES if role == "test" else FRAMES[:1]) if self._masks else ()
+        for row in self.source.all_rows(split, [*columns, *(f"mask_{one}" for one in masked)]):
             truth, tested = read_truth(row, vocabulary), role == "test"
             pair = LabeledPair(
                 row["pair_id"],
@@ -111,7 +113,7 @@ class Selection:
                 vocabulary,
                 tags_of(row, truth, vocabulary) if tested else {},
                 row["masks_suspect"],
-                {frame: row[f"mask_{frame}"]["bytes"] for frame in FRAMES},
+                {frame: row[f"mask_{frame}"]["bytes"] for frame in masked},
             )
             found.append(pair)
             checksums.append(row["checksum"])

@@ -12,6 +12,7 @@ from editclevr_hf.metrics.intervals import estimate_gaps, estimate_means, table_
 from editclevr_hf.metrics.outcomes import CAUSES, DISCOVERY
 from editclevr_hf.metrics.positions import POSITION
 from editclevr_hf.metrics.rows import LOCALIZATION, OF_REPLIES, SEMANTIC
+from editclevr_hf.prefetch import threaded_map
 from editclevr_hf.scoring.pairs.selection import LabeledPair
 from editclevr_hf.scoring.pairs.tags import TAGS
 from editclevr_hf.scoring.results import Figures
@@ -54,20 +55,20 @@ def summarize(judged: Sequence[ScoredPair], specs: Sequence[Spec]) -> Figures:
             for value in sorted(set(filter(None, values)))
         }
 
+    def estimates(rows: list[ScoredPair]) -> tuple[dict[str, Any], dict[str, Any]]:
+        by_tag = {tag: parts for tag in TAGS if (parts := breakdown(rows, tag))}
+        return estimate_means(table(rows, METRICS), METRICS), by_tag
+
+    def gap(ends: Sequence[str]) -> dict[str, Any]:
+        first, second = (table(members[end], HEADLINE) for end in ends)
+        return estimate_gaps(first, second, HEADLINE)
+
+    by_suite = dict(zip(members, threaded_map(estimates, members.values()), strict=True))
+    gaps = [ends for spec in specs for ends in spec.gaps if set(ends) <= set(members)]
     return {
-        "suites": {s: estimate_means(table(rows, METRICS), METRICS) for s, rows in members.items()},
-        "gaps": {
-            " to ".join(ends): estimate_gaps(
-                table(members[ends[0]], HEADLINE), table(members[ends[1]], HEADLINE), HEADLINE
-            )
-            for spec in specs
-            for ends in spec.gaps
-            if set(ends) <= set(members)
-        },
-        "breakdowns": {
-            suite: {tag: parts for tag in TAGS if (parts := breakdown(rows, tag))}
-            for suite, rows in members.items()
-        },
+        "suites": {suite: whole for suite, (whole, _) in by_suite.items()},
+        "gaps": dict(zip(map(" to ".join, gaps), threaded_map(gap, gaps), strict=True)),
+        "breakdowns": {suite: by_tag for suite, (_, by_tag) in by_suite.items()},
         "failures": {
             suite: dict.fromkeys(CAUSES, 0) | Counter(one.cause for one in rows if one.cause)
             for suite, rows in members.items()
