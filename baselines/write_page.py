@@ -17,8 +17,12 @@ RESULTS = {
     for folder in (".", "further", "replies")
     for path in sorted((HERE / "results" / folder).glob("*.json"))
 }
-# DINO's weights were not available, so these stand beside the paper's models on DINO.
-IN_THE_PAPER = {"dinosaur-cpu": "dinosaur", "dinosaur-mask-cpu": "dinosaur-mask-dino"}
+# The CPU recipes stand beside the paper's models, whose backbone is DINO.
+IN_THE_PAPER = {
+    "dinosaur-cpu": "dinosaur",
+    "dinosaur-mask-cpu": "dinosaur-mask-dino",
+    "slot-attention-cpu": "slot-attention",
+}
 SUITES = {"ID": ID, "OOD": OOD}
 
 

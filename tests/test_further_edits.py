@@ -1,6 +1,7 @@
 """EditCLEVR-Plus and EditCLEVR-Tex: their plans, their rows, and how they are scored."""
 
 import itertools
+import json
 import math
 from collections import Counter
 
@@ -17,6 +18,7 @@ from editclevr_hf.builder.validate.pair_rules import check_row
 from editclevr_hf.hub.download import open_source
 from editclevr_hf.language.programs import relationships_in
 from editclevr_hf.scenes.edits import Add
+from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.scenes.silhouettes import predict_masks
 from editclevr_hf.specs.pairs import plan_pair
 
@@ -40,6 +42,22 @@ def test_both_frames_keep_cogent_a_their_spacing_and_their_visibility(split, ind
         for a, b in itertools.combinations(scene.objects, 2):
             assert math.dist((a.x, a.y), (b.x, b.y)) >= a.body.size + b.body.size + 0.25
             assert np.abs(scene.studio.camera.ground_axes @ (a.x - b.x, a.y - b.y)).min() >= 0.4
+
+
+@pytest.mark.parametrize(
+    ("spec", "digest"), [(PLUS, "69bb1cca465ccaba"), (TEX, "88d11579afb4f30d")]
+)
+def test_seeds_keep_planning_the_same_pairs(spec, digest):
+    if spec is TEX:
+        require_blender()
+    pairs = [plan_pair(spec, split, index) for split in spec.splits for index in range(3)]
+    told = [
+        [(one.id, one.attributes, round(one.x, 4), round(one.y, 4)) for one in scene.objects]
+        + [*(round(value, 4) for value in scene.studio.camera.position), *pair.seeds]
+        for pair in pairs
+        for scene in (pair.before, pair.after)
+    ]
+    assert digest_of(json.dumps(told, sort_keys=True))[:16] == digest
 
 
 def test_several_edits_are_balanced_by_their_number_and_their_spread():

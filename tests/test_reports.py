@@ -115,7 +115,7 @@ def test_a_table_keeps_names_as_text_and_bolds_the_best_of_ours(results, tmp_pat
     odd = ec.Result(results[0] | {"model": r"=[a]_\b{%}"})
     latex = ec.table([odd, results[1]], metrics=["sgia", "ned"], paper=True)
     assert r"={[}a]\_\textbackslash{}b\{\%\} & 0." in latex and r"\toprule" in latex
-    assert r"ground-truth & \textbf{1.000} & \textbf{1.000} & \textbf{0.000} \\" in latex
+    assert r"ground-truth & \textbf{1.000} & \textbf{1.000} & 0.000 \\" in latex
     assert r"dinov2-oracle (paper) & 0.691 & 0.067 & 0.135 \\" in latex
     odd.save(path := tmp_path / "odd.json")
     assert editclevr("table", path, "--format", "csv") == 0

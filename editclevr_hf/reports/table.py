@@ -22,9 +22,11 @@ _USUAL_METRICS = {
     "changes": ("change_exact", "false_alarm"),
     "answers": ("accuracy",),
 }
-_LOWER_IS_BETTER = {"ned", "position_error", "false_alarm", "unparsed"}
-# Constant vectors would win the first three, and masks that fill the frame the others.
-_NEVER_BEST = {"invariance", "uop", "nfp", "coverage", "match_bo", "low_confidence"}
+_LOWER_IS_BETTER = {"position_error", "unparsed"}
+_NEVER_BEST = {
+    *("invariance", "uop", "nfp", "ned", "false_alarm"),  # a model that never sees a change wins
+    *("coverage", "match_bo", "low_confidence"),  # masks that fill the frame win
+}
 
 
 def table(

@@ -154,6 +154,7 @@ def plain_errors() -> Iterator[None]:
             str(part)[:60] for part in first["loc"] if re.fullmatch(r"[^\[]+", str(part))
         )
         cause = first["msg"].replace("Input", "it").replace("valid ", "")
+        cause = cause.replace("a integer", "a whole number")
         cause = re.sub(r"dictionary( or instance of \w+)?", "table", cause).replace("tuple", "list")
         if first["type"] == "value_error":
             cause = str(first["ctx"]["error"])

@@ -119,7 +119,8 @@ def _decoder(side: int, width: int, channels: int) -> nn.Sequential:
     for level in range(int(math.log2(side // _BROADCAST_SIDE))):
         doubling = nn.ConvTranspose2d(channels if level else width, channels, 5, 2, 2, 1)
         layers.extend([doubling, nn.ReLU()])
-    layers.extend([nn.Conv2d(channels, channels, 5, padding=2), nn.ReLU()])
+    inputs = channels if side > _BROADCAST_SIDE else width
+    layers.extend([nn.Conv2d(inputs, channels, 5, padding=2), nn.ReLU()])
     return layers.append(nn.Conv2d(channels, 4, 3, padding=1))
 
 

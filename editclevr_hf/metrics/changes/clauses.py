@@ -32,6 +32,11 @@ _OF_A_PART = re.compile(
     r"\b(?:else|others?|otherwise|further|additional|except|besides|apart|background|lighting)\b"
 )
 _DOUBT = re.compile(r"\b(?:not|t|cannot|unable|whether)\b")
+# "The sphere is larger" may tell of a change, in either direction. "Than the cube" describes.
+_BARE_COMPARISON = re.compile(
+    r"\b(?:is|are|looks?|appears?) (?:(?!now|not)\w+ )?(?:larger|bigger|smaller)\b"
+    r"(?! than (?:the|an?|all|any)\b)"
+)
 _CONTRAST = re.compile(r"\b(?:however|only (?:change|difference))\b")
 
 
@@ -62,6 +67,10 @@ def simplified(clause: str) -> list[str]:
 def says_nothing_changed(clause: str) -> bool:
     rest, found = _NOTHING.subn("", clause)
     return bool(found) and not (_OF_A_PART.search(clause) or _DOUBT.search(rest))
+
+
+def compares_barely(clause: str) -> bool:
+    return bool(_BARE_COMPARISON.search(clause))
 
 
 def hints_at_a_change(clause: str, names_a_value: bool) -> bool:

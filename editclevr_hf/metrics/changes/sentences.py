@@ -15,6 +15,7 @@ from editclevr_hf.language.lexicon import Lexicon, words_of
 from editclevr_hf.metrics.changes.claims import EVENTS, HEDGES, Claim, Unreadable
 from editclevr_hf.metrics.changes.clauses import (
     clauses_of,
+    compares_barely,
     hints_at_a_change,
     says_nothing_changed,
     simplified,
@@ -67,6 +68,8 @@ def read_sentences(text: str, lexicon: Lexicon) -> list[Claim]:
         if one.claims is None or (hedges and "V" in one.letters):
             raise Unreadable
         if answers and (hedges or one.is_question):
+            raise Unreadable
+        if not one.claims and compares_barely(one.text):
             raise Unreadable
         claims += one.claims
         nothing |= one.nothing_changed
