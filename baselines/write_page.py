@@ -1,6 +1,7 @@
 """Generate docs/baseline_results.md from the result files in baselines/results."""
 
 import argparse
+import json
 from pathlib import Path
 
 import jinja2
@@ -56,12 +57,26 @@ def sizes() -> str:
     return markdown_table(rows)
 
 
+def by_layer() -> str:
+    """For each backbone and suite, its best block beside its last."""
+    rows = [["Backbone", "Suite", "Best block", "Its SGIA", "The last block's"]]
+    for path in sorted((HERE / "results" / "layers").glob("*.json")):
+        stored = json.loads(path.read_bytes())
+        for title, suite in SUITES.items():
+            curve = dict(zip(stored["layers"], stored["sgia"]["as they are"][suite], strict=True))
+            best = max(curve, key=lambda block: curve[block]["mean"])
+            cells = (with_interval(curve[block]) for block in (best, max(curve)))
+            rows.append([path.stem, title, str(best), *cells])
+    return markdown_table(rows)
+
+
 def page() -> str:
     text = (HERE / "results_page.md").read_text("utf-8")
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
     environment.filters["figure"] = lambda name, metric: RESULTS[name].suites[ID][metric]["mean"]
     template = environment.from_string(text)
-    return str(template.render(table=table, sizes=sizes, interval=with_interval, results=RESULTS))
+    parts = {"table": table, "sizes": sizes, "by_layer": by_layer, "interval": with_interval}
+    return str(template.render(results=RESULTS, **parts))
 
 
 if __name__ == "__main__":
