@@ -52,7 +52,11 @@ source, metric = open_source(data), ec.load_metric()
 columns = ["pair_id", "objects_before", "objects_after", "edited_object", "edit_factor"]
 rows = list(source.rows("test_id", columns))
 predictions = [
-    row | {f"vectors_{f}": rng.random((len(row["objects_after"]), 768), "f4") for f in FRAMES}
+    {f"vectors_{f}": rng.random((len(row["objects_after"]), 768), "f4") for f in FRAMES}
+    | {
+        f"objects_{f}": [{k: one[k] for k in EDITCLEVR.factors} for one in row[f"objects_{f}"]]
+        for f in FRAMES
+    }
     for row in rows
 ]
 took = seconds(lambda: metric.compute(predictions=predictions, references=rows), 3)
