@@ -74,16 +74,22 @@ def slot_model() -> Iterator[dict[str, Any]]:
             labels, slots = getattr(case.truth, frame), rng.normal(0, 7, (7, 384))
             slots[1 : len(labels) + 1] += sum(code[labels[:, i]] for i, code in enumerate(codes))
             coarse = Image.fromarray(case.labels(frame)).resize((28, 28), Image.Resampling.NEAREST)
-            masks = 0.1 * rng.random((7, 28, 28)) + (coarse == np.arange(7)[:, None, None])
+            true = np.asarray(coarse) == np.arange(7)[:, None, None]
+            masks = 0.1 * rng.random((7, 28, 28)) + true
             row |= {f"vectors_{frame}": slots, f"masks_{frame}": masks / masks.sum(axis=0)}
         yield row
 
 
 with scratch:
     path = ec.write_submission(Path(scratch.name, "slots.submission"), slot_model(), data=data)
-    took, peak = command("score", path, "--data", data)
+    new, old = (Path(scratch.name, f"{name}.json") for name in ("new", "old"))
+    took, peak = command("score", path, "--data", data, "-o", new)
     with first_release() as release:
-        old_took, old_peak = command("score", path, "--data", data, source=release)
+        old_took, old_peak = command("score", path, "--data", data, "-o", old, source=release)
+    figures, old_figures = (ec.Result.load(one).suites["atomic_id"] for one in (new, old))
+    against("the model's FG-ARI", figures["fg_ari"]["mean"], least=0.5)
+    change = max(abs(figures[name]["mean"] - one["mean"]) for name, one in old_figures.items())
+    against("the largest change of an ID figure since the first release", change, most=0.001)
     print(f"the whole score: {took:.0f} s in {peak:.0f} MB")
     print(f"in the first release: {old_took:.0f} s in {old_peak:.0f} MB")
     against("time over the first release's", took / old_took, most=0.5)

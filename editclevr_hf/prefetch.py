@@ -25,6 +25,17 @@ def prefetched(batches: Iterable[T]) -> Iterator[T]:
             yield ready[0]
 
 
+def in_batches(items: Iterable[T], size_of: Callable[[T], int], size: int) -> Iterator[list[T]]:
+    """Each batch ends once it is larger than `size`. The last holds the rest, which may be none."""
+    batch, total = list[T](), 0
+    for item in items:
+        batch.append(item)
+        if (total := total + size_of(item)) > size:
+            yield batch
+            batch, total = [], 0
+    yield batch
+
+
 def threaded_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """As `map`, for work that mostly frees Python's lock. It reads only a few items ahead."""
     threads, pending = min(loky.cpu_count(), _MAX_THREADS), deque[Future[R]]()

@@ -1,5 +1,6 @@
 """Join predictions to a dataset's pairs, and match each frame. Nothing doubtful gets through."""
 
+import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -10,12 +11,14 @@ from threadpoolctl import ThreadpoolController
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.metrics.masks import CompactMasks
 from editclevr_hf.metrics.matching import Match, match_frame, match_true_masks
-from editclevr_hf.prefetch import threaded_map
+from editclevr_hf.prefetch import in_batches, threaded_map
 from editclevr_hf.progress import logger
 from editclevr_hf.scoring.ids import require_ids
 from editclevr_hf.scoring.objects.predictions import Objects, Prediction, require_upright
 from editclevr_hf.scoring.objects.submissions import checked
 from editclevr_hf.scoring.pairs.selection import LabeledPair
+
+_VALUES_PER_BATCH = 2**20  # given pair by pair, threads mostly hand Python's lock back and forth
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,9 @@ def match_rows(
         return MatchedPair(case, prediction, matches)
 
     if stored:
-        yield from threaded_map(match, wanted())
+        batches = in_batches(wanted(), _count_values, _VALUES_PER_BATCH)
+        for matched in threaded_map(lambda batch: list(map(match, batch)), batches):
+            yield from matched
     else:
         for prediction in wanted():
             # The matrices are small, and starting BLAS's threads costs more than it saves.
@@ -64,6 +69,11 @@ def match_rows(
             f"Soft masks, such as those of {rounded[0]}, were rounded when they were stored, so "
             "these figures are only close. Give `write_submission` its `data` to get exact ones."
         )
+
+
+def _count_values(prediction: Prediction) -> int:
+    arrays = (x for one in prediction.frames.values() for x in (one.vectors, one.masks))
+    return sum(math.prod(array.shape) for array in arrays if array is not None)
 
 
 def _needs_rounded_values(prediction: Prediction, case: LabeledPair, soft: bool) -> bool:

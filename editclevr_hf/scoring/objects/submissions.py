@@ -15,6 +15,7 @@ from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath, replacing
 from editclevr_hf.hub.download import Data, open_source
 from editclevr_hf.metrics.masks import CompactMasks, Masks
+from editclevr_hf.prefetch import in_batches
 from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.scoring.headers import FORMAT_VERSION, Header, require_replaceable
 from editclevr_hf.scoring.limits import Limits, checked_limits, limits_by_split
@@ -103,7 +104,7 @@ def write_predictions(path: Path, header: Header, predictions: Iterable[Predicti
 
 
 def _write(path: Path, header: Header, predictions: Iterable[Prediction]) -> None:
-    groups = _row_groups(predictions)
+    groups = in_batches(map(_stored_row, predictions), _stored_bytes, _BYTES_PER_GROUP)
     first = next(groups)
     compact = any(row[k]["dtype"] == _COMPACT for row in first for k in _FIELDS if k in row)
     schema = _SCHEMA.with_metadata(header.to_metadata(FORMAT_VERSION if compact else 1))
@@ -113,20 +114,18 @@ def _write(path: Path, header: Header, predictions: Iterable[Prediction]) -> Non
             writer.write_table(pa.Table.from_pylist(group, schema))
 
 
-def _row_groups(predictions: Iterable[Prediction]) -> Iterator[list[dict[str, Any]]]:
-    group, size = list[dict[str, Any]](), 0
-    for prediction in predictions:
-        arrays = {
-            f"{kind}_{frame}": _pack(array)
-            for frame, objects in prediction.frames.items()
-            for kind, array in (("vectors", objects.vectors), ("masks", objects.masks))
-            if array is not None
-        }
-        group.append({"pair_id": prediction.pair_id, **arrays})
-        if (size := size + sum(len(a["data"]) for a in arrays.values())) > _BYTES_PER_GROUP:
-            yield group
-            group, size = [], 0
-    yield group
+def _stored_row(prediction: Prediction) -> dict[str, Any]:
+    arrays = {
+        f"{kind}_{frame}": _pack(array)
+        for frame, objects in prediction.frames.items()
+        for kind, array in (("vectors", objects.vectors), ("masks", objects.masks))
+        if array is not None
+    }
+    return {"pair_id": prediction.pair_id, **arrays}
+
+
+def _stored_bytes(row: dict[str, Any]) -> int:
+    return sum(len(row[name]["data"]) for name in _FIELDS if name in row)
 
 
 def read_pair_ids(path: Path) -> list[str]:
