@@ -44,6 +44,10 @@ def table(names: list[str], *columns: str) -> str:
     return markdown_table(rows)
 
 
+def replies(models: list[str], task: str) -> list[str]:
+    return [f"replies/{model}-{task}" for model in models]
+
+
 def sizes() -> str:
     rows = [["Run", "Training pairs", "Test pairs", "Precision", "Noise"]]
     for name, result in RESULTS.items():
@@ -76,7 +80,7 @@ def page() -> str:
     environment.filters["figure"] = lambda name, metric: RESULTS[name].suites[ID][metric]["mean"]
     template = environment.from_string(text)
     parts = {"table": table, "sizes": sizes, "by_layer": by_layer, "interval": with_interval}
-    return str(template.render(results=RESULTS, **parts))
+    return str(template.render(results=RESULTS, replies=replies, **parts))
 
 
 if __name__ == "__main__":
