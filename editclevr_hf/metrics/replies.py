@@ -24,11 +24,17 @@ _CANDIDATE = re.compile(
 )
 _PRONOUN_ONE = re.compile(r"\b((?:the|an?|that|this|which|each)(?: (?!is\b)[a-z]+){0,2}) one\b")
 # With one of these, a reply can name an answer without giving it.
-_DENIAL = re.compile(r"\b(?:not|cannot|never|neither|nor|than|at least|at most)\b|n['\u2019]t\b")
+_NEGATION = re.compile(r"\b(?:not|cannot|never|neither|nor)\b|n['\u2019]t\b")
+_BOUND = re.compile(r"\b(?:than|at least|at most)\b")
 _SHRUG = re.compile(
     r"\b(?:no (?:idea|answer|clue|way|one|image|picture|response|information)|not sure|unsure"
-    r"|unable|maybe|perhaps|possibly|or (?:more|less|fewer|so))\b"
+    r"|unable|maybe|perhaps|possibly|or (?:more|less|fewer|so)|can(?:not|.t) (?:tell|say|determine))\b"
 )
+# A yes or no that stands alone at the start, with a sentence after it.
+_VERDICT = re.compile(
+    r"\W*(yes|no)[ *]*[,.:;!\n\u2014].*?\b(?:is|are|has|have|does|do)(?:n.t)?\b", re.DOTALL
+)
+_SECOND_THOUGHT = re.compile(r"\b(?:actually|wait|but|however|correction)\b")
 
 
 def without_thinking(reply: str) -> str:
@@ -49,11 +55,16 @@ def answer_id(reply: Any) -> int:
         return _IDS[text]
     text = without_thinking(text) if len(text) <= MAX_REPLY else ""
     text = unicodedata.normalize("NFKC", text).lower().replace("_", " ").replace("\u2212", "-")
+    verdict = _VERDICT.match(text)
     text = " ".join(re.sub(r"(?<=[a-z])-(?=[a-z])", " ", text).split())
     found = {
         _NAMES.get(word) or re.sub(r"\.0+$|,00?$", "", word)
         for word in _CANDIDATE.findall(_PRONOUN_ONE.sub(r"\1", text))
     }
-    if len(found) != 1 or _SHRUG.search(text) or (found != {"no"} and _DENIAL.search(text)):
+    explained = verdict and not _SECOND_THOUGHT.search(text)
+    if explained:  # the reason names objects, which are not answers
+        found &= {"yes", "no"}
+    denied = _NEGATION.search(text) or (not explained and _BOUND.search(text))
+    if len(found) != 1 or _SHRUG.search(text) or (found != {"no"} and denied):
         return INVALID
     return _IDS.get(found.pop(), INVALID)
