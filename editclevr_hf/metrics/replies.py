@@ -28,7 +28,8 @@ _NEGATION = re.compile(r"\b(?:not|cannot|never|neither|nor)\b|n['\u2019]t\b")
 _BOUND = re.compile(r"\b(?:than|at least|at most)\b")
 _SHRUG = re.compile(
     r"\b(?:no (?:idea|answer|clue|way|one|image|picture|response|information)|not sure|unsure"
-    r"|unable|maybe|perhaps|possibly|or (?:more|less|fewer|so)|can(?:not|.t) (?:tell|say|determine))\b"
+    r"|unable|maybe|perhaps|possibly|or (?:more|less|fewer|so)"
+    r"|can(?:not|.t) (?:tell|say|determine))\b"
 )
 # A yes or no that stands alone at the start, with a sentence after it.
 _VERDICT = re.compile(
