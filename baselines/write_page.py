@@ -9,6 +9,7 @@ import jinja2
 import editclevr_hf as ec
 from editclevr_hf.reports.paper_tables import figure
 from editclevr_hf.reports.published import ID, OOD, published
+from editclevr_hf.scoring.answers.scores import COOD_SUITE
 from editclevr_hf.scoring.tables import TITLES, markdown_table, with_interval
 
 HERE = Path(__file__).parent
@@ -25,6 +26,7 @@ IN_THE_PAPER = {
     "slot-attention-cpu": "slot-attention",
 }
 SUITES = {"ID": ID, "OOD": OOD}
+SHORT_NAMES = SUITES | {"COOD": COOD_SUITE}
 
 
 def table(names: list[str], *columns: str) -> str:
@@ -37,7 +39,7 @@ def table(names: list[str], *columns: str) -> str:
         )
         model = model.partition("-seed")[0]
         paper, cells = published(setting).get(IN_THE_PAPER.get(model, model), {}), []
-        for column in ((SUITES.get(suite, suite), metric) for suite, metric in titled):
+        for column in ((SHORT_NAMES.get(suite, suite), metric) for suite, metric in titled):
             theirs = f"<br>paper: {paper[column]:.3f}" if column in paper else ""
             cells.append(with_interval(figure(RESULTS[name], *column)) + theirs)
         rows.append([Path(name).name, *cells])
