@@ -75,7 +75,7 @@ def test_letter_case_spaces_and_line_ends_do_not_matter(load):
         ("objects = [3, 4]", "resolution = [63, 64]", "resolution.0: .* 64, not 63"),
         ("[3, 4]", "[3, 13]", "objects.1: .* 12, not 13"),
         ("[3, 4]", "[4, 3]", "the least comes first"),
-        ("size = 4", "size = 4.5", "splits.train.size: .*integer"),
+        ("size = 4", "size = 4.5", "splits.train.size: it should be a whole number, not 4.5"),
         ("size = 4", "size = 2_000_000", "1000000, not 2000000"),
         ("size = 4", "", "splits.train.size: it is missing"),
         ("size = 4", "size = 4\nSize = 5", "'size' is listed twice"),
