@@ -2,6 +2,7 @@
 
 import cProfile
 import pstats
+from typing import Any
 
 from measuring import no_arguments
 
@@ -29,7 +30,7 @@ def profile(benchmark: str, split: str, like_paper: bool) -> None:
     perform(job)  # compiles, and makes the textures
     with cProfile.Profile() as profiler:
         perform(job)
-    stats = pstats.Stats(profiler).strip_dirs()
+    stats: Any = pstats.Stats(profiler).strip_dirs()  # its stubs lack the totals
     print(f"{benchmark}: {1000 * stats.total_tt / ROWS:.0f} ms a row")
     for stage, functions in STAGES.items():
         took = sum(
