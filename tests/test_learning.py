@@ -134,6 +134,18 @@ def test_the_vqa_model_finds_the_object_that_is_asked_about(recipe, tmp_path):
     assert fall < 0.1 and (found["logits"].argmax(1) == inputs["answers"]).float().mean() > 0.95
 
 
+def test_the_compact_model_finds_a_faint_patch_and_its_place(tmp_path):
+    """A middle block's tokens are this small. The answer is the half that holds the odd one."""
+    odd = torch.randint(16, (512,))
+    image = 0.03 + 0.002 * torch.randn(512, 16, 8) + 0.02 * torch.eye(16)[odd, :, None]
+    inputs = {"image": image, "image_real": torch.ones(512, 16, dtype=bool), "answers": odd // 8}
+    inputs |= {"text": torch.zeros(512, 1, 1), "text_real": torch.ones(512, 1, dtype=bool)}
+    model = CompactVqaTransformer("a", 8, layers=2, z_scored=True, patches=True)
+    model.z_score.fit(image, inputs["image_real"])
+    found, _ = fitted(model, inputs, tmp_path, 80, 32, 4e-3)
+    assert (found["logits"].argmax(1) == inputs["answers"]).float().mean() > 0.95
+
+
 def test_muon_in_float32_takes_torchs_own_steps():
     start, inputs = (
         torch.nn.Sequential(torch.nn.Linear(8, 16, False), torch.nn.Linear(16, 8, False)),

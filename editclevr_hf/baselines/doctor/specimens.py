@@ -111,7 +111,7 @@ def _dinosaur(recipe: str) -> Specimen:
 
 def _vqa() -> Specimen:
     inputs = {"answers": torch.randint(len(ANSWERS), (ROWS,))}
-    for kind, (tokens, width) in {"text": (12, 32), "image": (20, 48)}.items():
+    for kind, (tokens, width) in {"text": (12, 32), "image": (25, 48)}.items():
         inputs[kind] = torch.randn(ROWS, tokens, width).half()
         inputs[f"{kind}_real"] = torch.arange(tokens) < torch.randint(4, tokens, (ROWS, 1))
     return VqaTransformer(32, 48, resize=(7, 32)), inputs
@@ -119,7 +119,7 @@ def _vqa() -> Specimen:
 
 def _compact_vqa() -> Specimen:
     inputs = _vqa()[1] | {"text": torch.randint(len(WORDS), (ROWS, 12, 1), dtype=torch.int16)}
-    return CompactVqaTransformer(WORDS, 48, layers=2), inputs
+    return CompactVqaTransformer(WORDS, 48, layers=2, z_scored=True, patches=True), inputs
 
 
 TRAINED: dict[str, Callable[[], Specimen]] = {

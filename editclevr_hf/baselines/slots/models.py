@@ -14,7 +14,7 @@ _BROADCAST_SIDE = 8
 _OFFSET_GAIN = 8  # lets an offset of a few patches outweigh the slot from the first step
 
 
-def _grid(side: int, device: torch.device | None = None) -> Tensor:
+def grid_of(side: int, device: torch.device | None = None) -> Tensor:
     ramp = torch.linspace(-_OFFSET_GAIN, _OFFSET_GAIN, side, device=device)
     return torch.cartesian_prod(ramp, ramp)
 
@@ -42,7 +42,7 @@ class _Anchors(nn.Module):
 
     def __init__(self, side: int, width: int) -> None:
         super().__init__()
-        self.grid = nn.Buffer(_grid(side), persistent=False)
+        self.grid = nn.Buffer(grid_of(side), persistent=False)
         self.project = nn.Linear(2, width, bias=False)
 
     def forward(self, weights: Tensor, cells: Tensor | slice) -> Tensor:
@@ -173,7 +173,7 @@ class Dinosaur(_Standardizing):
         _, slots, weights = self._encode(inputs)
         if not with_centres:
             return slots
-        grid = _grid(math.isqrt(len(self.positions)), inputs.device)
+        grid = grid_of(math.isqrt(len(self.positions)), inputs.device)
         return torch.cat([slots, (weights.unsqueeze(3) * grid).sum(dim=2)], dim=2)
 
     def _encode(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -30,6 +30,7 @@ from editclevr_hf.scoring.answers.scores import Questions
 from editclevr_hf.scoring.headers import Header
 
 _EVALUATION_BATCH = 128
+_IMAGES_FOR_STATISTICS = 256
 
 
 @dataclass(frozen=True)
@@ -67,13 +68,17 @@ def train_cell(
         return SplitInputs(frames, questions, text.features(frames, questions), images)
 
     train, held_out = inputs_of(representations.train), {k: inputs_of(v) for k, v in tests.items()}
+    options = _compact_options(name) if isinstance(text, Vocabulary) else {}
     with seeded("weights", seed):
         image = train.images.width if train.images else None, representations.target_shape(name)
         model = (
-            CompactVqaTransformer(text.words, *image, depth, recipe.heads)
+            CompactVqaTransformer(text.words, *image, depth, recipe.heads, **options)
             if isinstance(text, Vocabulary)
             else VqaTransformer(train.text.width, *image, depth, recipe.heads, recipe.dropout)
         )
+        if train.images and isinstance(model, CompactVqaTransformer) and model.z_score:
+            sample = np.arange(min(len(train.images), _IMAGES_FOR_STATISTICS))
+            model.z_score.fit(*(one.cpu() for one in train.images.batch(sample)))
         order = train.text.lengths, recipe.schedule, seed
         flops = flops_of_steps(model, train.load, *order, recipe.short_first)
     for features in (train.images, train.text):
@@ -93,6 +98,7 @@ def train_cell(
         "digests": digests,
         "seed": seed,
         "precision": hardware.precision,
+        **options,
     }
     del settings["depths"]
     run = Run(representations.folder / f"{name}-{depth}", settings)
@@ -125,6 +131,12 @@ def train_cell(
         compile=representations.compile,
     )
     return _answers_path(run, recipe.schedule.steps)
+
+
+def _compact_options(name: str) -> dict[str, Any]:
+    """Slots and the oracle's objects come with their places, and with a spread near 1."""
+    by_kind = {"dinov2": {"z_scored": True, "patches": True}, "encoder": {"z_scored": True}}
+    return by_kind.get(name.removesuffix("-resized"), {})
 
 
 def _answers_path(run: Run, step: int) -> Path:

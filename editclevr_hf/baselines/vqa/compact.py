@@ -1,5 +1,6 @@
 """A downstream model that a CPU can train. Unlike the paper's, it learns its own words."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -8,6 +9,7 @@ from torch.nn import functional
 
 from editclevr_hf.baselines.checkpoints import FORMAT_VERSION, Checkpointed
 from editclevr_hf.baselines.slots.attention import mlp
+from editclevr_hf.baselines.slots.models import grid_of
 from editclevr_hf.baselines.vqa.models import Resizer
 from editclevr_hf.language.programs import ANSWERS
 
@@ -33,8 +35,35 @@ class _PreNormLayer(nn.Module):
         return torch.as_tensor(hidden + self.mlp(hidden))
 
 
+class _ZScore(nn.Module):
+    """The tokens of a ViT's middle block are so small that the words would drown them."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.mean, self.spread = nn.Buffer(torch.zeros(width)), nn.Buffer(torch.ones(width))
+
+    def fit(self, tokens: Tensor, real: Tensor) -> None:
+        spread, mean = torch.std_mean(tokens[real].float(), dim=0, correction=0)
+        self.mean.copy_(mean)
+        self.spread.copy_(spread.where(spread > 0, 1))
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return (tokens - self.mean) / self.spread
+
+
+def _with_places(patches: Tensor) -> Tensor:
+    """Appends each patch's row and column, on the scale of the slots' centres."""
+    places = grid_of(math.isqrt(patches.shape[1]), patches.device)
+    return torch.cat([patches, places.expand(len(patches), -1, -1)], dim=2)
+
+
 class CompactVqaTransformer(Checkpointed):
-    """Takes the inputs of `VqaTransformer`, but `text` holds indices into `words`, [B, T, 1]."""
+    """Takes the inputs of `VqaTransformer`, but `text` holds indices into `words`, [B, T, 1].
+
+    Args:
+        z_scored: Image features are z-scored, with the statistics that `z_score.fit` was given.
+        patches: The image's tokens are a square grid, and each is told its place in it.
+    """
 
     def __init__(
         self,
@@ -45,8 +74,13 @@ class CompactVqaTransformer(Checkpointed):
         heads: int = 4,
         width: int = 64,
         format_version: int = FORMAT_VERSION,
+        *,
+        z_scored: bool = False,
+        patches: bool = False,
     ) -> None:
         super().__init__(format_version)
+        self.z_score = _ZScore(image_width) if image_width and z_scored else None
+        self._patches, image_width = patches, image_width and image_width + 2 * patches
         self.embeddings = nn.Parameter(torch.randn(len(words), width))
         self.positions = nn.Parameter(0.1 * torch.randn(_MAX_WORDS, width))
         self.phrases = nn.Linear(_WINDOW * width, width)  # a convolution, in a shape for Muon
@@ -68,7 +102,8 @@ class CompactVqaTransformer(Checkpointed):
         real = [text_real.new_ones(len(text), 1), text_real]
         if self.image:
             assert image is not None and image_real is not None
-            seen = image.float(), image_real
+            image = self.z_score(image) if self.z_score else image.float()
+            seen = _with_places(image) if self._patches else image, image_real
             seen = self.resizer(*seen) if self.resizer else seen
             tokens.append(self.image(seen[0]).float())
             real.append(seen[1])
