@@ -20,15 +20,20 @@ NO_PAIRS = dict.fromkeys(("editclevr", "editclevr_plus", "editclevr_tex"), 0)
 MLP, SOFT = {"probe": "mlp"}, {"matching": "soft"}
 
 
-def parse(description: str | None, models: Sequence[str]) -> argparse.Namespace:
+def parse(
+    description: str | None, models: Sequence[str], **more: dict[str, Any]
+) -> argparse.Namespace:
+    """`more` holds the script's own options, as the arguments of `add_argument`."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", help="a built folder, or a Hub id")
     parser.add_argument("--model", dest="models", action="append", choices=models)
-    parser.add_argument("--reduced", action="store_true", help="sizes and recipes for a CPU")
+    parser.add_argument("--reduced", action="store_true", help="fewer rows, and shorter recipes")
     parser.add_argument("--recipe", help="for slot models (default: paper, or small if reduced)")
     parser.add_argument("--precision", help="bfloat16 is fast on recent CPUs too")
     parser.add_argument("--work", type=Path, default=Path("runs"), help="submissions and weights")
     parser.add_argument("--results", type=Path, default=Path("runs/results"))
+    for name, arguments in more.items():
+        parser.add_argument(f"--{name}", **arguments)
     options = parser.parse_args()
     options.models = options.models or models
     return options
@@ -41,7 +46,7 @@ def limits(train: int, known: int, core: int | None, no_edit: int) -> dict[str, 
     return {**NO_PAIRS, **probes, **tests}
 
 
-SLOT_LIMITS, SAM2_LIMITS = limits(1000, 300, 200, 100), limits(40, 20, 5, 5)
+SLOT_LIMITS, SAM2_LIMITS = limits(1000, 300, 200, 100), limits(500, 150, 75, 25)
 CPU_RECIPE_LIMITS = limits(1000, 500, 200, 100)
 
 

@@ -6,7 +6,12 @@ from settings import LINEAR, SLOT_LIMITS, SOFT, limits, measure, parse
 
 import editclevr_hf as ec
 
-options = parse(__doc__, ["dinosaur", "dinosaur-mask-dino", "dinosaur-untrained", "slot-attention"])
+options = parse(
+    __doc__,
+    ["dinosaur", "dinosaur-mask-dino", "dinosaur-untrained", "slot-attention"],
+    steps={"type": int, "help": "fits the recipe's schedule into this many"},
+    compile={"action": "store_true", "help": "train through torch.compile"},
+)
 usual_recipe = "small" if options.reduced else "paper"
 recipe = options.recipe or usual_recipe
 for name in options.models:
@@ -19,7 +24,8 @@ for name in options.models:
         options.work / f"{name if untrained else trained}-{recipe}".removesuffix("-paper"),
         recipe=recipe,
         backbone="facebook/dinov2-small" if on_dinov2 else None,
-        steps=0 if untrained else None,
+        steps=0 if untrained else options.steps,
+        compile=options.compile,
         precision=options.precision,
     )
     model = trained if untrained else name

@@ -8,13 +8,18 @@ from settings import parse
 import editclevr_hf as ec
 from editclevr_hf.baselines.vqa.recipes import RECIPES, REPRESENTATIONS
 from editclevr_hf.hub.download import open_source
+from editclevr_hf.specs.images import TRAINING_VARIANTS
 
 REDUCED_VARIANTS = ("super_hard", "medium", "super_easy")
 REDUCED_MODELS = ("oracle", "question-only", "dinosaurv2")
 BUDGETS = (1, 4)  # of the dense model, in multiples of the slots' FLOPs
 TRIAL_STEPS = 20
 
-options = parse(__doc__, [name for name in REPRESENTATIONS if not name.startswith("encoder")])
+options = parse(
+    __doc__,
+    [name for name in REPRESENTATIONS if not name.startswith("encoder")],
+    variant={"action": "append", "choices": TRAINING_VARIANTS, "help": "only these"},
+)
 folder = options.results / "vqa"
 folder.mkdir(parents=True, exist_ok=True)
 
@@ -49,12 +54,18 @@ def run_reduced(variant: str) -> None:
 
 if options.reduced:
     built = open_source(options.data).manifest.splits
-    for variant in (one for one in REDUCED_VARIANTS if f"clevrtex_{one}_train" in built):
+    for variant in options.variant or [
+        v for v in REDUCED_VARIANTS if f"clevrtex_{v}_train" in built
+    ]:
         run_reduced(variant)
 else:
     whole = options.work / "study"
     for path in ec.study(
-        options.data, whole, representations=options.models, precision=options.precision
+        options.data,
+        whole,
+        variants=options.variant or TRAINING_VARIANTS,
+        representations=options.models,
+        precision=options.precision,
     ):
         shutil.copy(path, folder)
 print(*ec.report(sorted(folder.glob("*.json")), folder), sep="\n")
