@@ -134,6 +134,20 @@ def test_the_cpu_recipe_runs_its_cells_and_counts_each_steps_cost(
     )
 
 
+def test_the_cpu_recipe_is_blind_to_the_scale_of_an_encoder(textured, tmp_path, monkeypatch):
+    monkeypatch.setitem(RECIPES, "cpu", replace(RECIPES["cpu"], train_images=4, test_images=1))
+
+    def cross_entropy(scale):
+        def strips(images):
+            return [np.asarray(image).reshape(5, -1, 3).mean(axis=1) * scale for image in images]
+
+        options = SHORT | {"recipe": "cpu", "encoder": strips, "representations": ["encoder"]}
+        [path] = ec.study(textured, tmp_path / str(scale), device="cpu", **options)
+        return ec.Result.load(path)["details"]["curve"][-1]["id_cross_entropy"]
+
+    assert cross_entropy(2**-12) == pytest.approx(cross_entropy(1), rel=1e-4)
+
+
 def test_batches_are_of_like_length_and_the_short_come_first():
     lengths, schedule = np.arange(160), Schedule(1000, 8, 1.0)
     batches = np.array([*short_first(lengths, schedule, seed=0)])

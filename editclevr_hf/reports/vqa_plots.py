@@ -66,6 +66,8 @@ def accuracy_against_compute(panels: Panels) -> Figure:
                     axes.plot([point["flops"] for point in curve], scores, markersize=4, **style)
             axes.set(title=suite, xscale="log", xlabel="downstream training FLOPs")
             axes.set(ylabel=f"{role.upper()} accuracy")
+            low, high = np.log10(axes.get_xlim())
+            axes.set_xlim(10 ** np.floor(low), 10 ** np.ceil(high))  # so two ticks have labels
             axes.xaxis.set_minor_formatter(NullFormatter())
     return _with_legend(figure)
 
