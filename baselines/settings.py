@@ -27,7 +27,7 @@ def parse(
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", help="a built folder, or a Hub id")
     parser.add_argument("--model", dest="models", action="append", choices=models)
-    parser.add_argument("--reduced", action="store_true", help="fewer rows, and shorter recipes")
+    parser.add_argument("--reduced", action="store_true", help="sizes and recipes for a CPU")
     parser.add_argument("--recipe", help="for slot models (default: paper, or small if reduced)")
     parser.add_argument("--precision", help="bfloat16 is fast on recent CPUs too")
     parser.add_argument("--work", type=Path, default=Path("runs"), help="submissions and weights")
@@ -46,7 +46,7 @@ def limits(train: int, known: int, core: int | None, no_edit: int) -> dict[str, 
     return {**NO_PAIRS, **probes, **tests}
 
 
-SLOT_LIMITS, SAM2_LIMITS = limits(1000, 300, 200, 100), limits(500, 150, 75, 25)
+SLOT_LIMITS, SAM2_LIMITS = limits(1000, 300, 200, 100), limits(40, 20, 5, 5)
 CPU_RECIPE_LIMITS = limits(1000, 500, 200, 100)
 
 
