@@ -50,6 +50,10 @@ def replies(models: list[str], task: str) -> list[str]:
     return [f"replies/{model}-{task}" for model in models]
 
 
+def further(benchmark: str) -> list[str]:
+    return [name for name in RESULTS if name.endswith(benchmark)]
+
+
 def sizes() -> str:
     rows = [["Run", "Training pairs", "Test pairs", "Precision", "Noise"]]
     for name, result in RESULTS.items():
@@ -82,7 +86,7 @@ def page() -> str:
     environment.filters["figure"] = lambda name, metric: RESULTS[name].suites[ID][metric]["mean"]
     template = environment.from_string(text)
     parts = {"table": table, "sizes": sizes, "by_layer": by_layer, "interval": with_interval}
-    return str(template.render(results=RESULTS, replies=replies, **parts))
+    return str(template.render(results=RESULTS, replies=replies, further=further, **parts))
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ class _PreNormLayer(nn.Module):
 
 
 class _ZScore(nn.Module):
-    """The tokens of a ViT's middle block are so small that the words would drown them."""
+    """Keeps scale out of a comparison: a ViT's middle tokens are a twentieth of a slot's size."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
