@@ -20,10 +20,8 @@ def pool(tokens: Any, masks: Any) -> Any:
     with needs_extra("baselines"):
         import torch
 
-        from editclevr_hf.baselines.devices import Hardware
-
     tokens = torch.as_tensor(tokens)
-    planes = Hardware(tokens.device, "float32").move(torch.as_tensor(masks)).float()
+    planes = torch.as_tensor(masks).to(tokens.device, torch.float32)
     if tokens.ndim != 3 or planes.ndim != 3:
         raise InputError(
             "expected one image's tokens [rows, columns, D] and masks [K, h, w], "
