@@ -20,7 +20,7 @@ from editclevr_hf.baselines.runs import Run
 from editclevr_hf.baselines.schedule import Schedule
 from editclevr_hf.baselines.slots.models import Dinosaur, SlotAutoencoder
 from editclevr_hf.baselines.slots.recipes import RECIPES as SLOT_RECIPES
-from editclevr_hf.baselines.training import Examples, fit
+from editclevr_hf.baselines.training import STEPS_PER_ENTRY, Examples, fit
 from editclevr_hf.baselines.vqa.models import VqaTransformer
 from editclevr_hf.baselines.vqa.recipes import DEPTHS, RECIPES
 
@@ -28,7 +28,6 @@ Shape = tuple[int, int]
 Case = tuple[Callable[[], Checkpointed], Schedule, dict[str, Shape]]
 
 ROWS = 128
-STEPS = 50  # training waits for the device this often. The first stretch only warms up
 PIXELS, DINO, DINOV2, SLOTS, OBJECTS = (128**2, 3), (784, 384), (256, 384), (7, 256), (6, 21)
 QUESTION = 44, 768  # as long as a batch's longest, on average
 
@@ -74,12 +73,13 @@ def seconds_a_step(case: Case, hardware: Hardware, compile: bool, scratch: Path)
             batch[name], batch[f"{name}_real"] = features.batch(rows)
         return batch
 
-    short = replace(schedule, steps=2 * STEPS + 2, checkpoints=1)
+    short = replace(schedule, steps=2 * STEPS_PER_ENTRY + 2, checkpoints=1)
     options: dict[str, Any] = {"seed": 0, "hardware": hardware, "compile": compile}
     run = Run(scratch / "run", {})
     fit(make_model(), Examples(ROWS, load), short, run, inspect=lambda *_: {}, **options)
-    # Batches are loaded one step ahead, so these two loads each follow a wait.
-    return (started[2 * STEPS + 1] - started[STEPS + 1]) / STEPS
+    # Batches are loaded one step ahead, so these two loads each follow a wait for the device.
+    # The stretch before them only warms up.
+    return (started[2 * STEPS_PER_ENTRY + 1] - started[STEPS_PER_ENTRY + 1]) / STEPS_PER_ENTRY
 
 
 parser = argparse.ArgumentParser(description=__doc__)

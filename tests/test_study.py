@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from editclevr_hf.baselines.vqa.batches import short_first
 from editclevr_hf.baselines.vqa.compact import CompactVqaTransformer
 from editclevr_hf.baselines.vqa.models import VqaTransformer, flops_per_step
 from editclevr_hf.baselines.vqa.recipes import RECIPES
+from editclevr_hf.reports import vqa_plots
 
 SHORT = {"variants": ["super_hard"], "depths": [2], "recipe": "small", "steps": 2, "batch_size": 4}
 
@@ -52,6 +54,19 @@ def test_the_matrix_runs_resumes_and_is_drawn(textured, tmp_path):
     assert editclevr("report", *paths, "-o", tmp_path / "report") == 0
     names = {path.name for path in (tmp_path / "report").iterdir()}
     assert names == {"vqa.md", "id_against_cood.png", "accuracy_against_compute.png"}
+
+
+@pytest.mark.parametrize("draw", [vqa_plots.id_against_cood, vqa_plots.accuracy_against_compute])
+def test_two_budgets_of_one_model_are_told_apart(draw):
+    stored = Path(__file__).parent.parent / "baselines/results/vqa"
+    names = "dinov2-4-1x", "dinov2-4-4x", "dinosaurv2-4"
+    results = [ec.Result.load(stored / f"super_hard-{name}.json") for name in names]
+    [legend] = draw({"clevrtex_super_hard": results}).legends
+    assert [text.get_text().strip() for text in legend.texts] == [
+        "dinov2, 4 layers, shorter run",
+        "dinov2, 4 layers",
+        "dinosaurv2, 4 layers",
+    ]
 
 
 def test_a_users_encoder_takes_dinov2s_place(textured, tmp_path):

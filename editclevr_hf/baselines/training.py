@@ -32,7 +32,7 @@ from editclevr_hf.prefetch import prefetched
 from editclevr_hf.progress import logger, progress_bar
 from editclevr_hf.scenes.seeds import digest_of
 
-_STEPS_PER_ENTRY = 50
+STEPS_PER_ENTRY = 50
 _SECONDS_PER_SAVE = 60
 _ACCELERATE_NAMES = {"bfloat16": "bf16", "float16": "fp16"}
 
@@ -126,7 +126,7 @@ def fit(
                 losses.append(loss.detach())
                 bar.update()
                 is_checkpoint = schedule.is_checkpoint(step)
-                if step % _STEPS_PER_ENTRY and not is_checkpoint:
+                if step % STEPS_PER_ENTRY and not is_checkpoint:
                     continue
                 mean, losses = _mean(losses, step), []
                 log.append({"step": step, "loss": mean, "learning_rate": schedule.rate(step)})

@@ -44,7 +44,7 @@ def id_against_cood(panels: Panels) -> Figure:
             x, y = accuracy(result, suite), accuracy(result, COOD_SUITE)
             if y:
                 errors = [[[e["mean"] - e["ci_low"]], [e["ci_high"] - e["mean"]]] for e in (y, x)]
-                axes.errorbar(x["mean"], y["mean"], *np.abs(errors), **_style(result))
+                axes.errorbar(x["mean"], y["mean"], *np.abs(errors), **_style(result, results))
         ends = [*axes.get_xlim(), *axes.get_ylim()]
         axes.plot([min(ends), max(ends)], [min(ends), max(ends)], ":", color="#bbbbbb", zorder=0)
         found = correlation(results, suite)
@@ -58,7 +58,7 @@ def accuracy_against_compute(panels: Panels) -> Figure:
     for role, row in zip(("id", "cood"), rows, strict=True):
         for axes, (suite, results) in zip(row, panels.items(), strict=True):
             for result in (result for result in results if result["details"].get("curve")):
-                curve, style = result["details"]["curve"], _style(result)
+                curve, style = result["details"]["curve"], _style(result, results)
                 scores = [point[f"{role}_accuracy"] for point in curve]
                 if _kind(result) in _REFERENCES:
                     axes.axhline(scores[-1], linestyle="--", markersize=5, **style)
@@ -76,13 +76,19 @@ def _kind(result: Result) -> str:
     return str(result["details"].get("representation", ""))
 
 
-def _style(result: Result) -> dict[str, Any]:
+def _steps(result: Result) -> int:
+    return max((int(point["step"]) for point in result["details"].get("curve") or []), default=0)
+
+
+def _style(result: Result, panel: Sequence[Result]) -> dict[str, Any]:
+    """A run is hollow where the panel holds a longer one of the same model."""
     depth = result["details"].get("depth")
     name = f"{_kind(result)}, {depth} layers" if _kind(result) else result["model"]
+    shorter = any(one["model"] == result["model"] and _steps(one) > _steps(result) for one in panel)
     # A dollar sign would start a formula, and a leading underscore would hide the entry.
-    label = " " + printable(name).replace("$", r"\$")
-    marker = "o" if depth == 2 else "s"
-    return {"color": _COLORS.get(_kind(result), "#CC79A7"), "marker": marker, "label": label}
+    label = " " + printable(name).replace("$", r"\$") + ", shorter run" * shorter
+    marker = {"marker": "o" if depth == 2 else "s", "fillstyle": "none" if shorter else "full"}
+    return {"color": _COLORS.get(_kind(result), "#CC79A7"), "label": label, **marker}
 
 
 def _grid(rows: int, panels: Panels) -> tuple[Figure, Any]:

@@ -1,4 +1,4 @@
-"""The VQA report: a table for each variant, and the vqa_plots."""
+"""The VQA report: a table for each variant, and the paper's two plots."""
 
 import io
 from collections import defaultdict
