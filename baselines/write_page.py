@@ -50,8 +50,15 @@ def replies(models: list[str], task: str) -> list[str]:
     return [f"replies/{model}-{task}" for model in models]
 
 
-def further(benchmark: str) -> list[str]:
-    return [name for name in RESULTS if name.endswith(benchmark)]
+def further(models: dict[str, str], **rows_by_benchmark: list[str]) -> str:
+    """A column for each of `models`, under its title. Each row is "SUITE METRIC"."""
+    rows = [["Suite", "Metric", *models.values()]]
+    for benchmark, wanted in rows_by_benchmark.items():
+        results = [RESULTS[f"further/{model}-{benchmark}"] for model in models]
+        for suite, metric in map(str.split, wanted):
+            cells = (with_interval(figure(result, suite, metric)) for result in results)
+            rows.append([f"`{suite}`", TITLES[metric], *cells])
+    return markdown_table(rows)
 
 
 def sizes() -> str:
