@@ -57,7 +57,7 @@ def further(models: dict[str, str], **rows_by_benchmark: list[str]) -> str:
         results = [RESULTS[f"further/{model}-{benchmark}"] for model in models]
         for suite, metric in map(str.split, wanted):
             cells = (with_interval(figure(result, suite, metric)) for result in results)
-            rows.append([f"`{suite}`", TITLES[metric], *cells])
+            rows.append([suite, TITLES[metric], *cells])
     return markdown_table(rows)
 
 
