@@ -6,13 +6,7 @@ from settings import LINEAR, MLP, limits, measure, parse
 
 import editclevr_hf as ec
 
-REDUCED = {
-    "dino-oracle": limits(4000, 500, None, 300),
-    "dinov2-oracle": limits(4000, 500, None, 300),
-    "siglip2-oracle": limits(2000, 300, 200, 100),
-}
-
-options = parse(__doc__, list(REDUCED))
+options = parse(__doc__, ["dino-oracle", "dinov2-oracle", "siglip2-oracle"])
 for name in options.models:
     encoder = partial(ec.baseline, name, precision=options.precision)
-    measure(name, encoder, options, REDUCED[name], [LINEAR, MLP])
+    measure(name, encoder, options, limits(2000, 300, 200, 100), [LINEAR, MLP])
