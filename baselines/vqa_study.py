@@ -6,19 +6,24 @@ from pathlib import Path
 from settings import parse
 
 import editclevr_hf as ec
-from editclevr_hf.baselines.vqa.recipes import RECIPES, REPRESENTATIONS
+from editclevr_hf.baselines.vqa.recipes import REPRESENTATIONS
 from editclevr_hf.hub.download import open_source
 from editclevr_hf.specs.images import TRAINING_VARIANTS
 
 REDUCED_VARIANTS = ("super_hard", "medium", "super_easy")
 REDUCED_MODELS = ("oracle", "question-only", "dinosaurv2")
 BUDGETS = (1, 4)  # of the dense model, in multiples of the slots' FLOPs
-TRIAL_STEPS = 20
+DENSE_STEPS = 860  # these cost the FLOPs of the slots' whole schedule
 
 options = parse(
     __doc__,
     [name for name in REPRESENTATIONS if not name.startswith("encoder")],
     variant={"action": "append", "choices": TRAINING_VARIANTS, "help": "only these"},
+    budget={
+        "action": "append",
+        "type": int,
+        "help": "of the dense model, if reduced (default: 1, 4)",
+    },
 )
 folder = options.results / "vqa"
 folder.mkdir(parents=True, exist_ok=True)
@@ -36,19 +41,13 @@ def cell(variant: str, name: str, study: str, steps: int | None = None) -> Path:
     )[0]
 
 
-def flops_per_step(path: Path) -> float:
-    return float(ec.Result.load(path)["details"]["flops_per_step"])
-
-
 def run_reduced(variant: str) -> None:
     """Each budget gets a whole schedule, since a checkpoint before the cooldown is worse."""
     for name in (name for name in REDUCED_MODELS if name in options.models):
         shutil.copy(cell(variant, name, "study"), folder)
     if "dinov2" in options.models:
-        slots = flops_per_step(cell(variant, "dinosaurv2", "study")) * RECIPES["cpu"].schedule.steps
-        dense = flops_per_step(cell(variant, "dinov2", "study-trial", TRIAL_STEPS))
-        for budget in BUDGETS:
-            path = cell(variant, "dinov2", f"study-{budget}x", round(budget * slots / dense))
+        for budget in options.budget or BUDGETS:
+            path = cell(variant, "dinov2", f"study-{budget}x", budget * DENSE_STEPS)
             shutil.copy(path, folder / f"{path.stem}-{budget}x.json")
 
 

@@ -15,9 +15,11 @@ from editclevr_hf.baselines.vqa.batches import short_first
 from editclevr_hf.baselines.vqa.compact import CompactVqaTransformer
 from editclevr_hf.baselines.vqa.models import VqaTransformer, flops_per_step
 from editclevr_hf.baselines.vqa.recipes import RECIPES
+from editclevr_hf.data.manifest import dataset_digest
 from editclevr_hf.reports import vqa_plots
 
 SHORT = {"variants": ["super_hard"], "depths": [2], "recipe": "small", "steps": 2, "batch_size": 4}
+STORED = Path(__file__).parent.parent / "baselines/results/vqa"
 
 
 @pytest.fixture(autouse=True)
@@ -58,15 +60,41 @@ def test_the_matrix_runs_resumes_and_is_drawn(textured, tmp_path):
 
 @pytest.mark.parametrize("draw", [vqa_plots.id_against_cood, vqa_plots.accuracy_against_compute])
 def test_two_budgets_of_one_model_are_told_apart(draw):
-    stored = Path(__file__).parent.parent / "baselines/results/vqa"
     names = "dinov2-4-1x", "dinov2-4-4x", "dinosaurv2-4"
-    results = [ec.Result.load(stored / f"super_hard-{name}.json") for name in names]
+    results = [ec.Result.load(STORED / f"super_hard-{name}.json") for name in names]
     [legend] = draw({"clevrtex_super_hard": results}).legends
     assert [text.get_text().strip() for text in legend.texts] == [
         "dinov2, 4 layers, shorter run",
         "dinov2, 4 layers",
         "dinosaurv2, 4 layers",
     ]
+
+
+@pytest.mark.parametrize(
+    "rebuilt, sections",
+    [
+        ({"clevrtex_medium_train": "0" * 16}, 1),
+        ({"clevrtex_cood_test": "0" * 16}, 2),
+        ({"clevrtex_super_hard_train": "0" * 16}, 2),
+    ],
+)
+def test_a_report_is_split_by_other_rows_but_not_by_more_splits(rebuilt, sections, tmp_path):
+    first, second = (
+        ec.Result.load(STORED / f"super_hard-{name}-4.json") for name in ("oracle", "dinosaurv2")
+    )
+    second["split_digests"] |= rebuilt
+    second["dataset_digest"] = dataset_digest(second["split_digests"])
+    ec.report([first, second], tmp_path)
+    page = (tmp_path / "vqa.md").read_text("utf-8")
+    assert page.count("## Dataset") == sections
+    assert first["dataset_digest"] in page and second["dataset_digest"] in page
+
+
+@pytest.mark.parametrize("dense", sorted(STORED.glob("*x.json")), ids=lambda path: path.stem)
+def test_the_stored_dense_runs_have_the_flops_that_their_names_say(dense):
+    slots = STORED / f"{dense.stem.partition('-')[0]}-dinosaurv2-4.json"
+    spent = [ec.Result.load(path)["details"]["curve"][-1]["flops"] for path in (dense, slots)]
+    assert spent[0] / spent[1] == pytest.approx(int(dense.stem[-2]), rel=0.02)
 
 
 def test_a_users_encoder_takes_dinov2s_place(textured, tmp_path):

@@ -1,7 +1,6 @@
 """The VQA report: a table for each variant, and the paper's two plots."""
 
 import io
-from collections import defaultdict
 from collections.abc import Sequence
 
 from editclevr_hf.reports import vqa_plots
@@ -27,15 +26,12 @@ _HEADER = [
 
 def vqa_files(results: Sequence[Result], signature: str) -> dict[str, bytes]:
     """`vqa.md` and its pictures, by name. Other data or other sizes get a section of their own."""
-    groups = defaultdict(list)
-    for result in results:
-        groups[result["dataset_digest"], *sorted(set(result["split_sizes"].values()))].append(
-            result
-        )
     blocks, files = ["# CLEVRTex compositional VQA results"], {}
-    for number, ((digest, *sizes), group) in enumerate(groups.items(), start=1):
+    for number, group in enumerate(_groups(results), start=1):
+        digests = [markdown_text(d) for d in dict.fromkeys(one["dataset_digest"] for one in group)]
+        sizes = _sizes(group[0])
         blocks += [
-            f"## Dataset {markdown_text(digest)}",
+            f"## Dataset{'s' * (len(digests) > 1)} {', '.join(digests)}",
             f"Engine {markdown_text(group[0]['engine'])}, {' or '.join(map(str, sizes))} images a "
             "split. Accuracy has its 95% interval, resampled by image. Invalid replies hold no "
             "answer or several, and count as wrong. CE is cross-entropy.",
@@ -56,6 +52,31 @@ def vqa_files(results: Sequence[Result], signature: str) -> dict[str, bytes]:
             files[file] = buffer.getvalue()
             blocks.append(f"![{name.replace('_', ' ')}]({file})")
     return {"vqa.md": "\n\n".join([*blocks, signature]).encode(), **files}
+
+
+def _groups(results: Sequence[Result]) -> list[list[Result]]:
+    """Variants that were built apart stay together, as long as no split differs between them."""
+    known = [result.get("split_digests", {}) for result in results]
+    groups: list[list[Result]] = []
+    digests_by_group: list[dict[str, str]] = []
+    for result in results:
+        own = result.get("split_digests") or result.scored_digests(known) or {}
+        own = own or {"dataset": result["dataset_digest"]}
+        for group, digests in zip(groups, digests_by_group, strict=True):
+            agreements = {own[split] == digests[split] for split in own.keys() & digests}
+            alike = result["engine"] == group[0]["engine"] and _sizes(result) == _sizes(group[0])
+            if alike and agreements == {True}:
+                group.append(result)
+                digests |= own
+                break
+        else:
+            groups.append([result])
+            digests_by_group.append(dict(own))
+    return groups
+
+
+def _sizes(result: Result) -> list[int]:
+    return sorted(set(result["split_sizes"].values()))
 
 
 def _row(result: Result, suite: str) -> list[str]:
