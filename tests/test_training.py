@@ -32,6 +32,25 @@ def test_every_recipe_trains_for_two_steps(model, recipe, tiny_vit, tmp_path, re
     assert (folder / "masks/000002.jpg").exists() and (folder / "model.safetensors").exists()
 
 
+@pytest.mark.parametrize(
+    "model, data, warned",
+    [
+        ("slot-attention", "textured", True),
+        ("dinosaur", "textured", True),
+        ("dinosaurv2", "textured", False),
+        ("dinosaur", "tiny", False),
+    ],
+)
+def test_a_recipe_for_one_floor_warns_of_textured_ones(
+    model, data, warned, tiny_vit, tmp_path, request, caplog
+):
+    options = {"variant": "super_hard"} if data == "textured" else {}
+    options |= {"backbone": tiny_vit} if model != "slot-attention" else {}
+    folder = request.getfixturevalue(data)
+    ec.train(model, folder, tmp_path / "run", recipe="cpu", steps=0, frames=4, **options)
+    assert ("the same floor" in caplog.text) == warned
+
+
 def test_a_killed_run_resumes_to_the_very_same_weights(tiny, tmp_path):
     line = (
         "train",

@@ -10,6 +10,7 @@ from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError, needs_extra
 from editclevr_hf.files import StrPath
 from editclevr_hf.hub.download import open_source
+from editclevr_hf.progress import logger
 from editclevr_hf.specs.spec import PAIRS, QUESTIONS
 
 _PAPERS_SLOTS = 7  # one for each object, and one for the floor
@@ -76,7 +77,13 @@ def train(
 
     source = open_source(data, revision)
     images = Frames(source, _training_split(source, variant), chosen.frames, cache)
-    if (slots := source.spec_of(images.split).most_objects + 1) > _PAPERS_SLOTS:
+    spec = source.spec_of(images.split)
+    if chosen.needs_one_floor and len(spec.full_world.studios) > 1:
+        logger.warning(
+            f"{model}'s recipe {recipe} takes every frame to have the same floor, and may find no "
+            f"objects in {images.split}. Train dinosaurv2 with --recipe cpu and a --variant."
+        )
+    if (slots := spec.most_objects + 1) > _PAPERS_SLOTS:
         chosen = replace(chosen, architecture={**chosen.architecture, "slots": slots})
     output = output or Path("runs", f"{model}-{variant}" if variant else model)
     hardware = join_processes(precision, device)

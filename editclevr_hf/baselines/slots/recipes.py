@@ -16,6 +16,11 @@ class Recipe:
     frames: int | None = None
     layer: int | str | None = None  # of the backbone; by default its output
 
+    @property
+    def needs_one_floor(self) -> bool:
+        """Whether the model takes each position's median for the empty floor."""
+        return bool(self.architecture.get("centred" if self.backbone else "anchored"))
+
 
 _SMALL_DECODER = {"decoder_width": 256, "decoded_tokens": 48}
 
