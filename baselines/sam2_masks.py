@@ -4,10 +4,18 @@ from functools import partial
 
 from settings import LINEAR, SAM2_LIMITS, SOFT, measure, parse
 
-import editclevr_hf as ec
+from editclevr_hf.baselines.backbones import Backbone
+from editclevr_hf.baselines.hub_ids import BACKBONES
+from editclevr_hf.baselines.sam2 import PooledUnderProposals, Sam2Masks
 
-options = parse(__doc__, ["sam2-dino", "sam2-dinov2", "sam2-siglip2"])
-grid = 8 if options.reduced else 32
+options = parse(__doc__, [f"sam2-{name}" for name in BACKBONES])
+
+
+def encoder(name: str) -> PooledUnderProposals:
+    backbone = Backbone(BACKBONES[name.removeprefix("sam2-")], options.precision)
+    masks = Sam2Masks(precision=options.precision, skip_floor=options.reduced)
+    return PooledUnderProposals(name, backbone, masks)
+
+
 for name in options.models:
-    encoder = partial(ec.baseline, name, precision=options.precision, points_per_side=grid)
-    measure(name, encoder, options, SAM2_LIMITS, [LINEAR, SOFT])
+    measure(name, partial(encoder, name), options, SAM2_LIMITS, [LINEAR, SOFT])

@@ -18,10 +18,15 @@ class Generator:
         return [{"segmentation": mask} for mask in (colorful, ~colorful)]
 
 
-def test_the_real_sam2_finds_an_object_in_the_bottom_quarter():
+@pytest.mark.parametrize("skip_floor", [False, True])
+def test_the_real_sam2_finds_an_object_in_the_bottom_quarter(skip_floor):
     image = Image.new("RGB", (320, 240), "gray")
     ImageDraw.Draw(image).ellipse((245, 183, 290, 222), "red")
-    disc, masks = np.asarray(image)[..., 0] == 255, Sam2Masks(points_per_side=3)(image)
+    side = 9 if skip_floor else 3
+    [candidates] = Sam2Masks(points_per_side=side, skip_floor=skip_floor).candidates([image])
+    prompted = len(candidates[0]) // 3
+    assert prompted < 20 if skip_floor else prompted == 9
+    disc, masks = np.asarray(image)[..., 0] == 255, select_masks(*candidates)
     assert masks.dtype == bool and masks.mean(axis=(1, 2)).max() > 0.5  # the floor
     assert max((mask & disc).sum() / (mask | disc).sum() for mask in masks) > 0.9
 

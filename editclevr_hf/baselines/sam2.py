@@ -42,6 +42,9 @@ class Sam2Masks:
 
     transformers' own pipeline is not used. It scales the grid as if frames were padded, and so
     never prompts the bottom quarter of ours, and its NMS refuses scores in half precision.
+
+    With `skip_floor`, it departs from Meta's: once a good mask covers most of a frame, the other
+    points on that mask are not prompted.
     """
 
     def __init__(
@@ -52,6 +55,7 @@ class Sam2Masks:
         *,
         device: str | None = None,
         compile: bool = False,
+        skip_floor: bool = False,
     ) -> None:
         side = whole_number("points_per_side", points_per_side, 1)
         if side > _MAX_POINTS_PER_SIDE:
@@ -74,8 +78,12 @@ class Sam2Masks:
             "pred_iou_thresh": _MIN_QUALITY,
             "stability_score_thresh": _MIN_STABILITY,
             "crops_nms_thresh": _MAX_BOX_OVERLAP,
+            **({"skip_floor": True} if skip_floor else {}),
         }
+        self._skip_floor = skip_floor
         self.model.to(self.hardware.device).eval()
+        decoder = self.model.mask_decoder.transformer
+        decoder.register_forward_pre_hook(_channels_last, with_kwargs=True)
         if compile:
             self.model.vision_encoder.compile()
         centres = (torch.arange(side) + 0.5) / side
@@ -101,10 +109,12 @@ class Sam2Masks:
                 levels = self.model.get_image_embeddings(inputs)
             for index in range(len(pixels)):
                 embeddings = [level[index : index + 1] for level in levels]
-                parts = [
-                    self._prompt(embeddings, points, pixels.shape[2:])
-                    for points in torch.split(self.points, point_step)
-                ]
+                parts, points = [], self.points
+                while len(points):
+                    parts.append(self._prompt(embeddings, points[:point_step], pixels.shape[2:]))
+                    points = points[point_step:]
+                    if self._skip_floor:
+                        points = self._off_the_floor(points, *parts[-1])
                 masks, quality, stability = map(torch.cat, zip(*parts, strict=True))
                 yield masks, quality, stability
 
@@ -118,10 +128,31 @@ class Sam2Masks:
         inner, outer = ((logits > level).sum(dim=(1, 2)) for level in (1, -1))
         return logits > 0, output.iou_scores.flatten().float(), inner / outer.clamp(min=1)
 
+    def _off_the_floor(
+        self, points: Tensor, masks: Tensor, quality: Tensor, stability: Tensor
+    ) -> Tensor:
+        floors = masks[_is_good(quality, stability) & (masks.float().mean(dim=(1, 2)) > 0.5)]
+        if not len(floors):
+            return points
+        scale = points.new_tensor(masks.shape[1:]) / points.new_tensor(self._preprocessing.size)
+        rows, columns = (points.flip(1) * scale).long().T
+        return points[~floors[:, rows, columns].all(dim=0)]
+
+
+def _channels_last(_: Any, args: Any, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The decoder reads its maps place by place, which is slow in the layout that it is given."""
+    maps = {name: value for name, value in kwargs.items() if name.startswith("image_")}
+    laid = {name: one.contiguous(memory_format=torch.channels_last) for name, one in maps.items()}
+    return args, kwargs | laid
+
+
+def _is_good(quality: Tensor, stability: Tensor) -> Tensor:
+    return (quality > _MIN_QUALITY) & (stability > _MIN_STABILITY)
+
 
 def select_masks(masks: Tensor, quality: Tensor, stability: Tensor) -> NDArray[Any]:
     """The good and stable candidates, less those whose box repeats that of a better one."""
-    good = (quality > _MIN_QUALITY) & (stability > _MIN_STABILITY)
+    good = _is_good(quality, stability)
     masks, quality = masks[good], quality[good]
     columns, rows = (masks.any(dim=axis).cpu().int() for axis in (1, 2))
     starts = [side.argmax(dim=1) for side in (columns, rows)]
