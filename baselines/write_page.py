@@ -87,13 +87,23 @@ def by_layer() -> str:
     return markdown_table(rows)
 
 
+def overfit(titles: dict[str, str]) -> str:
+    rows = [["Model and frames", "Steps", "FG-ARI", "With another frame's masks"]]
+    for name, title in titles.items():
+        stored = json.loads((HERE / "results" / "overfit" / f"{name}.json").read_bytes())
+        scores = (f"{stored[score]:.2f}" for score in ("fg_ari", "on_other_frames"))
+        rows.append([title, f"{stored['steps']:,}", *scores])
+    return markdown_table(rows)
+
+
 def page() -> str:
     text = (HERE / "results_page.md").read_text("utf-8")
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
     environment.filters["figure"] = lambda name, metric: RESULTS[name].suites[ID][metric]["mean"]
     template = environment.from_string(text)
     parts = {"table": table, "sizes": sizes, "by_layer": by_layer, "interval": with_interval}
-    return str(template.render(results=RESULTS, replies=replies, further=further, **parts))
+    parts |= {"replies": replies, "further": further, "overfit": overfit}
+    return str(template.render(results=RESULTS, **parts))
 
 
 if __name__ == "__main__":
