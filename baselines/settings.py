@@ -46,7 +46,7 @@ def limits(train: int, known: int, core: int | None, no_edit: int) -> dict[str, 
     return {**NO_PAIRS, **probes, **tests}
 
 
-SLOT_LIMITS, SAM2_LIMITS = limits(1000, 300, 200, 100), limits(40, 20, 5, 5)
+SLOT_LIMITS, SAM2_LIMITS = limits(1000, 300, 200, 100), limits(60, 30, 12, 6)
 CPU_RECIPE_LIMITS = limits(1000, 500, 200, 100)
 
 
