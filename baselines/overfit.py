@@ -84,7 +84,9 @@ def overfit(name: str, task: Task) -> None:
     run = Run(options.work / f"overfit-{name}", settings)
     fit(task.model, examples, schedule, run, seed=0, hardware=hardware, inspect=lambda *_: {})
     with torch.no_grad():
-        masks = torch.cat([task.model.cpu()(part)["masks"] for part in torch.split(task.inputs, 32)])
+        masks = torch.cat(
+            [task.model.cpu()(part)["masks"] for part in torch.split(task.inputs, 32)]
+        )
     found = np.stack([winners_of(one, task.labels.shape[1:]) for one in masks.numpy()])
     # Fixed stripes can score well too, but then they do so on any frame.
     scores = {"fg_ari": fg_ari(task.labels, found)}
