@@ -19,6 +19,13 @@ def test_the_results_page_is_that_of_the_result_files():
     assert current, "run python baselines/write_page.py"
 
 
+def test_the_vqa_studys_tables_are_those_of_the_result_files():
+    script = "import vqa_findings as f; print(*f.tables(), sep='\\n\\n')"
+    tables = python("-c", script, cwd=ROOT / "baselines").strip().split("\n\n")
+    page = (ROOT / "docs/vqa_study.md").read_text("utf-8")
+    assert [table in page for table in tables] == [True] * 3, "see baselines/vqa_findings.py"
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))

@@ -1,0 +1,102 @@
+"""Print the tables of docs/vqa_study.md and draw its plots, from the stored runs.
+
+Unlike `ec.report` and `ec.compare`, this joins runs on builds whose pixels differ in the last bit.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+import editclevr_hf as ec
+from editclevr_hf.metrics.intervals import Table, resampled_means
+from editclevr_hf.reports import vqa_plots
+from editclevr_hf.scoring.answers.scores import COOD_SUITE
+from editclevr_hf.scoring.tables import markdown_table, with_interval
+
+STORED = Path(__file__).parent / "results" / "vqa"
+PICTURES = Path(__file__).parent.parent / "docs" / "pictures"
+VARIANTS = ("super_easy", "medium", "super_hard")
+MODELS = {
+    "oracle-4": "Oracle",
+    "dinosaurv2-4": "Slots",
+    "dinov2-4-1x": "Dense, equal FLOPs",
+    "dinov2-4-4x": "Dense, four times",
+    "question-only-4": "Question only",
+}
+COMPARED = ("dinosaurv2-4", "dinov2-4-1x", "dinov2-4-4x")
+
+
+def stored(variant: str, model: str) -> ec.Result:
+    return ec.Result.load(STORED / f"{variant}-{model}.json")
+
+
+def title(variant: str) -> str:
+    return variant.replace("_", " ").capitalize()
+
+
+def accuracies(runs: list[ec.Result], suite: str) -> Table:
+    """[1 + resamples, runs]: as measured, and then on resamples of images that all runs share."""
+    rows = [[row for row in run.rows if row["suite"] == suite] for run in runs]
+    if len({tuple((row["image_id"], row["questions"]) for row in one) for one in rows}) > 1:
+        raise ValueError(f"the runs were not tested on the same scenes of {suite}")
+    right, asked = (
+        np.array([[row[column] for row in one] for one in rows], float).T
+        for column in ("right", "questions")
+    )
+    seed = int(suite == COOD_SUITE)  # the two suites are resampled independently
+    return np.vstack([right.sum(0) / asked.sum(0), resampled_means(right, asked, seed)])
+
+
+def slope(known: Table, new: Table) -> Table:
+    """Of the least-squares line of COOD on ID accuracy, for each row."""
+    known = known - known.mean(axis=1, keepdims=True)
+    return np.asarray((known * new).sum(axis=1) / (known**2).sum(axis=1))
+
+
+def estimate(values: Table, form: str) -> str:
+    low, high = np.percentile(values[1:], (2.5, 97.5))
+    return f"{values[0]:{form}} [{low:{form}}, {high:{form}}]"
+
+
+def findings(variant: str) -> dict[str, str]:
+    runs = [stored(variant, model) for model in COMPARED]
+    known, new = (accuracies(runs, suite) for suite in (f"clevrtex_{variant}", COOD_SUITE))
+    points = [point for run in runs for point in run["details"]["curve"]]
+    r = np.corrcoef([[point[f"{role}_accuracy"] for point in points] for role in ("id", "cood")])
+    return {
+        f"Correlation of ID and COOD, over {len(points)} checkpoints": f"{r[0, 1]:.2f}",
+        "COOD gained for each point of ID": estimate(slope(known, new), ".2f"),
+        **{
+            f"Slots' lead on {role}, {budget}": estimate(scores[:, 0] - scores[:, dense], "+.3f")
+            for role, scores in (("ID", known), ("COOD", new))
+            for dense, budget in enumerate(("at equal FLOPs", "against four times"), start=1)
+        },
+    }
+
+
+def findings_table() -> str:
+    columns = [findings(variant) for variant in VARIANTS]
+    rows = [[row, *(column[row] for column in columns)] for row in columns[0]]
+    return markdown_table([["", *map(title, VARIANTS)], *rows])
+
+
+def accuracy_table(role: str) -> str:
+    rows = [[f"{role} accuracy", *map(title, VARIANTS)]]
+    suites = {v: COOD_SUITE if role == "COOD" else f"clevrtex_{v}" for v in VARIANTS}
+    for model, name in MODELS.items():
+        scores = [vqa_plots.accuracy(stored(v, model), suite) for v, suite in suites.items()]
+        rows.append([name, *map(with_interval, scores)])
+    return markdown_table(rows)
+
+
+def tables() -> list[str]:
+    return [accuracy_table("ID"), accuracy_table("COOD"), findings_table()]
+
+
+if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    print(*tables(), sep="\n\n")
+    panels = {f"clevrtex_{v}": [stored(v, model) for model in MODELS] for v in VARIANTS}
+    for draw in (vqa_plots.id_against_cood, vqa_plots.accuracy_against_compute):
+        draw(panels).savefig(PICTURES / f"vqa_{draw.__name__}.png", dpi=80)
