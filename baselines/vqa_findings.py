@@ -22,9 +22,11 @@ MODELS = {
     "dinosaurv2-4": "Slots",
     "dinov2-4-1x": "Dense, equal FLOPs",
     "dinov2-4-4x": "Dense, four times",
+    "dinov2-4-8x": "Dense, eight times",
     "question-only-4": "Question only",
 }
 COMPARED = ("dinosaurv2-4", "dinov2-4-1x", "dinov2-4-4x")
+NOT_MEASURED = {("super_hard", "dinov2-4-8x")}
 
 
 def stored(variant: str, model: str) -> ec.Result:
@@ -81,13 +83,16 @@ def findings_table() -> str:
     return markdown_table([["", *map(title, VARIANTS)], *rows])
 
 
+def accuracy(variant: str, model: str, role: str) -> str:
+    if (variant, model) in NOT_MEASURED:
+        return "not measured"
+    suite = COOD_SUITE if role == "COOD" else f"clevrtex_{variant}"
+    return with_interval(vqa_plots.accuracy(stored(variant, model), suite))
+
+
 def accuracy_table(role: str) -> str:
-    rows = [[f"{role} accuracy", *map(title, VARIANTS)]]
-    suites = {v: COOD_SUITE if role == "COOD" else f"clevrtex_{v}" for v in VARIANTS}
-    for model, name in MODELS.items():
-        scores = [vqa_plots.accuracy(stored(v, model), suite) for v, suite in suites.items()]
-        rows.append([name, *map(with_interval, scores)])
-    return markdown_table(rows)
+    rows = [[name, *(accuracy(v, model, role) for v in VARIANTS)] for model, name in MODELS.items()]
+    return markdown_table([[f"{role} accuracy", *map(title, VARIANTS)], *rows])
 
 
 def tables() -> list[str]:
@@ -97,6 +102,9 @@ def tables() -> list[str]:
 if __name__ == "__main__":
     argparse.ArgumentParser(description=__doc__).parse_args()
     print(*tables(), sep="\n\n")
-    panels = {f"clevrtex_{v}": [stored(v, model) for model in MODELS] for v in VARIANTS}
+    panels = {
+        f"clevrtex_{v}": [stored(v, model) for model in MODELS if (v, model) not in NOT_MEASURED]
+        for v in VARIANTS
+    }
     for draw in (vqa_plots.id_against_cood, vqa_plots.accuracy_against_compute):
         draw(panels).savefig(PICTURES / f"vqa_{draw.__name__}.png", dpi=80)
