@@ -4,6 +4,7 @@ Unlike `ec.report` and `ec.compare`, this joins runs on builds whose pixels diff
 """
 
 import argparse
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -26,11 +27,13 @@ MODELS = {
     "question-only-4": "Question only",
 }
 COMPARED = ("dinosaurv2-4", "dinov2-4-1x", "dinov2-4-4x")
-NOT_MEASURED = {("super_hard", "dinov2-4-8x")}
 
 
-def stored(variant: str, model: str) -> ec.Result:
-    return ec.Result.load(STORED / f"{variant}-{model}.json")
+@cache
+def stored(variant: str) -> dict[str, ec.Result]:
+    """By model, the runs that were made."""
+    paths = {model: STORED / f"{variant}-{model}.json" for model in MODELS}
+    return {model: ec.Result.load(path) for model, path in paths.items() if path.exists()}
 
 
 def title(variant: str) -> str:
@@ -62,7 +65,7 @@ def estimate(values: Table, form: str) -> str:
 
 
 def findings(variant: str) -> dict[str, str]:
-    runs = [stored(variant, model) for model in COMPARED]
+    runs = [stored(variant)[model] for model in COMPARED]
     known, new = (accuracies(runs, suite) for suite in (f"clevrtex_{variant}", COOD_SUITE))
     points = [point for run in runs for point in run["details"]["curve"]]
     r = np.corrcoef([[point[f"{role}_accuracy"] for point in points] for role in ("id", "cood")])
@@ -84,10 +87,10 @@ def findings_table() -> str:
 
 
 def accuracy(variant: str, model: str, role: str) -> str:
-    if (variant, model) in NOT_MEASURED:
+    if model not in stored(variant):
         return "not measured"
     suite = COOD_SUITE if role == "COOD" else f"clevrtex_{variant}"
-    return with_interval(vqa_plots.accuracy(stored(variant, model), suite))
+    return with_interval(vqa_plots.accuracy(stored(variant)[model], suite))
 
 
 def accuracy_table(role: str) -> str:
@@ -102,9 +105,6 @@ def tables() -> list[str]:
 if __name__ == "__main__":
     argparse.ArgumentParser(description=__doc__).parse_args()
     print(*tables(), sep="\n\n")
-    panels = {
-        f"clevrtex_{v}": [stored(v, model) for model in MODELS if (v, model) not in NOT_MEASURED]
-        for v in VARIANTS
-    }
+    panels = {f"clevrtex_{v}": list(stored(v).values()) for v in VARIANTS}
     for draw in (vqa_plots.id_against_cood, vqa_plots.accuracy_against_compute):
         draw(panels).savefig(PICTURES / f"vqa_{draw.__name__}.png", dpi=80)
