@@ -12,7 +12,7 @@ from settings import limits, parse
 import editclevr_hf as ec
 from editclevr_hf.baselines.backbones import Backbone
 from editclevr_hf.baselines.hub_ids import BACKBONES, DINOV2_SMALL
-from editclevr_hf.scoring.objects.submissions import read_submission
+from editclevr_hf.tasks.objects.submissions import read_submission
 
 MODELS = {
     "dinov2-small": DINOV2_SMALL,

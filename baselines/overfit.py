@@ -24,7 +24,7 @@ from editclevr_hf.baselines.training import Examples, fit, seeded
 from editclevr_hf.data.sheets import Pixels, contact_sheet, paint_labels
 from editclevr_hf.files import decode_image
 from editclevr_hf.hub.download import open_source
-from editclevr_hf.metrics.masks import winners_of
+from editclevr_hf.tasks.objects.masks import winners_of
 
 FRAMES = 512  # on 64, DINOSAUR learns each frame by heart, and needs no objects to do so
 SHOWN_WIDTH = 1280

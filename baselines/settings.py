@@ -11,9 +11,9 @@ from typing import Any
 
 import editclevr_hf as ec
 from editclevr_hf.hub.download import open_source
-from editclevr_hf.scoring.headers import Header, read_header
-from editclevr_hf.scoring.limits import limits_by_split
-from editclevr_hf.scoring.objects.encoders import details_of, name_of
+from editclevr_hf.tasks.headers import Header, read_header
+from editclevr_hf.tasks.limits import limits_by_split
+from editclevr_hf.tasks.objects.encoders import details_of, name_of
 
 LINEAR: dict[str, Any] = {}
 NO_PAIRS = dict.fromkeys(("editclevr", "editclevr_plus", "editclevr_tex"), 0)

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 import editclevr_hf as ec
-from editclevr_hf.metrics.intervals import Table, resampled_means
 from editclevr_hf.reports import vqa_plots
-from editclevr_hf.scoring.answers.scores import COOD_SUITE
-from editclevr_hf.scoring.tables import markdown_table, with_interval
+from editclevr_hf.results.text import markdown_table, with_interval
+from editclevr_hf.stats.intervals import Table, resampled_means
+from editclevr_hf.tasks.vqa.scores import COOD_SUITE
 
 STORED = Path(__file__).parent / "results" / "vqa"
 PICTURES = Path(__file__).parent.parent / "docs" / "pictures"

@@ -9,8 +9,8 @@ import jinja2
 import editclevr_hf as ec
 from editclevr_hf.reports.paper_tables import figure
 from editclevr_hf.reports.published import ID, OOD, published
-from editclevr_hf.scoring.answers.scores import COOD_SUITE
-from editclevr_hf.scoring.tables import TITLES, markdown_table, with_interval
+from editclevr_hf.results.text import TITLES, markdown_table, with_interval
+from editclevr_hf.tasks.vqa.scores import COOD_SUITE
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "baseline_results.md"

@@ -4,9 +4,9 @@ import argparse
 import timeit
 from functools import partial
 
-from editclevr_hf.metrics.changes.reading import read_changes
-from editclevr_hf.metrics.replies import MAX_REPLY, answer_id
 from editclevr_hf.specs.spec import PAIRS, built_in
+from editclevr_hf.tasks.changes.reading import read_changes
+from editclevr_hf.tasks.vqa.reading import MAX_REPLY, answer_id
 
 PIECES = ["[", "[] ", '{"a":', '{"a":1}', "{ ", ", ", "red ", "no ", "<think>", "the cube grew. "]
 

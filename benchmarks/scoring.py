@@ -18,11 +18,11 @@ from editclevr_hf.builder.folder import Folder
 from editclevr_hf.data.manifest import Settings
 from editclevr_hf.data.pair_rows import make_row
 from editclevr_hf.hub.download import open_source
-from editclevr_hf.metrics.intervals import estimate_means
 from editclevr_hf.scenes.edits import FRAMES
-from editclevr_hf.scoring.pairs.selection import Selection
-from editclevr_hf.scoring.pairs.summary import METRICS
 from editclevr_hf.specs.pairs import pair_id
+from editclevr_hf.stats.intervals import estimate_means
+from editclevr_hf.tasks.pairs.selection import Selection
+from editclevr_hf.tasks.pairs.summary import METRICS
 
 EDITCLEVR = ec.Spec.load("editclevr")
 

@@ -11,7 +11,7 @@ from scipy import ndimage, special
 
 import editclevr_hf as ec
 from editclevr_hf.hub.download import open_source
-from editclevr_hf.scoring.pairs.selection import Selection
+from editclevr_hf.tasks.pairs.selection import Selection
 
 EDITCLEVR = ec.Spec.load("editclevr")
 LIMITS = dict.fromkeys(EDITCLEVR.splits, 0) | {"train": 100, "test_id": 100}

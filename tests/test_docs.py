@@ -8,7 +8,7 @@ from support import ROOT, python
 import editclevr_hf as ec
 from editclevr_hf.cli.main import make_parser
 from editclevr_hf.reports.definitions import DEFINITIONS
-from editclevr_hf.scoring.pairs.summary import METRICS
+from editclevr_hf.tasks.pairs.summary import METRICS
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 

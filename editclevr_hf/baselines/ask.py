@@ -14,14 +14,14 @@ from editclevr_hf.errors import InputError, needs_extra
 from editclevr_hf.files import StrPath, exclusive
 from editclevr_hf.hub.download import Data, open_source
 from editclevr_hf.language.prompts import CHANGES, MAX_NEW_TOKENS
-from editclevr_hf.scoring.asking.collecting import Model, collect
-from editclevr_hf.scoring.asking.controls import CONTROLS
-from editclevr_hf.scoring.asking.requests import Requests
-from editclevr_hf.scoring.limits import Limits
-from editclevr_hf.scoring.objects.encoders import details_of, name_of
-from editclevr_hf.scoring.outputs import save_result, submission_beside
-from editclevr_hf.scoring.pipeline import score
-from editclevr_hf.scoring.results import Result, require_replaceable
+from editclevr_hf.results.outputs import save_result, submission_beside
+from editclevr_hf.results.result import Result, require_replaceable
+from editclevr_hf.tasks.asking.collecting import Model, collect
+from editclevr_hf.tasks.asking.controls import CONTROLS
+from editclevr_hf.tasks.asking.requests import Requests
+from editclevr_hf.tasks.limits import Limits
+from editclevr_hf.tasks.objects.encoders import details_of, name_of
+from editclevr_hf.tasks.pipeline import score
 
 
 def ask(

@@ -18,7 +18,7 @@ from editclevr_hf.baselines.loading import cached_revision, loading
 from editclevr_hf.baselines.pooling import pool
 from editclevr_hf.baselines.preprocessing import Preprocessing
 from editclevr_hf.errors import InputError, error_context
-from editclevr_hf.scoring.objects.weights import hash_weights
+from editclevr_hf.tasks.objects.weights import hash_weights
 
 Images = Sequence[Image | NDArray[Any]]
 

@@ -7,8 +7,8 @@ from typing import Any
 from editclevr_hf.baselines.hub_ids import BACKBONES
 from editclevr_hf.errors import InputError, needs_extra
 from editclevr_hf.files import StrPath
-from editclevr_hf.scoring.objects.controls import CONTROLS
-from editclevr_hf.scoring.objects.encoders import Oracle
+from editclevr_hf.tasks.objects.controls import CONTROLS
+from editclevr_hf.tasks.objects.encoders import Oracle
 
 SLOT_MODELS = ("slot-attention", "dinosaur", "dinosaur-mask-dino")
 NAMES = (

@@ -25,8 +25,8 @@ from editclevr_hf.baselines.pooling import pool
 from editclevr_hf.baselines.preprocessing import Preprocessing
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, read_arrays, replacing
-from editclevr_hf.scoring.objects.predictions import Objects
-from editclevr_hf.scoring.objects.weights import hash_weights
+from editclevr_hf.tasks.objects.predictions import Objects
+from editclevr_hf.tasks.objects.weights import hash_weights
 
 SAM2_TINY = "facebook/sam2.1-hiera-tiny"
 _MIN_QUALITY, _MIN_STABILITY, _MAX_BOX_OVERLAP = 0.8, 0.95, 0.7

@@ -10,7 +10,7 @@ from PIL.Image import Image
 from editclevr_hf.baselines.devices import Hardware
 from editclevr_hf.baselines.loading import cached_revision, loading
 from editclevr_hf.errors import InputError
-from editclevr_hf.scoring.objects.weights import hash_weights
+from editclevr_hf.tasks.objects.weights import hash_weights
 
 
 class VisionLanguageModel:

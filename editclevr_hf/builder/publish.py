@@ -8,9 +8,9 @@ from editclevr_hf.data.schema import ROW_KINDS
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath
 from editclevr_hf.hub.download import is_hub_id, open_source
+from editclevr_hf.hub.metric_scripts import metric_scripts
 from editclevr_hf.hub.push import Changes, push_dataset, push_metric
 from editclevr_hf.hub.repo import Repo
-from editclevr_hf.metrics.modules import metric_scripts
 
 
 def push(

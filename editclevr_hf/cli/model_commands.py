@@ -71,8 +71,8 @@ def add_to(commands: Any) -> None:
 
 
 def run(name: str, output: Path | None = None, as_json: bool = False, **options: Any) -> None:
-    from editclevr_hf.scoring.pipeline import run_and_save
-    from editclevr_hf.scoring.results import require_replaceable
+    from editclevr_hf.results.result import require_replaceable
+    from editclevr_hf.tasks.pipeline import run_and_save
 
     layer = f"-layer{options['layer']}" if "layer" in options else ""
     output = output or _default_output(options.get("model", name + layer))
@@ -111,8 +111,8 @@ def _default_output(name: str) -> Path:
 
 
 def score(output: Path | None = None, as_json: bool = False, **options: Any) -> None:
-    from editclevr_hf.scoring.outputs import save_result
-    from editclevr_hf.scoring.results import require_replaceable
+    from editclevr_hf.results.outputs import save_result
+    from editclevr_hf.results.result import require_replaceable
 
     if output:
         require_replaceable(output)

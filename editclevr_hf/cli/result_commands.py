@@ -37,8 +37,8 @@ def add_to(commands: Any) -> None:
 
 
 def compare(first: str, second: str, as_json: bool = False) -> None:
-    from editclevr_hf.scoring.pairs.summary import HEADLINE
-    from editclevr_hf.scoring.tables import TITLES, plain_table, printable, with_interval
+    from editclevr_hf.results.text import TITLES, plain_table, printable, with_interval
+    from editclevr_hf.tasks.pairs.summary import HEADLINE
 
     results = ec.Result.load(first), ec.Result.load(second)
     differences = ec.compare(*results)

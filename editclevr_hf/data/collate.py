@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from editclevr_hf.data.inputs import PADDING, as_array, as_records
 from editclevr_hf.errors import needs_extra
-from editclevr_hf.metrics.inputs import PADDING, as_array, as_records
 from editclevr_hf.scenes.layout import MAX_OBJECTS, USUAL_OBJECTS
 
 

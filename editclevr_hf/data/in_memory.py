@@ -12,11 +12,11 @@ import numpy as np
 from editclevr_hf.data.columns import checksum, decode_row
 from editclevr_hf.data.manifest import Manifest, Settings, Shard, StoredSplit, content_digest
 from editclevr_hf.data.parquet import ROWS_PER_GROUP
+from editclevr_hf.data.references import declared_vocabulary, read_truth, vocabulary_of
 from editclevr_hf.data.schema import Row, features_of
 from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import decode_image, encode_png
-from editclevr_hf.metrics.references import declared_vocabulary, read_truth, vocabulary_of
 from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.specs.spec import PAIRS, PASSES, PLUS, PROBE_SPLITS, TEXTURED, Spec, built_in
 from editclevr_hf.specs.tables import Split

@@ -8,17 +8,17 @@ from typing import Any
 import datasets
 import numpy as np
 
-from editclevr_hf.errors import InputError, error_context
-from editclevr_hf.language.edit_text import EditedScene, edit_text
-from editclevr_hf.metrics.batches import row_id
-from editclevr_hf.metrics.positions import camera_of, layout_of
-from editclevr_hf.metrics.references import (
+from editclevr_hf.data.batches import row_id
+from editclevr_hf.data.positions import camera_of, layout_of
+from editclevr_hf.data.references import (
     declared_vocabulary,
     label_names,
     read_truth,
     require_names,
     vocabulary_of,
 )
+from editclevr_hf.errors import InputError, error_context
+from editclevr_hf.language.edit_text import EditedScene, edit_text
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.specs.worlds import Vocabulary
 

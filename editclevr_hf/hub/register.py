@@ -18,7 +18,7 @@ from editclevr_hf.data.parquet import ROWS_PER_GROUP
 from editclevr_hf.data.schema import ROW_KINDS
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, replacing, sha256_of
-from editclevr_hf.metrics.modules import metric_scripts
+from editclevr_hf.hub.metric_scripts import metric_scripts
 from editclevr_hf.progress import logger
 from editclevr_hf.specs.spec import MANIFEST_FILE
 

@@ -28,7 +28,7 @@ def _task(name: str, data: str, limits: Any, revision: str | None) -> Task:
     from editclevr_hf.hub.download import open_source
     from editclevr_hf.integrations.judging import references
     from editclevr_hf.language.prompts import PROMPT_VERSION
-    from editclevr_hf.scoring.asking.requests import Requests
+    from editclevr_hf.tasks.asking.requests import Requests
 
     requests = Requests(open_source(str(data), revision), name, limits)
     known, samples = references(requests), []

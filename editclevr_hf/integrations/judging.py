@@ -5,15 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
+from editclevr_hf.data.references import read_truth, vocabulary_of
 from editclevr_hf.data.schema import Row
 from editclevr_hf.language.programs import ANSWERS
 from editclevr_hf.language.prompts import CHANGES
-from editclevr_hf.metrics.changes.scores import as_reply, judge_reply, true_changes
-from editclevr_hf.metrics.references import read_truth, vocabulary_of
-from editclevr_hf.metrics.replies import INVALID, answer_id
-from editclevr_hf.scoring.answers.scores import Questions
-from editclevr_hf.scoring.asking.requests import Requests
-from editclevr_hf.scoring.pairs.selection import Selection
+from editclevr_hf.tasks.asking.requests import Requests
+from editclevr_hf.tasks.changes.judging import as_reply, judge_reply, true_changes
+from editclevr_hf.tasks.pairs.selection import Selection
+from editclevr_hf.tasks.vqa.reading import INVALID, answer_id
+from editclevr_hf.tasks.vqa.scores import Questions
 
 _LABELS = ("pair_id", "objects_before", "objects_after", "edited_object", "edit_factor")
 

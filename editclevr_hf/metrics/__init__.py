@@ -1,1 +1,4 @@
-"""Matching, probes, row metrics, discovery metrics and intervals, on plain arrays."""
+"""The names that metric scripts import.
+
+Users install those scripts and push them to the Hub, so these paths are a stored format.
+"""

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from editclevr_hf.reports.definitions import CAUSE_TITLES
 from editclevr_hf.reports.table_formats import SUITE_TITLES
-from editclevr_hf.scoring.results import RANKED_BY, Result
-from editclevr_hf.scoring.tables import TITLES, printable
+from editclevr_hf.results.result import RANKED_BY, Result
+from editclevr_hf.results.text import TITLES, printable
 from editclevr_hf.specs.spec import PAIRS, built_in
 
 STYLE: Any = {

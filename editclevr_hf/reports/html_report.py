@@ -13,11 +13,11 @@ from editclevr_hf.progress import logger
 from editclevr_hf.reports.definitions import CAUSE_TITLES, DEFINITIONS
 from editclevr_hf.reports.gallery import illustrated
 from editclevr_hf.reports.paper_tables import figure
-from editclevr_hf.scoring.pairs.tags import TAGS
-from editclevr_hf.scoring.printing import mask_warning
-from editclevr_hf.scoring.results import RANKED_BY, Result
-from editclevr_hf.scoring.tables import TITLES, mean_of
+from editclevr_hf.results.printing import mask_warning
+from editclevr_hf.results.result import RANKED_BY, Result
+from editclevr_hf.results.text import TITLES, mean_of
 from editclevr_hf.specs.spec import PAIRS
+from editclevr_hf.tasks.pairs.tags import TAGS
 
 
 def page(groups: Sequence[Sequence[Result]], data: Data | None) -> str:

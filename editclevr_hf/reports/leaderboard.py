@@ -5,7 +5,7 @@ import yaml
 
 from editclevr_hf.errors import InputError
 from editclevr_hf.hub.download import is_hub_id
-from editclevr_hf.scoring.results import RANKED_BY, Result
+from editclevr_hf.results.result import RANKED_BY, Result
 
 
 def eval_results(result: Result, dataset: str | None = None) -> str:

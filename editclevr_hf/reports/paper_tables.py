@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from editclevr_hf.metrics.outcomes import DISCOVERY
-from editclevr_hf.metrics.rows import OF_REPLIES
 from editclevr_hf.reports.published import ID, OOD
-from editclevr_hf.scoring.printing import mask_warning
-from editclevr_hf.scoring.results import Result, further_suites
-from editclevr_hf.scoring.tables import (
+from editclevr_hf.results.printing import mask_warning
+from editclevr_hf.results.result import Result, further_suites
+from editclevr_hf.results.text import (
     TITLES,
     markdown_table,
     markdown_text,
     mean_of,
     with_interval,
 )
+from editclevr_hf.stats.metric_names import OF_REPLIES
+from editclevr_hf.tasks.objects.outcomes import DISCOVERY
 
 Column = tuple[str, Callable[[Result], str]]
 

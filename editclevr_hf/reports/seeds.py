@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from editclevr_hf.progress import logger
-from editclevr_hf.scoring.results import Result
+from editclevr_hf.results.result import Result
 
 _SEED_IN_NAME = re.compile(r"[-_ ,]?\(?(?<![a-z])seed[-_ =]?(\d+)(?!\.?\d)\)?", re.IGNORECASE)
 _HASH = re.compile(r"[0-9a-f]+")

@@ -12,9 +12,9 @@ from editclevr_hf.progress import logger
 from editclevr_hf.reports.published import published
 from editclevr_hf.reports.seeds import by_seed, data_of
 from editclevr_hf.reports.table_formats import FORMATS, Cell, Column, TableRow
-from editclevr_hf.scoring.printing import mask_warning
-from editclevr_hf.scoring.results import Result, as_result, headline_suites
-from editclevr_hf.scoring.tables import printable
+from editclevr_hf.results.printing import mask_warning
+from editclevr_hf.results.result import Result, as_result, headline_suites
+from editclevr_hf.results.text import printable
 from editclevr_hf.specs.tables import one_of
 
 _USUAL_METRICS = {

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from editclevr_hf.reports.published import ID, OOD
-from editclevr_hf.scoring.tables import ABSENT, TITLES, markdown_table, markdown_text, printable
+from editclevr_hf.results.text import ABSENT, TITLES, markdown_table, markdown_text, printable
 
 Column = tuple[str, str]  # a suite and a metric
 

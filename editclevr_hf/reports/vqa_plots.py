@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
-from editclevr_hf.scoring.answers.scores import COOD_SUITE
-from editclevr_hf.scoring.results import Result
-from editclevr_hf.scoring.tables import printable
+from editclevr_hf.results.result import Result
+from editclevr_hf.results.text import printable
+from editclevr_hf.tasks.vqa.scores import COOD_SUITE
 
 Panels = Mapping[str, Sequence[Result]]  # by in-distribution suite
 

@@ -4,11 +4,11 @@ import io
 from collections.abc import Sequence
 
 from editclevr_hf.reports import vqa_plots
-from editclevr_hf.scoring.answers.scores import COOD_SUITE
-from editclevr_hf.scoring.printing import invalid_count
-from editclevr_hf.scoring.results import Result
-from editclevr_hf.scoring.tables import ABSENT, markdown_table, markdown_text, with_interval
+from editclevr_hf.results.printing import invalid_count
+from editclevr_hf.results.result import Result
+from editclevr_hf.results.text import ABSENT, markdown_table, markdown_text, with_interval
 from editclevr_hf.specs.spec import QUESTIONS, built_in
+from editclevr_hf.tasks.vqa.scores import COOD_SUITE
 
 _HEADER = [
     "Model",

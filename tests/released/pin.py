@@ -131,8 +131,8 @@ def write_scores():
     from datasets import load_dataset
 
     from editclevr_hf.hub.download import open_source
-    from editclevr_hf.scoring.answers.answer_files import write_answers
-    from editclevr_hf.scoring.headers import Header
+    from editclevr_hf.tasks.headers import Header
+    from editclevr_hf.tasks.vqa.answer_files import write_answers
 
     for name, encoder in (("pixels", ec.baseline("pixels")), ("regions", colour_regions)):
         path = ec.encode(encoder, "editclevr", f"{name}.submission")

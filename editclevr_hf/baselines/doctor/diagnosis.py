@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from editclevr_hf.errors import MissingExtraError, needs_extra
 from editclevr_hf.progress import progress_bar
-from editclevr_hf.scoring.tables import ABSENT, plain_table
+from editclevr_hf.results.text import ABSENT, plain_table
 
 if TYPE_CHECKING:
     from editclevr_hf.baselines.devices import Hardware

@@ -17,8 +17,8 @@ from editclevr_hf.baselines.pooling import pool
 from editclevr_hf.baselines.slots.models import Dinosaur, SlotAutoencoder
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath
-from editclevr_hf.scoring.objects.encoders import details_of
-from editclevr_hf.scoring.objects.predictions import Objects
+from editclevr_hf.tasks.objects.encoders import details_of
+from editclevr_hf.tasks.objects.predictions import Objects
 
 
 def pixel_tokens(images: Sequence[Image.Image], side: int) -> Tensor:

@@ -17,11 +17,11 @@ from editclevr_hf.baselines.slots.encoders import SlotEncoder, pixel_tokens
 from editclevr_hf.baselines.slots.models import Dinosaur, SlotAutoencoder
 from editclevr_hf.baselines.slots.recipes import Recipe
 from editclevr_hf.baselines.training import Examples, fit, seeded
+from editclevr_hf.data.inputs import as_array
 from editclevr_hf.data.sheets import contact_sheet, paint_labels
 from editclevr_hf.files import StrPath
-from editclevr_hf.metrics.inputs import as_array
-from editclevr_hf.metrics.masks import winners_of
 from editclevr_hf.scenes.seeds import stream
+from editclevr_hf.tasks.objects.masks import winners_of
 
 _FRAMES_FOR_STATISTICS = 256
 _FRAMES_IN_PICTURES = 4

@@ -25,9 +25,9 @@ from editclevr_hf.baselines.vqa.representations import Representations
 from editclevr_hf.baselines.vqa.text import TextEncoder
 from editclevr_hf.baselines.vqa.words import Vocabulary
 from editclevr_hf.language.programs import ANSWERS
-from editclevr_hf.scoring.answers.answer_files import write_answers
-from editclevr_hf.scoring.answers.scores import Questions
-from editclevr_hf.scoring.headers import Header
+from editclevr_hf.tasks.headers import Header
+from editclevr_hf.tasks.vqa.answer_files import write_answers
+from editclevr_hf.tasks.vqa.scores import Questions
 
 _EVALUATION_BATCH = 128
 _IMAGES_FOR_STATISTICS = 256

@@ -22,8 +22,8 @@ from editclevr_hf.baselines.slots.training import backbone_of, train_slots
 from editclevr_hf.data.schema import Row
 from editclevr_hf.errors import InputError
 from editclevr_hf.scenes.studio import Camera
-from editclevr_hf.scoring.objects.encoders import Encoder, details_of, encode_vectors, name_of
 from editclevr_hf.specs.spec import QUESTIONS, built_in
+from editclevr_hf.tasks.objects.encoders import Encoder, details_of, encode_vectors, name_of
 
 _BATCH_SIZE = 64
 

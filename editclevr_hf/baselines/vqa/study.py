@@ -12,9 +12,9 @@ from editclevr_hf.errors import InputError, needs_extra
 from editclevr_hf.files import StrPath
 from editclevr_hf.hub.download import open_source
 from editclevr_hf.progress import logger
-from editclevr_hf.scoring.answers.scores import score_answers
-from editclevr_hf.scoring.objects.encoders import Encoder
 from editclevr_hf.specs.images import COOD, TRAINING_VARIANTS
+from editclevr_hf.tasks.objects.encoders import Encoder
+from editclevr_hf.tasks.vqa.scores import score_answers
 
 
 def study(

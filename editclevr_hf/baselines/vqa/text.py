@@ -11,8 +11,8 @@ from editclevr_hf.baselines.devices import Hardware
 from editclevr_hf.baselines.features import FLOAT8, Features, cached_features
 from editclevr_hf.baselines.frames import Frames
 from editclevr_hf.baselines.loading import loading
-from editclevr_hf.scoring.answers.scores import Questions
-from editclevr_hf.scoring.objects.weights import hash_weights
+from editclevr_hf.tasks.objects.weights import hash_weights
+from editclevr_hf.tasks.vqa.scores import Questions
 
 _SORTED_TOGETHER, _BATCH_SIZE = 2048, 64
 

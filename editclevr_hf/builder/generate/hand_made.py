@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from editclevr_hf.data.manifest import Settings
 from editclevr_hf.data.pair_rows import render_row
+from editclevr_hf.data.references import read_truth
 from editclevr_hf.data.schema import features_of
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath
-from editclevr_hf.metrics.references import read_truth
 from editclevr_hf.render.engines import engine_named, open_renderer
 from editclevr_hf.scenes.edits import Pair, SetAttribute
 from editclevr_hf.scenes.seeds import digest_of

@@ -16,12 +16,12 @@ from editclevr_hf.builder.generate.build import finish
 from editclevr_hf.builder.importers.archives import INDEX_FILE, locate, unpacked
 from editclevr_hf.data.columns import bounding_box, encode_row
 from editclevr_hf.data.edit_columns import describe_edits
+from editclevr_hf.data.inputs import class_id
 from editclevr_hf.data.manifest import WORK_FOLDER, Imported
 from editclevr_hf.data.pair_rows import describe_split
 from editclevr_hf.data.schema import Row
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath, sha256_of
-from editclevr_hf.metrics.inputs import class_id
 from editclevr_hf.progress import logger, progress_bar
 from editclevr_hf.scenes.edits import FRAMES, NO_EDIT
 from editclevr_hf.specs.spec import PAIRS, built_in

@@ -6,9 +6,9 @@ from typing import Any
 import datasets
 
 from editclevr_hf.data.question_view import per_question
+from editclevr_hf.data.references import vocabulary_of
 from editclevr_hf.integrations.judging import judge, right_reply
 from editclevr_hf.language.prompts import CHANGES, VQA, changes_prompt, vqa_prompt
-from editclevr_hf.metrics.references import vocabulary_of
 from editclevr_hf.specs.spec import QUESTIONS, built_in
 
 Doc = Mapping[str, Any]

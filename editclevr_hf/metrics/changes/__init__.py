@@ -1,1 +1,1 @@
-"""Read and judge replies to the task `changes`."""
+"""The names that the script of `editclevr_changes` imports."""

@@ -1,0 +1,1 @@
+"""A model's scores: stored, printed and compared."""

@@ -1,1 +1,0 @@
-"""Encoders, submissions, results and reports."""

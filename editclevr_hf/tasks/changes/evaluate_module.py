@@ -1,0 +1,50 @@
+"""The logic of the `editclevr_changes` evaluate module."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from editclevr_hf.data.batches import plain_batch
+from editclevr_hf.data.references import declared_vocabulary, require_names
+from editclevr_hf.data.truth import Truth
+from editclevr_hf.errors import InputError, error_context
+from editclevr_hf.specs.worlds import Vocabulary
+from editclevr_hf.stats.metric_names import OF_REPLIES
+from editclevr_hf.tasks.changes.judging import judge_reply, reply_text
+from editclevr_hf.tasks.evaluating.default_collate import uncollated
+from editclevr_hf.tasks.evaluating.pair_batches import Row, average, rows_of, score_rows
+from editclevr_hf.tasks.vqa.evaluate_module import PREDICTION_COLUMNS
+
+REPLY_COLUMNS = ("answer", *PREDICTION_COLUMNS)
+_FIELDS = ("pair_id", *REPLY_COLUMNS)
+
+
+def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]]:
+    declared = declared_vocabulary(getattr(references, "features", None))
+    with error_context("predictions"):
+        batch = plain_batch(predictions, _FIELDS)
+        if isinstance(batch, str) or not isinstance(batch, Iterable):
+            raise InputError(f"expected one reply for each pair, not {batch!r:.60}")
+        entries = rows_of(batch, _FIELDS) if isinstance(batch, Mapping) else batch
+        predicted = [one if _is_row(one) else {"reply": one} for one in entries]
+    return score_rows(predicted, uncollated(None, references)[1], declared, _score_row)
+
+
+def summarize(scores: list[str], pairs: list[str], intervals: bool = False) -> dict[str, float]:
+    return average(scores, pairs, OF_REPLIES, ("change_exact", "false_alarm"), intervals)
+
+
+def reply_in(record: Mapping[str, Any]) -> str:
+    """The one reply of a row. Its list of changes may stand there as it is."""
+    given = {reply_text(record[name]) for name in REPLY_COLUMNS if record.get(name) is not None}
+    if len(given) > 1:
+        names = " and ".join(name for name in REPLY_COLUMNS if name in record)
+        raise InputError(f"{names} differ; keep only the model's, under the name reply")
+    return given.pop() if given else reply_text(record.get("changes"))
+
+
+def _is_row(entry: Any) -> bool:
+    return isinstance(entry, Mapping) and any(name in entry for name in _FIELDS)
+
+
+def _score_row(prediction: Row, _: Row, truth: Truth, vocabulary: Vocabulary) -> dict[str, float]:
+    return judge_reply(reply_in(prediction), truth, require_names(vocabulary))

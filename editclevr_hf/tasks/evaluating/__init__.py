@@ -1,0 +1,1 @@
+"""What the tasks' `evaluate` modules share."""

@@ -1,0 +1,124 @@
+"""Which pairs of a dataset a run uses, and their ground truth."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from editclevr_hf.data.manifest import content_digest
+from editclevr_hf.data.positions import Layout, layout_of
+from editclevr_hf.data.references import read_truth, suites_of
+from editclevr_hf.data.source import Source
+from editclevr_hf.data.truth import Truth
+from editclevr_hf.errors import InputError
+from editclevr_hf.files import decode_image
+from editclevr_hf.scenes.edits import FRAMES
+from editclevr_hf.scenes.seeds import digest_of
+from editclevr_hf.specs.spec import PAIRS
+from editclevr_hf.specs.worlds import Vocabulary
+from editclevr_hf.tasks.limits import Limits, limits_by_split
+from editclevr_hf.tasks.pairs.tags import tags_of
+
+_COLUMNS = (
+    *("pair_id", "edited_object", "edit_factor", "occlusion", "masks_suspect", "checksum"),
+    *(f"objects_{frame}" for frame in FRAMES),
+)
+_LATER_COLUMNS = ("edits", "camera_before", "camera_after")
+
+
+@dataclass(frozen=True)
+class LabeledPair:
+    pair_id: str
+    split: str
+    role: str  # "train", "val" or "test"
+    suites: tuple[str, ...]  # empty for the rows that serve the probes
+    truth: Truth
+    layout: Layout | None  # where the probes or a move need it
+    vocabulary: Vocabulary
+    tags: Mapping[str, str]  # by which results are broken down
+    masks_suspect: bool
+    mask_files: Mapping[str, bytes]
+
+    @property
+    def frames(self) -> tuple[str, ...]:
+        """The frames that some figure needs."""
+        return FRAMES if self.role == "test" else FRAMES[:1]
+
+    def count(self, frame: str) -> int:
+        return len(getattr(self.truth, frame))
+
+    def labels(self, frame: str) -> NDArray[np.uint8]:
+        return np.asarray(decode_image(self.mask_files[frame]))
+
+
+class Selection:
+    """`known` has all a dataset's pairs by id, and `chosen` the first `limits[split]` of each."""
+
+    def __init__(self, source: Source, limits: Limits | None, *, masks: bool = True) -> None:
+        self._masks = masks
+        self.source, self.specs = source, source.manifest.scored_with(PAIRS)
+        self.limits = limits_by_split(limits, source.manifest, PAIRS)
+        self._splits = {split: self._load(split) for split in source.splits_of(PAIRS)}
+        self.known = {pair.pair_id: pair for pairs in self._splits.values() for pair in pairs}
+
+    @cached_property
+    def chosen(self) -> dict[str, LabeledPair]:
+        """A core suite is the core rows among those, unless it has a limit of its own.
+
+        Rows taken for a core alone stay out of the parent suite, whose mix they would skew.
+        """
+        chosen: dict[str, LabeledPair] = {}
+        for split, pairs in self._splits.items():
+            spec = self.source.spec_of(split)
+            taken, core = pairs[: self.limits.get(split)], spec.cores.get(split)
+            if core is None or core not in self.limits:
+                chosen |= {pair.pair_id: pair for pair in taken}
+                continue
+            members = {
+                spec.suite_of(split): {pair.pair_id for pair in taken},
+                core: set(
+                    [pair.pair_id for pair in pairs if core in pair.suites][: self.limits[core]]
+                ),
+            }
+            for pair in pairs:
+                if suites := tuple(
+                    suite for suite in pair.suites if pair.pair_id in members[suite]
+                ):
+                    chosen[pair.pair_id] = replace(pair, suites=suites)
+        return chosen
+
+    @cached_property
+    def askable(self) -> dict[str, LabeledPair]:
+        """The test pairs that a model of language is asked about: those that encoders are too."""
+        chosen = self.chosen.items()
+        return {name: one for name, one in chosen if one.role == "test" and not one.masks_suspect}
+
+    def _load(self, split: str) -> list[LabeledPair]:
+        """In the order from which limits take a prefix."""
+        stored, spec = self.source.manifest.splits[split], self.source.spec_of(split)
+        role, vocabulary, checksums, found = spec.role_of(split), spec.vocabulary, [], []
+        columns = _COLUMNS if spec.first_release_columns else _COLUMNS + _LATER_COLUMNS
+        masked = (FRAMES if role == "test" else FRAMES[:1]) if self._masks else ()
+        for row in self.source.all_rows(split, [*columns, *(f"mask_{one}" for one in masked)]):
+            truth, tested = read_truth(row, vocabulary), role == "test"
+            pair = LabeledPair(
+                row["pair_id"],
+                split,
+                role,
+                tuple(suites_of(spec.suite_of(split), truth, vocabulary) if tested else ()),
+                truth,
+                layout_of(row) if role == "train" or truth.moved else None,
+                vocabulary,
+                tags_of(row, truth, vocabulary) if tested else {},
+                row["masks_suspect"],
+                {frame: row[f"mask_{frame}"]["bytes"] for frame in masked},
+            )
+            found.append(pair)
+            checksums.append(row["checksum"])
+        if content_digest(checksums) != stored.digest:
+            raise InputError(f"{split} of {self.source.name} has changed; run `editclevr validate`")
+        if stored.imported:  # grouped by kind, so a prefix is no fair sample
+            found.sort(key=lambda pair: digest_of(pair.pair_id))
+        return found

@@ -1,0 +1,97 @@
+import itertools
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import adjusted_rand_score
+from sklearn.neural_network import MLPClassifier
+
+from editclevr_hf.stats.intervals import estimate_gaps, estimate_means
+from editclevr_hf.tasks.objects.masks import stretch, winners_of
+from editclevr_hf.tasks.objects.matching import match_frame
+from editclevr_hf.tasks.objects.probes import fit_probe
+
+LABELS = np.array([[1, 1, 2, 2, 0, 0]], np.uint8)
+seeds = st.integers(0, 10**6)
+
+
+def match(masks, **options):
+    planes = np.array(masks, bool)[:, None]
+    return match_frame(np.eye(len(planes), dtype=np.float32), planes, LABELS, 2, **options)
+
+
+def test_strict_matching_is_one_to_one_and_the_authors_is_not():
+    masks = [[1, 1, 1, 1, 0, 0], [0, 0, 0, 0, 1, 1]]
+    assert match(masks).assigned.sum() == 1
+    assert match(masks, authors=True).mask.tolist() == [0, 0]
+
+
+def test_iou_settles_a_tie_in_overlap():
+    found = match([[1, 1, 1, 1, 1, 1], [1, 1, 0, 0, 0, 0], [0, 0, 1, 1, 1, 0]])
+    assert found.mask.tolist() == [1, 2] and found.iou == pytest.approx([1, 2 / 3])
+
+
+def test_soft_matching_mixes_by_iou():
+    found = match([[1, 1, 0, 0, 0, 0], [0, 1, 1, 0, 0, 0]], soft=True)
+    assert found.vectors == pytest.approx(np.array([[0.75, 0.25], [0, 1]]))
+    assert found.overlap.tolist() == [1, 0.5]
+
+
+def test_a_pixel_that_no_soft_mask_covers_belongs_to_none():
+    masks = np.array([[[0.9, 0.9, 0, 0, 0, 0]], [[0, 0, 0, 0, 0.5, 0.5]]], np.float32)
+    assert match_frame(np.eye(2), masks, LABELS, 2).mask.tolist() == [0, -1]
+
+
+@given(seeds)
+def test_soft_masks_match_as_torch_and_brute_force_would(seed):
+    rng = np.random.default_rng(seed)
+    masks, labels = (
+        rng.random((4, 5, 7), np.float32),
+        rng.integers(4, size=(12, 16), dtype=np.uint8),
+    )
+    stretched = torch.nn.functional.interpolate(
+        torch.tensor(masks)[None], (12, 16), mode="bilinear"
+    )
+    assert stretch(masks, (12, 16)) == pytest.approx(stretched[0].flatten(1).numpy(), abs=1e-5)
+    slots = stretched[0].argmax(0).numpy()
+    overlap = np.array([[(slots[labels == i] == k).mean() for k in range(4)] for i in (1, 2, 3)])
+    best = max(overlap[range(3), chosen].sum() for chosen in itertools.permutations(range(4), 3))
+    found = match_frame(np.eye(4), masks, labels, 3)
+    assert found.overlap.sum() == pytest.approx(best)
+    assert found.fg_ari == pytest.approx(adjusted_rand_score(labels[labels > 0], slots[labels > 0]))
+
+
+@pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_stored_probe_predicts_as_scikit_learn_does(classes):
+    vectors = np.random.default_rng(0).normal(size=(120, 6))
+    labels = vectors[:, :classes].argmax(axis=1) * 2
+    reference = MLPClassifier((512, 512), early_stopping=True, random_state=42).fit(vectors, labels)
+    assert (
+        fit_probe(vectors, labels, "mlp", 1).predict(vectors) == reference.predict(vectors)
+    ).all()
+
+
+def test_intervals_have_the_binomial_width_and_skip_absent_rows():
+    table = np.full((500, 2), np.nan)
+    table[:400, 0] = np.arange(400) < 100
+    found, margin = estimate_means(table, ["a", "b"]), 1.96 * (0.25 * 0.75 / 400) ** 0.5
+    expected = {"mean": 0.25, "ci_low": 0.25 - margin, "ci_high": 0.25 + margin, "n": 400}
+    assert found == {"a": pytest.approx(expected, abs=0.004)}
+    assert found == estimate_means(table, ["a", "b"])
+    gap = estimate_gaps(table, table, ["a", "b"])["a"]
+    assert gap["ci_high"] == pytest.approx(margin * 2**0.5, abs=0.005)
+
+
+@given(seeds)
+def test_each_pixel_goes_to_the_first_largest_of_the_stretched_masks(seed):
+    rng = np.random.default_rng(seed)
+    # Eighths blend without rounding at these sizes, so ties and bare pixels are exact.
+    size = rng.integers(1, 40), *rng.choice([2, 8, 16, 32], 2)
+    masks = (rng.integers(-20, 9, size).clip(0) / 8).astype(np.float32)
+    values = stretch(masks, (16, 16)).reshape(-1, 16, 16)
+    first = values.argmax(axis=0) + 1
+    assert (winners_of(masks, (16, 16), authors=True) == first).all()
+    assert (winners_of(masks, (16, 16)) == first * values.any(axis=0)).all()
