@@ -33,6 +33,7 @@ def add_to(commands: Any) -> None:
     add("--submission", type=Path, metavar="FILE", help="default: beside the result")
     add("--name", dest="model", help="the model's name in the result")
     add("--batch-size", type=int, metavar="N", help="default: 16")
+    add("--seed", type=int, metavar="N", help="of the model's own random numbers (default: 0)")
     add("--checkpoint", metavar="DIR", help="for slot models: what `train` wrote")
     add("--layer", type=int, metavar="N", help="pool this block or stage (default: the output)")
     add_hardware(add)

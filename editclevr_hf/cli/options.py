@@ -39,9 +39,9 @@ def add_hardware(add: Any) -> None:
 
 def add_protocol(add: Any) -> None:
     add("--protocol", choices=("paper", "authors"), help="default: paper")
-    add("--matching", choices=("strict", "soft"), help="default: strict")
+    add("--matching", choices=("iou", "strict", "soft"), help="default: iou; the paper's is strict")
     add("--probe", choices=("linear", "mlp"), help="default: linear")
-    add("--probe-c", type=probe_c, metavar="C|auto", help="default: 1; auto suits reduced runs")
+    add("--probe-c", type=probe_c, metavar="C|auto", help="default: auto, which is 1 at full size")
     add_limits(add)
 
 

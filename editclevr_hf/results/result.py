@@ -34,6 +34,14 @@ class Figures(TypedDict):
     failures: NotRequired[dict[str, dict[str, int]]]  # by suite and cause
 
 
+class TrainingSplit(TypedDict):
+    """The pairs that a set of probes was fitted on."""
+
+    digest: str
+    pairs: int
+    also_tested: int  # how many of them are among the pairs that were scored
+
+
 class ProbeFacts(TypedDict, total=False):
     probe_c_used: float | None
     probe_accuracy: dict[str, float]  # on the validation split
@@ -53,6 +61,8 @@ class Content(Figures, ProbeFacts):
     # Of answers:
     invalid: NotRequired[dict[str, Any]]
     # Of objects:
+    seed: NotRequired[int | None]  # of the encoder's own randomness, where it is known
+    fitted_on: NotRequired[dict[str, TrainingSplit]]
     masks: NotRequired[str]
     noise: NotRequired[str]
     protocol: NotRequired[str]

@@ -11,7 +11,7 @@ from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import require_format
 
-FORMAT_VERSION = 2  # adds compact masks. A file without them stays at 1, which any release reads
+FORMAT_VERSION = 3  # 2 adds compact masks. 3 adds the seed, and compact independent masks
 _KEY = b"editclevr_submission"
 
 
@@ -21,9 +21,10 @@ class Header:
     digests: dict[str, str] = field(default_factory=dict)  # by split; empty if tied by ids alone
     limits: dict[str, int | None] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)  # the model's recipe, for the record
+    seed: int | None = None  # of the encoder's own randomness, where `encode` set that
 
-    def to_metadata(self, version: int = 1) -> dict[bytes, str]:
-        return {_KEY: json.dumps({"format_version": version, **asdict(self)})}
+    def to_metadata(self) -> dict[bytes, str]:
+        return {_KEY: json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})}
 
     def require_tie(self, source: Source, benchmark: str, splits: Collection[str]) -> None:
         """`splits` are those that the submission's ids fall in: none, if it is for other data."""

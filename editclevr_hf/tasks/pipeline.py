@@ -14,8 +14,8 @@ from editclevr_hf.specs.spec import PAIRS, PLUS
 from editclevr_hf.tasks.limits import Limits, checked_limits, limits_by_split
 from editclevr_hf.tasks.objects.encoders import Encoder, Oracle
 from editclevr_hf.tasks.objects.encoding import write_encoded
-from editclevr_hf.tasks.objects.probe_sets import ProbeC
-from editclevr_hf.tasks.objects.scorer import Options, Scorer
+from editclevr_hf.tasks.objects.options import Options, ProbeC
+from editclevr_hf.tasks.objects.scorer import Scorer
 from editclevr_hf.tasks.registry import noting_empty_splits, task_of
 
 
@@ -24,9 +24,9 @@ def score(
     data: Data,
     *,
     protocol: str = "paper",
-    matching: str = "strict",
+    matching: str | None = None,
     probe: str = "linear",
-    probe_c: ProbeC = 1.0,
+    probe_c: ProbeC | None = None,
     limits: Limits | None = None,
     revision: str | None = None,
 ) -> Result:
@@ -40,7 +40,7 @@ def score(
     Returns:
         The result, with every figure, its interval, and each pair's scores.
     """
-    options, path = Options(protocol, matching, probe, probe_c), Path(submission)
+    options, path = Options.checked(protocol, matching, probe, probe_c), Path(submission)
     source = open_source(data, revision)
     return task_of(path, source).score(path, source, options, checked_limits(limits))
 
@@ -52,11 +52,12 @@ def run(
     model: str | None = None,
     submission: StrPath | None = None,
     protocol: str = "paper",
-    matching: str = "strict",
+    matching: str | None = None,
     probe: str = "linear",
-    probe_c: ProbeC = 1.0,
+    probe_c: ProbeC | None = None,
     limits: Limits | None = None,
     batch_size: int = 16,
+    seed: int = 0,
     revision: str | None = None,
 ) -> Result:
     """Encode a dataset, fit the probes, and score.
@@ -68,19 +69,22 @@ def run(
         submission: Where to keep the encoder's outputs, which also allows resuming. Without it,
             nothing is written to disk.
         protocol: "paper", or "authors" for their scorer's rules.
-        matching: "strict" or "soft".
+        matching: How masks are assigned to the true objects: "iou" (the default), or the EditCLEVR
+            paper's "strict" or "soft". The protocol "authors" has "strict" as its default.
         probe: "linear" or "mlp".
-        probe_c: The linear probes' C, or "auto" for a reduced training split.
+        probe_c: The linear probes' C. The default, "auto", suits a training split of any size.
+            The protocol "authors" has 1 as its default.
         limits: The number of pairs to take, by split, suite or benchmark.
         batch_size: Frames in each call of the encoder.
+        seed: Decides the random numbers that the encoder draws. Both frames of a pair get the same.
         revision: A branch, tag or commit of a Hub dataset.
 
     Returns:
         The result, with every figure, its interval, and each pair's scores.
     """
-    options = Options(protocol, matching, probe, probe_c)
+    options = Options.checked(protocol, matching, probe, probe_c)
     path = Path(submission) if submission else None
-    return _run(encoder, data, path, options, model, limits, batch_size, revision)
+    return _run(encoder, data, path, options, model, limits, batch_size, seed, revision)
 
 
 def run_and_save(
@@ -92,16 +96,19 @@ def run_and_save(
     submission: Path | None = None,
     limits: Limits | None = None,
     batch_size: int = 16,
+    seed: int = 0,
     revision: str | None = None,
     **protocol: Any,
 ) -> Result:
     """`run`, with the result in `output`. An earlier one is kept with its submission."""
     require_replaceable(output)
-    path, options = submission or submission_beside(output), Options(**protocol)
+    path, options = submission or submission_beside(output), Options.checked(**protocol)
     if path.resolve() == output.resolve():
         raise InputError(f"{output} cannot hold both the result and the submission")
     with exclusive(output):
-        result = _run(encoder, data, path, options, model, limits, batch_size, revision, [output])
+        result = _run(
+            encoder, data, path, options, model, limits, batch_size, seed, revision, [output]
+        )
         save_result(result, output)
     return result
 
@@ -114,6 +121,7 @@ def _run(
     model: str | None,
     limits: Limits | None,
     batch_size: int,
+    seed: int,
     revision: str | None,
     companions: Sequence[Path] = (),
 ) -> Result:
@@ -126,8 +134,8 @@ def _run(
             + f". {PLUS} takes EditCLEVR's: build that here" * bool(source.manifest.of(PLUS))
         )
     if path is None:
-        scorer = Scorer(source, limits=limits, batch_size=batch_size, **asdict(options))
+        scorer = Scorer(source, limits=limits, batch_size=batch_size, seed=seed, **asdict(options))
         return noting_empty_splits(scorer.fit(encoder).score(encoder, model=model))
     with exclusive(path):  # or another run could replace the submission before it is scored
-        write_encoded(encoder, source, path, model, limits, batch_size, companions)
+        write_encoded(encoder, source, path, model, limits, batch_size, companions, seed=seed)
         return score(path, source, **asdict(options))

@@ -13,7 +13,8 @@ from editclevr_hf.specs.spec import PAIRS, QUESTIONS, built_in
 from editclevr_hf.tasks.changes.scores import score_changes
 from editclevr_hf.tasks.headers import read_header
 from editclevr_hf.tasks.limits import Limits, limits_by_split
-from editclevr_hf.tasks.objects.scorer import Options, Scorer
+from editclevr_hf.tasks.objects.options import Options
+from editclevr_hf.tasks.objects.scorer import Scorer
 from editclevr_hf.tasks.reply_tables import ANY_ID, PAIR_ID, QUESTION_ID, read_records
 from editclevr_hf.tasks.vqa.scores import score_answers
 
@@ -31,10 +32,7 @@ def _score_objects(path: Path, source: Source, options: Options, limits: Limits)
         limits_by_split(one, source.manifest, PAIRS) for one in (header.limits, limits)
     )
     scorer = Scorer(source, limits=stored | given, **vars(options))
-    result = scorer.fit(path).score(path)
-    if not header.digests:
-        logger.warning("The submission names no dataset, so only its pair ids tie it to this one.")
-    return noting_empty_splits(result)
+    return noting_empty_splits(scorer.fit(path).score(path))
 
 
 def noting_empty_splits(result: Result) -> Result:

@@ -14,7 +14,7 @@ def confusions(judged: Sequence[DecodedPair], suites: Sequence[str]) -> dict[str
     for suite in suites:
         rows = [one for one in judged if suite in one.case.suites]
         labels = [
-            np.stack([one.case.truth.after, one.after.labels])[:, one.after.match.confident]
+            np.stack([one.case.truth.after, one.after.labels])[:, one.after.match.usable]
             for one in rows
             if one.after.labels is not None
         ]

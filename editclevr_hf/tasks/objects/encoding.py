@@ -50,6 +50,7 @@ def encode(
     model: str | None = None,
     limits: Limits | None = None,
     batch_size: int = 16,
+    seed: int = 0,
     revision: str | None = None,
 ) -> Path:
     """Encode the frames that the figures need, and write the submission at `path`.
@@ -64,13 +65,14 @@ def encode(
         model: The name in results; by default the encoder's.
         limits: The number of pairs to take, by split, suite or benchmark.
         batch_size: Frames in each call of the encoder.
+        seed: Decides the random numbers that the encoder draws. Both frames of a pair get the same.
         revision: A branch, tag or commit of a Hub dataset.
 
     Returns:
         The submission's path.
     """
     source = open_source(data, revision)
-    write_encoded(encoder, source, Path(path), model, limits, batch_size)
+    write_encoded(encoder, source, Path(path), model, limits, batch_size, seed=seed)
     return Path(path)
 
 
@@ -82,17 +84,20 @@ def write_encoded(
     limits: Limits | None,
     batch_size: int,
     companions: Sequence[Path] = (),
+    *,
+    seed: int,
 ) -> None:
     """`companions` belong to the submission that is at `path` now, and are kept with it."""
     require_replaceable(path)
     batch_size = whole_number("batch_size", batch_size, 1)
+    seed = whole_number("seed", seed)
     selection = Selection(source, limits)
     digests, cases = source.manifest.digests(PAIRS), selection.chosen
-    header = Header(model or name_of(encoder), digests, selection.limits, details_of(encoder))
+    header = Header(model or name_of(encoder), digests, selection.limits, details_of(encoder), seed)
 
     def encode_again(ids: Sequence[str]) -> list[Prediction]:
         chosen = {name: selection.known[name] for name in ids}
-        found = checked(encode_cases(encoder, source, chosen, batch_size, quiet=True))
+        found = checked(encode_cases(encoder, source, chosen, batch_size, seed=seed, quiet=True))
         by_id = {prediction.pair_id: copy.deepcopy(prediction) for prediction in found}
         return [by_id[name] for name in ids]
 
@@ -105,7 +110,7 @@ def write_encoded(
             logger.info(
                 f"Resuming: {len(cases) - len(left)} of {len(cases)} pairs are in {parts.folder}."
             )
-        found = checked(encode_cases(encoder, source, left, batch_size))
+        found = checked(encode_cases(encoder, source, left, batch_size, seed=seed))
         parts.extend(compacted(one, selection.known.get) for one in found)
         # Among the parts, so that a kill leaves no draft for good.
         whole = write_predictions(parts.folder / "whole", header, checked(parts.rows(set(cases))))
@@ -120,6 +125,7 @@ def encode_cases(
     cases: Mapping[str, LabeledPair],
     batch_size: int,
     *,
+    seed: int,
     quiet: bool = False,
 ) -> Iterator[dict[str, Any]]:
     """Rows as `write_submission` takes them."""

@@ -31,7 +31,7 @@ class DecodedPair(ScoredPair):
             assert reading.labels is not None
             for index, (true, read) in enumerate(zip(labels, reading.labels, strict=True)):
                 number = index if frame == FRAMES[0] else truth.numbers_after[index]
-                if not reading.match.confident[index]:
+                if not reading.match.usable[index]:
                     notes.append(
                         f"{frame}, object {number}: overlap {reading.match.overlap[index]:.2f}"
                     )

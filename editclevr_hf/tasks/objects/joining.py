@@ -10,10 +10,9 @@ from threadpoolctl import ThreadpoolController
 
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.prefetch import in_batches, threaded_map
-from editclevr_hf.progress import logger
 from editclevr_hf.tasks.ids import require_ids
-from editclevr_hf.tasks.objects.masks import CompactMasks
 from editclevr_hf.tasks.objects.matching import Match, match_frame, match_true_masks
+from editclevr_hf.tasks.objects.options import Options
 from editclevr_hf.tasks.objects.predictions import Objects, Prediction, require_upright
 from editclevr_hf.tasks.objects.submissions import checked
 from editclevr_hf.tasks.pairs.selection import LabeledPair
@@ -32,26 +31,24 @@ def match_rows(
     rows: Iterable[Mapping[str, Any]],
     cases: Mapping[str, LabeledPair],
     known: Collection[str],
+    options: Options,
     *,
-    soft: bool,
-    authors: bool,
     stored: bool,
 ) -> Iterator[MatchedPair]:
     """Only `stored` rows are read ahead: a user's model may write each into the same memory."""
-    ids, rounded, threads = list[str](), list[str](), ThreadpoolController()
+    ids: list[str] = []
+    threads = ThreadpoolController()
 
     def wanted() -> Iterator[Prediction]:
         for prediction in checked(rows):
             ids.append(prediction.pair_id)
-            if case := cases.get(prediction.pair_id):
-                if not rounded and _needs_rounded_values(prediction, case, soft):
-                    rounded.append(case.pair_id)
+            if prediction.pair_id in cases:
                 yield prediction
 
     def match(prediction: Prediction) -> MatchedPair:
         case, found = cases[prediction.pair_id], prediction.frames
         with error_context(f"pair {case.pair_id}"):
-            matches = [_match(case, name, found.get(name), soft, authors) for name in case.frames]
+            matches = [_match(case, name, found.get(name), options) for name in case.frames]
         return MatchedPair(case, prediction, matches)
 
     if stored:
@@ -64,11 +61,6 @@ def match_rows(
             with threads.limit(limits=1, user_api="blas"):
                 yield match(prediction)
     require_ids(ids, {name: case.split for name, case in cases.items()}, known)
-    if rounded:
-        logger.warning(
-            f"Soft masks, such as those of {rounded[0]}, were rounded when they were stored, so "
-            "these figures are only close. Give `write_submission` its `data` to get exact ones."
-        )
 
 
 def _count_values(prediction: Prediction) -> int:
@@ -76,23 +68,21 @@ def _count_values(prediction: Prediction) -> int:
     return sum(math.prod(array.shape) for array in arrays if array is not None)
 
 
-def _needs_rounded_values(prediction: Prediction, case: LabeledPair, soft: bool) -> bool:
-    masks = prediction.frames["before"].masks
-    if not isinstance(masks, CompactMasks) or masks.soft_iou is not None:
-        return False
-    return soft or masks.shape[1:] != case.labels("before").shape
-
-
-def _match(
-    case: LabeledPair, frame: str, objects: Objects | None, soft: bool, authors: bool
-) -> Match:
+def _match(case: LabeledPair, frame: str, objects: Objects | None, options: Options) -> Match:
     if objects is None:
         raise InputError(f"vectors_{frame} is missing")
     count, vectors = case.count(frame), objects.vectors
     if objects.masks is not None:
         labels = case.labels(frame)
         require_upright(objects.masks.shape, labels.shape, frame)
-        match = match_frame(vectors, objects.masks, labels, count, soft=soft, authors=authors)
+        match = match_frame(
+            vectors,
+            objects.masks,
+            labels,
+            count,
+            matching=options.matching,
+            authors=options.as_authors,
+        )
     elif len(vectors) != count:
         raise InputError(
             f"vectors_{frame} has {len(vectors)} vectors for {count} objects. "

@@ -12,20 +12,24 @@ _MASKS_AT_ONCE = 32
 _BYTES_PER_PIXEL, _BYTES_PER_FRAME = 1.7, 130_000  # the room for a frame is the larger of these
 _STEPS = (255, 127, 63, 31, 15, 7)
 _ROWS_PER_SAMPLE = 16
+_THRESHOLD = 0.5  # above which an independent mask has a pixel
+# How far rounding or resizing takes a softmax's sum from 1: on average, and at one pixel.
+_MEAN_EXCESS, _LARGEST_EXCESS = 0.05, 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class CompactMasks:
     """Soft masks at the frame's size, with all that scoring needs of them.
 
-    Strict matching needs each pixel's largest mask, and soft matching each mask's IoU with the true
-    objects. Both are kept exactly, the second if the objects were at hand. In the values, each
-    pixel hands its rounding error to the next, so that sums over a region hardly change.
+    Scoring needs each mask's pixels, and its soft IoU with the true objects. Both are kept exactly.
+    In the values, each pixel hands its rounding error to the next, so that sums over a region
+    hardly change.
     """
 
     winners: NDArray[np.uint16]  # [H, W]: twice the largest mask's index, plus 1 if it is above 0
     levels: NDArray[np.uint8]  # [K, H, W], from 0 to `steps`
     steps: int
+    independent: bool  # see `are_independent`
     soft_iou: NDArray[np.float64] | None = None  # [objects, K]
 
     @classmethod
@@ -33,9 +37,14 @@ class CompactMasks:
         soft = stretch(masks, shape, authors=True).reshape(-1, *shape)
         winners = 2 * (winners_of(masks, shape, authors=True) - 1) + (soft.max(axis=0) > 0)
         winners = np.ascontiguousarray(winners, np.uint16)
+        independent = are_independent(masks)
 
         def with_steps(steps: int, rows: slice) -> "CompactMasks":
-            return cls(winners[rows], _diffused(soft[:, rows], steps), steps)
+            levels = _diffused(soft[:, rows], steps)
+            if independent:  # rounding must not carry a pixel across the threshold
+                inside, half = soft[:, rows] > _THRESHOLD, steps // 2
+                levels = np.where(inside, levels.clip(min=half + 1), levels.clip(max=half))
+            return cls(winners[rows], levels, steps, independent)
 
         def fits(steps: int) -> bool:
             sample = with_steps(steps, slice(None, None, _ROWS_PER_SAMPLE))
@@ -62,14 +71,14 @@ class CompactMasks:
         return b"".join([bytes([self.steps]), *(array.tobytes() for array in arrays)])
 
     @classmethod
-    def from_bytes(cls, data: bytes, shape: list[int]) -> Self:
+    def from_bytes(cls, data: bytes, shape: list[int], independent: bool) -> Self:
         size = (shape[0] + 2) * shape[1] * shape[2]
         planes = np.frombuffer(data, np.uint8, size, offset=1).reshape(-1, *shape[1:])
         ious = np.frombuffer(data[1 + size :], "<f8").reshape(-1, shape[0])
         winners = planes[0] | planes[1].astype(np.uint16) << 8
         if data[0] not in _STEPS or winners.max() >= 2 * shape[0]:
             raise ValueError("these are not compact masks")
-        return cls(winners, planes[2:], data[0], ious if ious.size else None)
+        return cls(winners, planes[2:], data[0], independent, ious if ious.size else None)
 
 
 Masks = NDArray[Any] | CompactMasks
@@ -94,6 +103,40 @@ def is_large_and_soft(masks: Masks | None) -> bool:
 def is_worth_compacting(masks: NDArray[Any], shape: tuple[int, ...]) -> bool:
     """Those with under half the pixels of a frame of `shape` stay as they are."""
     return bool(2 * masks[0].size >= shape[0] * shape[1] and masks.nbytes > _room(shape))
+
+
+def are_independent(masks: Masks) -> bool:
+    """Tell soft masks that each stand alone, as sigmoids do, from those that share each pixel.
+
+    A softmax over slots sums to 1 at every pixel. Masks that never pass the threshold, such as
+    attention that sums to 1 over the image, can only be meant to be held against each other.
+    """
+    if isinstance(masks, CompactMasks):
+        return masks.independent
+    if masks.dtype == bool:
+        return False
+    excess = np.abs(masks.sum(axis=0, dtype=np.float32) - 1)
+    if excess.mean() <= _MEAN_EXCESS and excess.max() < _LARGEST_EXCESS:
+        return False
+    return bool(masks.max() > _THRESHOLD)
+
+
+def were_independent(rounded: CompactMasks) -> bool:
+    """Tell independent masks by their rounded values, whose errors cancel only over a frame."""
+    values = rounded.values
+    return bool(abs(values.sum(axis=0).mean() - 1) > _MEAN_EXCESS and values.max() > _THRESHOLD)
+
+
+def thresholded(masks: Masks, shape: tuple[int, ...], *, authors: bool = False) -> Masks:
+    """Turn independent masks into proposals at the frame's size. Others stay as they are.
+
+    The authors' scorer gives each pixel to the largest mask, whatever kind they are.
+    """
+    if authors or not are_independent(masks):
+        return masks
+    values = masks.values if isinstance(masks, CompactMasks) else masks
+    parts = [stretch(part, shape) > _THRESHOLD for part in in_parts(values)]
+    return np.concatenate(parts).reshape(-1, *shape)
 
 
 def are_proposals(masks: Masks, authors: bool) -> TypeGuard[NDArray[np.bool_]]:
@@ -140,14 +183,13 @@ def winners_of(
     else:
         lines = np.ascontiguousarray(stretch(masks, shape, authors=True)).reshape(-1, *shape)
     winners = np.empty(shape[::-1] if turned else shape, np.uint16)
-    find_largest(
-        lines, *_blends(lines.shape[1], len(winners)), -np.inf if authors else 0.0, winners
-    )
+    find_largest(lines, *blends(lines.shape[1], len(winners)), -np.inf if authors else 0.0, winners)
     return winners.T if turned else winners
 
 
 def regions_of(masks: Masks, shape: tuple[int, ...], *, authors: bool = False) -> NDArray[np.bool_]:
     """Each mask's pixels at the frame's size, as [K, pixels]."""
+    masks = thresholded(masks, shape, authors=authors)
     if are_proposals(masks, authors):
         return stretch(masks, shape)
     numbers = np.arange(1, len(masks) + 1, dtype=np.uint16)[:, None]
@@ -160,11 +202,17 @@ def in_parts(masks: NDArray[Any]) -> list[NDArray[Any]]:
 
 
 @cache
-def _blends(source: int, target: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+def blends(source: int, target: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
     """The two columns of each row of `_bilinear` that can have weight, and those weights."""
     matrix = np.pad(_bilinear(source, target), ((0, 0), (0, 1)))
     sources = (matrix > 0).argmax(axis=1)[:, None] + np.arange(2)
     return sources.clip(max=source - 1), np.take_along_axis(matrix, sources, axis=1)
+
+
+@cache
+def stretched_weights(source: int, target: int) -> NDArray[np.float32]:
+    """Return how many of `target` pixels each of `source` pixels fills, once stretched."""
+    return np.asarray(_bilinear(source, target).sum(axis=0))
 
 
 @cache

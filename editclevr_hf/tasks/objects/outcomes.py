@@ -28,7 +28,7 @@ def judge(
     """A pair's scores and, if it is an edit with `sgia_all` 0, the cause."""
     frames = before.match, after.match
     trusted = truth.in_both(before.match.assigned, after.match.assigned)
-    confident = truth.in_both(before.match.confident, after.match.confident)
+    usable = truth.in_both(before.match.usable, after.match.usable)
     vectors = [frame.vectors for frame in frames]
     change = np.zeros(len(trusted))
     if all(v.size for v in vectors):
@@ -36,12 +36,12 @@ def judge(
     scores = _discovery(frames)
     if not authors:
         scores |= localization_scores(truth, change, trusted)
-    elif truth.changes_attributes or confident.all():
+    elif truth.changes_attributes or usable.all():
         scores |= localization_scores(truth, change, np.ones_like(trusted), first_wins_ties=True)
     if before.labels is None or after.labels is None:
         return scores, None
 
-    covered = bool(confident[truth.edited].all() and (trusted & truth.kept).any())
+    covered = bool(usable[truth.edited].all() and (trusted & truth.kept).any())
     complete = bool(trusted.all())
     read = {"coverage": float(covered), "sgia_all": 0.0, "delta_sgia_all": 0.0}
     if covered:

@@ -51,4 +51,26 @@ def count_winners(winners: Any, areas: Any) -> None:
         areas[index] = area
 
 
-cache_on_disk(find_largest, count_on_objects, count_winners)
+@numba.njit(nogil=True)
+def sum_on_objects(labels: Any, masks: Any, down: Any, across: Any, sums: Any) -> None:
+    """Add to `sums[i, k]` the values that mask k has on object i, once stretched to the frame.
+
+    `down` and `across` give each row and each column of the frame two sources and their weights.
+    """
+    (rows, row_weights), (columns, column_weights) = down, across
+    for y in range(labels.shape[0]):
+        top, bottom = rows[y, 0], rows[y, 1]
+        for x in range(labels.shape[1]):
+            if not 0 < labels[y, x] <= len(sums):
+                continue
+            left, right = columns[x, 0], columns[x, 1]
+            left_weight, right_weight = column_weights[x, 0], column_weights[x, 1]
+            for k in range(len(masks)):
+                upper = left_weight * masks[k, top, left] + right_weight * masks[k, top, right]
+                lower = (
+                    left_weight * masks[k, bottom, left] + right_weight * masks[k, bottom, right]
+                )
+                sums[labels[y, x] - 1, k] += row_weights[y, 0] * upper + row_weights[y, 1] * lower
+
+
+cache_on_disk(find_largest, sum_on_objects, count_on_objects, count_winners)

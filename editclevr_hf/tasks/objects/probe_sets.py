@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import safetensors
@@ -19,6 +19,7 @@ from editclevr_hf.scenes.mesh import Floats
 from editclevr_hf.scenes.world import Factors
 from editclevr_hf.specs.spec import PAIRS, built_in
 from editclevr_hf.tasks.objects.matching import Match
+from editclevr_hf.tasks.objects.options import ProbeC
 from editclevr_hf.tasks.objects.outcomes import DecodedFrame
 from editclevr_hf.tasks.objects.pair_scores import unit_vectors
 from editclevr_hf.tasks.objects.positions import fit_position_probe
@@ -26,10 +27,10 @@ from editclevr_hf.tasks.objects.probes import Probe, fit_probe
 from editclevr_hf.tasks.pairs.selection import LabeledPair
 
 # 1 held one set of probes. 2 holds one for each training split, with its position probe.
-FORMAT_VERSION = 2
+# 3 adds the seed, and the matching `iou`.
+FORMAT_VERSION = 3
 _KEY, _POSITION = "editclevr_scorer", "position"
 
-ProbeC = float | Literal["auto"]
 Example = tuple[LabeledPair, Match]  # a pair, and the objects found in its before frame
 Arrays = dict[str, NDArray[Any]]
 
@@ -46,17 +47,17 @@ class ProbeSet:
 
     @classmethod
     def fit(cls, examples: Sequence[Example], kind: str, c: ProbeC) -> Self:
-        """On the confident matches of the training pairs, checked on those of validation."""
+        """Fit on the objects found in the training pairs, and check on those of validation."""
         train, val = ([one for one in examples if one[0].role == role] for role in ("train", "val"))
-        vectors, labels = _confident(train)
+        vectors, labels = _usable(train)
         if not len(labels):
             raise InputError(
                 f"the probes need objects from the train split, and the {len(train)} "
-                "training pairs given have none with an overlap of 0.5 or more"
+                "training pairs given have none that a mask covers well enough"
             )
         factors = train[0][0].vocabulary.factors
         c = built_in(PAIRS).splits["train"].size / len(train) if c == "auto" else c
-        places = [case.layout.before[match.confident] for case, match in train if case.layout]
+        places = [case.layout.before[match.usable] for case, match in train if case.layout]
         fitted = cls(
             factors,
             {f: fit_probe(vectors, ids, kind, c) for f, ids in zip(factors, labels.T, strict=True)},
@@ -67,7 +68,7 @@ class ProbeSet:
             c if kind == "linear" else None,
             dict(Counter(case.split for case, _ in examples)),
         )
-        vectors, labels = _confident(val)
+        vectors, labels = _usable(val)
         if len(labels):
             right = (fitted._decode(vectors) == labels).mean(axis=0).tolist()
             fitted.probe_accuracy = dict(zip(factors, right, strict=True))
@@ -90,13 +91,13 @@ class ProbeSet:
         return np.stack([probe.predict(vectors) for probe in self.probes.values()], axis=1)
 
 
-def _confident(examples: Sequence[Example]) -> tuple[NDArray[Any], Labels]:
-    found = [(case, match) for case, match in examples if match.confident.any()]
+def _usable(examples: Sequence[Example]) -> tuple[NDArray[Any], Labels]:
+    found = [(case, match) for case, match in examples if match.usable.any()]
     if not found:
         return np.empty(0), np.empty(0, np.int64)
-    labels = np.concatenate([case.truth.before[match.confident] for case, match in found])
+    labels = np.concatenate([case.truth.before[match.usable] for case, match in found])
     # Filled row by row, since a list of them would double the largest array of a score.
-    rows = (row for _, match in found for row in unit_vectors(match.vectors[match.confident]))
+    rows = (row for _, match in found for row in unit_vectors(match.vectors[match.usable]))
     width = found[0][1].vectors.shape[1]
     return np.fromiter(rows, np.dtype((np.float64, (width,))), len(labels)), labels
 

@@ -12,7 +12,6 @@ from editclevr_hf.data.truth import Labels
 from editclevr_hf.errors import InputError
 from editclevr_hf.progress import logger
 
-PROBES = ("linear", "mlp")
 _MIN_MLP_OBJECTS = 20  # early stopping holds out a tenth
 
 

@@ -1,22 +1,18 @@
 """The protocol from end to end: match, fit the probes, judge every pair."""
 
-import math
-import numbers
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
-
-import numpy as np
 
 from editclevr_hf.arguments import whole_number
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath
 from editclevr_hf.hub.download import Data, open_source
 from editclevr_hf.progress import logger
-from editclevr_hf.results.result import ProbeFacts, Result, headline_suites
+from editclevr_hf.results.result import ProbeFacts, Result, TrainingSplit, headline_suites
 from editclevr_hf.specs.spec import PAIRS, Spec
 from editclevr_hf.tasks.headers import Header, read_header
 from editclevr_hf.tasks.ids import require_ids
@@ -27,37 +23,15 @@ from editclevr_hf.tasks.objects.encoding import encode_cases
 from editclevr_hf.tasks.objects.gallery import DecodedPair, Gallery
 from editclevr_hf.tasks.objects.joining import MatchedPair, match_rows
 from editclevr_hf.tasks.objects.matching import Match
+from editclevr_hf.tasks.objects.options import Options, ProbeC
 from editclevr_hf.tasks.objects.outcomes import DecodedFrame, judge
 from editclevr_hf.tasks.objects.positions import position_scores
-from editclevr_hf.tasks.objects.probe_sets import ProbeC, ProbeSet, SavedProbes
-from editclevr_hf.tasks.objects.probes import PROBES
+from editclevr_hf.tasks.objects.probe_sets import ProbeSet, SavedProbes
 from editclevr_hf.tasks.objects.submissions import read_pair_ids, read_submission
 from editclevr_hf.tasks.pairs import summary
 from editclevr_hf.tasks.pairs.selection import LabeledPair, Selection
 
-PROTOCOLS, MATCHINGS = ("paper", "authors"), ("strict", "soft")
-
 Predictions = StrPath | Encoder | Oracle | Iterable[Mapping[str, Any]]
-
-
-@dataclass(frozen=True)
-class Options:
-    protocol: str = "paper"
-    matching: str = "strict"
-    probe: str = "linear"
-    probe_c: ProbeC = 1.0
-
-    def __post_init__(self) -> None:
-        for name, choices in (("protocol", PROTOCOLS), ("matching", MATCHINGS), ("probe", PROBES)):
-            if getattr(self, name) not in choices:
-                raise InputError(
-                    f"{name} must be {' or '.join(choices)}, not {getattr(self, name)!r}"
-                )
-        c = self.probe_c
-        if c != "auto" and not (isinstance(c, numbers.Real) and 0 < float(c) < math.inf):
-            raise InputError(f'probe_c must be "auto" or a positive number, not {c!r}')
-        if isinstance(c, np.generic):
-            object.__setattr__(self, "probe_c", c.item())
 
 
 class Scorer:
@@ -65,8 +39,8 @@ class Scorer:
 
     Args:
         data: A built folder, a Hub id, or pairs in a `Dataset` or a dict of them by split.
-        protocol: As for `run`, like `matching`, `probe`, `probe_c`, `limits`, `batch_size` and
-            `revision`.
+        protocol: As for `run`, like `matching`, `probe`, `probe_c`, `limits`, `batch_size`,
+            `seed` and `revision`.
     """
 
     def __init__(
@@ -74,15 +48,17 @@ class Scorer:
         data: Data,
         *,
         protocol: str = "paper",
-        matching: str = "strict",
+        matching: str | None = None,
         probe: str = "linear",
-        probe_c: ProbeC = 1.0,
+        probe_c: ProbeC | None = None,
         limits: Limits | None = None,
         batch_size: int = 16,
+        seed: int = 0,
         revision: str | None = None,
     ) -> None:
-        self._options = Options(protocol, matching, probe, probe_c)
+        self._options = Options.checked(protocol, matching, probe, probe_c)
         self._batch_size = whole_number("batch_size", batch_size, 1)
+        self._seed = whole_number("seed", seed)
         self._pairs = Selection(open_source(data, revision), limits)
         self._probes: dict[str, ProbeSet] | None = None  # by training split
 
@@ -138,7 +114,7 @@ class Scorer:
             )
         cases = self._cases_in(pairs, probe_rows=False)
         by_split = {name: probes[spec.benchmark] for spec in pairs.specs for name in spec.splits}
-        judged, gallery = list[DecodedPair](), Gallery(authors=self._authors)
+        judged, gallery = list[DecodedPair](), Gallery(authors=self._options.as_authors)
         for found in self._match(predictions, pairs, cases):
             judged.append(self._judge(found.case, found.matches, by_split[found.case.split]))
             gallery.offer(judged[-1], found.prediction)
@@ -155,7 +131,7 @@ class Scorer:
         path = Path(predictions) if isinstance(predictions, str | os.PathLike) else None
         header = read_header(path) if path else Header("model")
         if callable(predictions):
-            header = Header(name_of(predictions), details=details_of(predictions))
+            header = Header(name_of(predictions), details=details_of(predictions), seed=self._seed)
         used = [one for one in self._probes.values() if any(one is by_split[s] for s in tested)]
         trained = {split: size for one in used for split, size in one.sizes.items()}
         # The probes' splits may be of another dataset.
@@ -168,9 +144,11 @@ class Scorer:
             pairs.source,
             model=model or header.model,
             details=header.details,
+            seed=header.seed,
             masks="predicted" if any("fg_ari" in one.scores for one in judged) else "true",
             **asdict(self._options),
             **_describe_probes(used),
+            fitted_on=self._fitted_on(trained, [pair.case for pair in judged]),
             engine=" + ".join(sorted({settings.engine for settings in stored})),
             noise=" + ".join(sorted({settings.noise for settings in stored})),
             tied_by="digest" if header.digests or callable(predictions) else "pair ids",
@@ -190,7 +168,7 @@ class Scorer:
         """
         if not self._probes:
             raise InputError("fit the scorer before saving it")
-        options = asdict(self._options) | {"limits": self._pairs.limits}
+        options = asdict(self._options) | {"limits": self._pairs.limits, "seed": self._seed}
         SavedProbes.of(self._probes, self._pairs.source.manifest.digests(PAIRS), options).write(
             path
         )
@@ -216,10 +194,6 @@ class Scorer:
             split: saved.probe_set(split, source.spec_of(split).factors) for split in saved.stamps
         }
         return scorer
-
-    @property
-    def _authors(self) -> bool:
-        return self._options.protocol == "authors"
 
     def _left_out(self, pairs: Selection) -> set[str]:
         """Their masks may belong to other objects, which the authors' scorer does not notice."""
@@ -247,11 +221,36 @@ class Scorer:
             require_ids(ids, expected, pairs.known)
             rows: Iterable[Mapping[str, Any]] = read_submission(path, only=set(cases))
         elif callable(predictions):
-            rows = encode_cases(predictions, pairs.source, cases, self._batch_size)
+            rows = encode_cases(predictions, pairs.source, cases, self._batch_size, seed=self._seed)
         else:
             rows = predictions
-        soft, stored = self._options.matching == "soft", isinstance(predictions, str | os.PathLike)
-        return match_rows(rows, cases, pairs.known, soft=soft, authors=self._authors, stored=stored)
+        stored = isinstance(predictions, str | os.PathLike)
+        return match_rows(rows, cases, pairs.known, self._options, stored=stored)
+
+    def _fitted_on(
+        self, sizes: Mapping[str, int], tested: Sequence[LabeledPair]
+    ) -> dict[str, TrainingSplit]:
+        """Describe the training splits among `sizes`, which may be of another dataset."""
+        tested_ids = {(pair.pair_id, pair.truth.before.tobytes()) for pair in tested}
+        # A copy of a test pair may have been given another id.
+        tested_frames = {
+            (pair.mask_files["before"], pair.truth.before.tobytes()) for pair in tested
+        }
+        also_tested: Counter[str] = Counter()
+        for pair in self._pairs.chosen.values():
+            labels = pair.truth.before.tobytes()
+            same_id = (pair.pair_id, labels) in tested_ids
+            if same_id or (pair.mask_files["before"], labels) in tested_frames:
+                also_tested[pair.split] += 1
+        return {
+            split: TrainingSplit(
+                digest=self._pairs.source.manifest.splits[split].digest,
+                pairs=size,
+                also_tested=also_tested[split],
+            )
+            for split, size in sizes.items()
+            if split in (self._probes or {})
+        }
 
     def _probes_for(self, spec: Spec) -> ProbeSet | None:
         """Those of its own training split, or else the first that know its factors."""
@@ -264,7 +263,7 @@ class Scorer:
     ) -> DecodedPair:
         with error_context(f"pair {case.pair_id}"):
             before, after = (probes.read(m) if probes else DecodedFrame(m, None) for m in matches)
-            scores, cause = judge(case.truth, before, after, authors=self._authors)
+            scores, cause = judge(case.truth, before, after, authors=self._options.as_authors)
         if case.layout and probes and probes.position is not None:
             frames = before.match, after.match
             scores |= position_scores(case.truth, case.layout, probes.position, *frames)

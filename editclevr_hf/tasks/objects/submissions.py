@@ -1,7 +1,7 @@
 """Submission files: parquet, one row per pair, with a header that says what they belong to."""
 
-import itertools
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,10 +18,10 @@ from editclevr_hf.prefetch import in_batches
 from editclevr_hf.results.outputs import make_room
 from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.specs.spec import PAIRS
-from editclevr_hf.tasks.headers import FORMAT_VERSION, Header, require_replaceable
+from editclevr_hf.tasks.headers import Header, require_replaceable
 from editclevr_hf.tasks.limits import Limits, checked_limits, limits_by_split
 from editclevr_hf.tasks.objects.compacting import compacted
-from editclevr_hf.tasks.objects.masks import CompactMasks, Masks
+from editclevr_hf.tasks.objects.masks import CompactMasks, Masks, were_independent
 from editclevr_hf.tasks.objects.predictions import (
     MAX_WIDTH,
     Prediction,
@@ -33,7 +33,9 @@ from editclevr_hf.tasks.pairs.selection import Selection
 _BYTES_PER_GROUP = 16 * 2**20
 _MAX_ARRAY_BYTES = 2**30  # parquet cannot hold a value of twice this
 _DTYPES = {"bool": "u1", "float16": "<f2", "float32": "<f4"}
-_COMPACT = "compact"  # in place of a dtype
+# In place of a dtype. Format 2 had one name for both kinds of compact masks.
+_COMPACT_SHARED, _COMPACT_INDEPENDENT = "compact shared", "compact independent"
+_COMPACT_OF_FORMAT_2 = "compact"
 _ARRAY = pa.struct([("dtype", pa.string()), ("shape", pa.list_(pa.int32())), ("data", pa.binary())])
 _FIELDS = [f"{kind}_{frame}" for frame in FRAMES for kind in ("vectors", "masks")]
 _SCHEMA = pa.schema([("pair_id", pa.string()), *((name, _ARRAY) for name in _FIELDS)])
@@ -54,7 +56,8 @@ def write_submission(
         path: Where it goes. Another submission there is kept beside the new one.
         rows: Each has `pair_id`, `vectors_before`, `vectors_after` and, if the model finds its own
             objects, `masks_before` and `masks_after`. Training rows need only the before frame.
-        data: Ties the file to this dataset's content; otherwise only the pair ids do.
+        data: Ties the file to this dataset's content; otherwise only the pair ids do. With it,
+            large soft masks are stored in a tenth of the room, and give the same figures.
         model: The name in results; by default the file's.
         limits: The number of pairs that were taken, by split or core suite.
         revision: A branch, tag or commit of a Hub dataset.
@@ -105,12 +108,10 @@ def write_predictions(path: Path, header: Header, predictions: Iterable[Predicti
 
 def _write(path: Path, header: Header, predictions: Iterable[Prediction]) -> None:
     groups = in_batches(map(_stored_row, predictions), _stored_bytes, _BYTES_PER_GROUP)
-    first = next(groups)
-    compact = any(row[k]["dtype"] == _COMPACT for row in first for k in _FIELDS if k in row)
-    schema = _SCHEMA.with_metadata(header.to_metadata(FORMAT_VERSION if compact else 1))
+    schema = _SCHEMA.with_metadata(header.to_metadata())
     options = {"use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
     with pq.ParquetWriter(path, schema, compression="zstd", **options) as writer:
-        for group in itertools.chain([first], groups):
+        for group in groups:
             writer.write_table(pa.Table.from_pylist(group, schema))
 
 
@@ -150,7 +151,8 @@ def read_submission(path: Path, only: set[str] | None = None) -> Iterator[dict[s
 
 def _pack(array: Masks) -> dict[str, Any]:
     if isinstance(array, CompactMasks):
-        return {"dtype": _COMPACT, "shape": array.shape, "data": array.to_bytes()}
+        name = _COMPACT_INDEPENDENT if array.independent else _COMPACT_SHARED
+        return {"dtype": name, "shape": array.shape, "data": array.to_bytes()}
     if array.dtype != bool and array.nbytes > _MAX_ARRAY_BYTES:
         raise InputError(
             f"soft masks of {array.shape} are over the limit of 1 GiB a frame; "
@@ -168,8 +170,12 @@ def _unpack(stored: dict[str, Any]) -> Masks:
     elif shape[-1] > MAX_WIDTH:
         raise InputError(f"its vectors are {shape[-1]} wide; the limit is {MAX_WIDTH}")
     try:
-        if stored["dtype"] == _COMPACT:
-            return CompactMasks.from_bytes(stored["data"], shape)
+        if stored["dtype"] == _COMPACT_OF_FORMAT_2:
+            masks = CompactMasks.from_bytes(stored["data"], shape, independent=False)
+            return replace(masks, independent=were_independent(masks))
+        if stored["dtype"] in (_COMPACT_SHARED, _COMPACT_INDEPENDENT):
+            independent = stored["dtype"] == _COMPACT_INDEPENDENT
+            return CompactMasks.from_bytes(stored["data"], shape, independent)
         flat = np.frombuffer(stored["data"], _DTYPES[stored["dtype"]])
         if stored["dtype"] == "bool":
             flat = np.unpackbits(flat)[: np.prod(shape)].view(bool)

@@ -17,8 +17,16 @@ FRAME = (240, 320)
 LIMITS = {"train": 12, "val": 0, "test_id": 4, "test_noop": 2, "test_hard": 0, "test_cogent": 0}
 
 
-def softened(row, rng, noise):
-    """As a slot model's: seven blurred masks that share each pixel."""
+def softmax(logits):
+    return special.softmax(logits, axis=0)
+
+
+def sigmoid(logits):
+    return special.expit(logits - 3)
+
+
+def softened(row, rng, noise, squash):
+    """As a slot model's: seven blurred masks."""
     row = dict(row)
     for frame in (f for f in ("before", "after") if f"masks_{f}" in row):
         true, logits = row[f"masks_{frame}"], noise * rng.normal(size=(7, *FRAME))
@@ -27,27 +35,29 @@ def softened(row, rng, noise):
         logits[-1] += 4
         vectors = rng.normal(0, 0.2, (7, row[f"vectors_{frame}"].shape[1]))
         vectors[: len(true)] += row[f"vectors_{frame}"]
-        row |= {f"masks_{frame}": special.softmax(logits, axis=0), f"vectors_{frame}": vectors}
+        row |= {f"masks_{frame}": squash(logits), f"vectors_{frame}": vectors}
     return row
 
 
-@pytest.mark.parametrize(("noise", "tied"), [(0, False), (1, True)])
-def test_a_submission_is_small_and_scores_as_its_rows_do(
-    tiny_original, tmp_path, noise, tied, capsys
+@pytest.mark.parametrize(
+    ("noise", "squash", "with_data"),
+    [(0, softmax, False), (1, softmax, True), (1, sigmoid, True)],
+)
+def test_a_submission_scores_exactly_as_its_rows_do(
+    tiny_original, tmp_path, noise, squash, with_data
 ):
     rng, rows = np.random.default_rng(0), perfect_submission_rows(tiny_original)
-    rows = [softened(r, rng, noise) for r in rows if r["pair_id"].startswith(("train", "test_id"))]
+    rows = [row for row in rows if row["pair_id"].startswith(("train", "test_id"))]
+    rows = [softened(row, rng, noise, squash) for row in rows]
     path = ec.write_submission(
-        tmp_path / "soft.submission", rows, data=tiny_original if tied else None
+        tmp_path / "soft.submission", rows, data=tiny_original if with_data else None
     )
-    frames = sum(key.startswith("masks") for row in rows for key in row)
-    assert path.stat().st_size < 0.15e6 * frames
-    for options in ({}, {"protocol": "authors"}, {"matching": "soft"}):
+    if with_data:
+        frames = sum(key.startswith("masks") for row in rows for key in row)
+        assert path.stat().st_size < 0.15e6 * frames
+    for options in ({}, {"matching": "strict"}, {"matching": "soft"}, {"protocol": "authors"}):
         whole = ec.Scorer(tiny_original, **options).fit(rows).score(rows).flat()
-        stored = ec.score(path, tiny_original, **options).flat()
-        rounded = "matching" in options and not tied
-        assert stored == pytest.approx(whole, rel=0, abs=0.001 * rounded)
-        assert ("only close" in capsys.readouterr().err) == rounded
+        assert ec.score(path, tiny_original, **options).flat() == whole
 
 
 @pytest.mark.parametrize("authors", [False, True])
@@ -55,7 +65,7 @@ def test_a_submission_is_small_and_scores_as_its_rows_do(
 def test_ties_and_bare_pixels_keep_their_regions(count, authors):
     masks = np.random.default_rng(count).choice([-1e-4, 0, 0, 0.5, 0.5001], (count, 9, 11))
     compact = CompactMasks.of(masks, (18, 22))
-    stored = CompactMasks.from_bytes(compact.to_bytes(), compact.shape)
+    stored = CompactMasks.from_bytes(compact.to_bytes(), compact.shape, compact.independent)
     regions = [regions_of(one, (18, 22), authors=authors) for one in (masks, stored)]
     assert np.array_equal(*regions)
 

@@ -1,0 +1,66 @@
+"""The choices that decide how an encoder's outputs are scored."""
+
+import math
+import numbers
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from editclevr_hf.errors import InputError
+
+PROTOCOLS = ("paper", "authors")
+MATCHINGS = ("iou", "strict", "soft")
+PROBES = ("linear", "mlp")
+
+ProbeC = float | Literal["auto"]
+
+
+@dataclass(frozen=True)
+class Options:
+    """How outputs are matched to objects, and read. `Options.checked` makes one from arguments."""
+
+    protocol: str = "paper"
+    matching: str = "iou"
+    probe: str = "linear"
+    probe_c: ProbeC = "auto"
+
+    @classmethod
+    def checked(
+        cls,
+        protocol: str = "paper",
+        matching: str | None = None,
+        probe: str = "linear",
+        probe_c: ProbeC | None = None,
+    ) -> Self:
+        """Check a caller's options, and take the protocol's own for those that are None."""
+        _require_choice("protocol", protocol, PROTOCOLS)
+        as_authors = protocol == "authors"
+        if matching is None:
+            matching = "strict" if as_authors else "iou"
+        if probe_c is None:
+            probe_c = 1.0 if as_authors else "auto"
+        _require_choice("matching", matching, MATCHINGS)
+        _require_choice("probe", probe, PROBES)
+        if as_authors and matching == "iou":
+            raise InputError("the authors' scorer has no iou matching; choose strict or soft")
+        return cls(protocol, matching, probe, _checked_c(probe_c))
+
+    @property
+    def as_authors(self) -> bool:
+        """Whether to follow the rules of the EditCLEVR authors' own scorer."""
+        return self.protocol == "authors"
+
+
+def _require_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} must be {' or '.join(choices)}, not {value!r}")
+
+
+def _checked_c(c: ProbeC) -> ProbeC:
+    if c == "auto":
+        return c
+    if not (isinstance(c, numbers.Real) and 0 < float(c) < math.inf):
+        raise InputError(f'probe_c must be "auto" or a positive number, not {c!r}')
+    # JSON cannot hold numpy's numbers.
+    return c.item() if isinstance(c, np.generic) else c
