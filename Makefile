@@ -1,6 +1,5 @@
 PYTHON ?= python3
 VENV ?= .venv
-ENGINE ?= fast
 DATA ?= editclevr
 BIN := $(VENV)/bin
 FLOORS := $(VENV)-floors
@@ -8,24 +7,27 @@ SITE := -c "import sysconfig; print(sysconfig.get_path('purelib'))"
 
 BLENDER_LIBRARIES := libx11-6 libxrender1 libxfixes3 libxi6 libxkbcommon0 libsm6 libgl1
 
-# The encoder sets the fast demo's size, and the renderer that of the Cycles demo.
+# The encoder sets the demo's size. With ENGINE=cycles, the renderer does.
 ifeq ($(ENGINE),cycles)
 DEMO_NEEDS := $(VENV)/.with-blender blender-libraries
-DEMO_SCALE := 0.01
+DEMO_OPTIONS := --engine cycles --scale 0.01
 else
-DEMO_SCALE := 0.04
+DEMO_OPTIONS := --scale 0.04
 endif
 
-.PHONY: demo test test-floors lint docs baselines blender-libraries
+.PHONY: demo quick test test-floors lint docs baselines blender-libraries
 
 demo: $(VENV)/.with-baselines $(DEMO_NEEDS)
-	$(BIN)/editclevr build $(DATA) --engine $(ENGINE) --like-paper --scale $(DEMO_SCALE)
+	$(BIN)/editclevr build $(DATA) $(DEMO_OPTIONS)
 	$(BIN)/editclevr register
-	$(BIN)/editclevr run facebook/dinov2-small --data $(DATA) --probe-c auto --precision auto \
+	$(BIN)/editclevr run facebook/dinov2-small --data $(DATA) --precision auto \
 		--limit train=400 --limit val=20 --limit test_id=80 --limit cogent_ood_core=20 \
 		--limit test_noop=16 --limit test_hard=32 --limit test_cogent=32 -o runs/demo.json
 	$(BIN)/editclevr report runs/demo.json -o runs/report
 	@echo The metrics are defined in docs/glossary.md. The report is runs/report/report.html
+
+quick: $(VENV)/.with-dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
 
 test: $(VENV)/.with-dev blender-libraries
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile

@@ -44,7 +44,7 @@ def measure(name: str) -> dict[str, Any]:
     )
     rows, scorer = (
         list(read_submission(path)),
-        ec.Scorer(options.data, probe_c="auto", limits=sizes),
+        ec.Scorer(options.data, limits=sizes),
     )
     training = np.concatenate([row["vectors_before"] for row in rows if "vectors_after" not in row])
     curves: dict[str, dict[str, list[Any]]] = {s: {suite: [] for suite in SUITES} for s in SCALINGS}

@@ -5,7 +5,7 @@ All of them resume, and keep a submission that is of the same data, sizes and we
 """
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,11 @@ from editclevr_hf.tasks.headers import Header, read_header
 from editclevr_hf.tasks.limits import limits_by_split
 from editclevr_hf.tasks.objects.encoders import details_of, name_of
 
-LINEAR: dict[str, Any] = {}
+# The paper's ways of scoring, by what each adds to a result's file name.
+LINEAR = "", {"matching": "strict"}
+MLP = "-mlp", {"matching": "strict", "probe": "mlp"}
+SOFT = "-soft", {"matching": "soft"}
 NO_PAIRS = dict.fromkeys(("editclevr", "editclevr_plus", "editclevr_tex"), 0)
-MLP, SOFT = {"probe": "mlp"}, {"matching": "soft"}
 
 
 def parse(
@@ -55,17 +57,17 @@ def measure(
     make_encoder: Callable[[], Any],
     options: argparse.Namespace,
     reduced_limits: dict[str, int | None],
-    scorings: Sequence[dict[str, Any]],
+    scorings: Sequence[tuple[str, Mapping[str, Any]]],
 ) -> None:
-    submission = options.work / f"{name}{'-reduced' * options.reduced}.submission"
+    stem = f"{name}-reduced" if options.reduced else name
+    submission = options.work / f"{stem}.submission"
     encoder, sizes = make_encoder(), reduced_limits if options.reduced else {}
     manifest = open_source(options.data).manifest
     digests, counts = manifest.digests("editclevr"), limits_by_split(sizes, manifest, "editclevr")
-    wanted = Header(name_of(encoder), digests, counts, details_of(encoder))
+    wanted = Header(name_of(encoder), digests, counts, details_of(encoder), seed=0)
     if not submission.exists() or read_header(submission) != wanted:
         ec.encode(encoder, options.data, submission, limits=sizes)
-    for scoring in scorings:
-        # On all 10,000 training frames, "auto" is the paper's C = 1.
-        result = ec.score(submission, options.data, probe_c="auto", **scoring)
-        result.save(options.results / f"{'-'.join([name, *scoring.values()])}.json")
+    for suffix, scoring in scorings:
+        result = ec.score(submission, options.data, **scoring)
+        result.save(options.results / f"{name}{suffix}.json")
         print(result, end="\n\n", flush=True)

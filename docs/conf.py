@@ -2,7 +2,7 @@
 
 project = "editclevr-hf"
 root_doc = "docs/index"
-include_patterns = ["README.md", "docs/*.md", "metrics/*/README.md"]
+include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md", "metrics/*/README.md"]
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 myst_heading_anchors = 3
 default_role = "literal"

@@ -33,7 +33,7 @@ stream = DataLoader(ec.fresh_pairs(), batch_size=4, collate_fn=ec.collate)
 
 # The scorer reads the ground truth once. The limits set what each score costs.
 limits = {"train": 100, "test_id": 40, "val": 0, "test_noop": 0, "test_hard": 0, "test_cogent": 0}
-scorer = ec.Scorer("editclevr", probe_c="auto", limits=limits)
+scorer = ec.Scorer("editclevr", limits=limits)
 
 for step, batch in enumerate(itertools.islice(stream, STEPS), start=1):
     images = batch["image_before"] / 255

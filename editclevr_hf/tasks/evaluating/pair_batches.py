@@ -1,7 +1,6 @@
 """What the evaluate modules of pairs share: read the references, and average by suite."""
 
 import json
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
@@ -23,10 +22,6 @@ Judge = Callable[[Row, Row, Truth, Vocabulary], dict[str, float]]  # a predictio
 _FIELDS = (
     *("pair_id", "suite", "objects_before", "objects_after"),
     *("edited_object", "edit_factor", "edits", "world"),
-)
-_CORE_ONLY = (
-    "Every {suite} pair given is in {core}, so the {suite}/ figures are not those of the whole "
-    "suite. Report them as {core}."
 )
 
 
@@ -84,6 +79,12 @@ def average(
         for prefix in ("", *(f"{name}/" for name in suites)):
             groups[prefix].append(row)
     summary: dict[str, float] = {"n": 0, "n_repeated": len(scores) - len(first)}
+    for suite, core in cores.items():
+        if f"{suite}/" in groups:
+            core_only = len(groups[f"{suite}/"]) == len(groups.get(f"{core}/", ()))
+            summary[f"{suite}/core_only"] = int(core_only)
+            if core_only:  # these are the core's figures, and get no other name
+                del groups[f"{suite}/"]
     for prefix, rows in groups.items():
         summary[f"{prefix}n"] = len(rows)
         for metric in metrics:
@@ -95,10 +96,4 @@ def average(
             estimate_means(table_of(rows, metrics), metrics).items() if intervals else ()
         ):
             summary |= interval_entries(prefix + metric, one)
-    for suite, core in cores.items():
-        if f"{suite}/n" in summary:
-            core_only = summary[f"{suite}/n"] == summary.get(f"{core}/n")
-            summary[f"{suite}/core_only"] = int(core_only)
-            if core_only:
-                warnings.warn(_CORE_ONLY.format(suite=suite, core=core), stacklevel=1)
     return summary

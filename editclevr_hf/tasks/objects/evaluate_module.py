@@ -1,6 +1,5 @@
 """The logic of the `editclevr_sgia` evaluate module: check a batch, score each row, average."""
 
-import warnings
 from collections.abc import Mapping, Sized
 from typing import Any
 
@@ -26,6 +25,7 @@ from editclevr_hf.tasks.evaluating.pair_batches import average, rows_of, score_r
 from editclevr_hf.tasks.objects.pair_scores import distances, localization_scores, semantic_scores
 
 Row = Mapping[str, Any]
+Scores = dict[str, float]
 
 _OBJECTS = tuple(f"objects_{frame}" for frame in FRAMES)
 _VECTORS = tuple(f"vectors_{frame}" for frame in FRAMES)
@@ -33,7 +33,8 @@ _PREDICTION_FIELDS = ("pair_id", *_OBJECTS, *_VECTORS, "change")
 _COUNTED = ("sgia", "eoa", "ned")
 _TRUE_LABELS = (
     "The predictions hold the dataset's own objects_before and objects_after beside your vectors, "
-    "so SGIA scores the true labels, and not your model. Leave those two columns out."
+    "so SGIA would score the true labels, and not your model. Leave those two columns out; or, if "
+    "they are your model's readings, give each object its factors alone"
 )
 
 
@@ -42,7 +43,26 @@ def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]
     predictions, references = uncollated(predictions, references)
     with error_context("predictions"):
         predicted = rows_of(plain_batch(predictions, _PREDICTION_FIELDS), _PREDICTION_FIELDS)
-    return score_rows(predicted, references, declared, _score_row)
+    echoes: list[bool] = []
+
+    def judge(prediction: Row, reference: Row, truth: Truth, vocabulary: Vocabulary) -> Scores:
+        scores = _score_row(prediction, reference, truth, vocabulary)
+        echoes.append(_echoes_the_dataset(prediction, scores))
+        return scores
+
+    scored = score_rows(predicted, references, declared, judge)
+    if echoes and all(echoes):
+        raise InputError(_TRUE_LABELS)
+    return scored
+
+
+def _echoes_the_dataset(prediction: Row, scores: Scores) -> bool:
+    """Tell whether a prediction is a dataset's row to which a model's vectors were added."""
+    has_vectors = any(prediction.get(name) is not None for name in (*_VECTORS, "change"))
+    if not (has_vectors and scores.get("sgia_all")):
+        return False
+    # No model predicts a stored box along with its labels.
+    return any("bbox" in thing for thing in as_records(prediction["objects_before"], ["bbox"]))
 
 
 def summarize(scores: list[str], pairs: list[str], intervals: bool = False) -> dict[str, float]:
@@ -73,11 +93,6 @@ def _score_row(
             scores = {metric: scores[metric] for metric in OF_ANY_PAIR}
     if not given.issubset(_OBJECTS):
         scores |= localization_scores(truth, _change(prediction, truth, sizes), everyone)
-        if (
-            scores.get("sgia")
-            and "bbox" in as_records(prediction["objects_before"], ["bbox", *factors])[0]
-        ):
-            warnings.warn(_TRUE_LABELS, stacklevel=1)
     return scores
 
 

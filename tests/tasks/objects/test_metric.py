@@ -178,10 +178,19 @@ def test_core_rows_alone_are_not_taken_for_their_suite(metric, built):
     core, whole = (
         load_dataset(str(built), c, split="test") for c in ("cogent_ood_core", "cogent_ood")
     )
-    with pytest.warns(UserWarning, match="not those of the whole suite"):
-        scores = metric.compute(predictions=core, references=core)
-    assert scores["cogent_ood/core_only"] == scores["cogent_ood/sgia"] == 1
+    scores = metric.compute(predictions=core, references=core)
+    assert scores["cogent_ood/core_only"] == scores["cogent_ood_core/sgia"] == 1
+    assert "cogent_ood/sgia" not in scores
     assert metric.compute(predictions=whole, references=whole)["cogent_ood/core_only"] == 0
+
+
+def test_rows_with_vectors_added_are_not_scored_by_their_true_labels(metric, tiny_original):
+    rows = load_dataset(str(tiny_original), "atomic_id", split="test")
+    changes = [[1.0] * count for count in rows["num_objects"]]
+    with pytest.raises(ValueError, match="would score the true labels"):
+        metric.add_batch(predictions=rows.add_column("change", changes), references=rows)
+    scores = metric.compute(predictions={"change": changes}, references=rows)
+    assert scores["n"] == scores["n_eoa"] == len(rows) and "sgia" not in scores
 
 
 def test_a_pickled_metric_opens_in_another_process(metric, tmp_path):
