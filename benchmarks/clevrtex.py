@@ -6,6 +6,7 @@ from pathlib import Path
 from measuring import ROOT, against, command, first_release, no_arguments
 
 IMAGES = 800
+# The first release needs to be told the engine.
 OPTIONS = "--benchmark", "clevrtex", "--engine", "fast", "--split", "clevrtex_super_hard_train"
 
 

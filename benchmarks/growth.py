@@ -17,8 +17,8 @@ PAIRS = sum(split.size for split in EDITCLEVR.splits.values())
 def costs(pairs: int, side: int) -> dict[str, tuple[float, float]]:
     with tempfile.TemporaryDirectory() as scratch:
         spec, data, stored = (Path(scratch, name) for name in ("spec.toml", "data", "submission"))
-        spec.write_text(EDITCLEVR.changed(resolution=[side, side], noise="shared").to_toml())
-        options = "--spec", spec, "--engine", "fast", "--samples", 1, "--scale", pairs / PAIRS
+        spec.write_text(EDITCLEVR.changed(resolution=[side, side]).to_toml())
+        options = "--spec", spec, "--samples", 1, "--scale", pairs / PAIRS
         found = {"build": command("build", data, *options), "validate": command("validate", data)}
         ec.encode(seven_bands, data, stored)
         found["score"] = command("score", stored, "--data", data)

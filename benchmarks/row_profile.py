@@ -1,4 +1,4 @@
-"""Where a worker's time goes, for a `--like-paper` pair and a CLEVRTex image of the fast engine."""
+"""Where a worker's time goes, for an EditCLEVR pair and a CLEVRTex image of the fast engine."""
 
 import cProfile
 import pstats
@@ -7,10 +7,9 @@ from typing import Any
 from measuring import no_arguments
 
 import editclevr_hf as ec
+from editclevr_hf.builder.generate.settings import RenderOptions, choose_settings
 from editclevr_hf.builder.generate.workers import RenderJob, perform
-from editclevr_hf.data.manifest import Settings
 from editclevr_hf.render.devices import DeviceChoice
-from editclevr_hf.render.engines import engine_named
 
 ROWS = 100
 STAGES = {
@@ -23,9 +22,9 @@ STAGES = {
 }
 
 
-def profile(benchmark: str, split: str, like_paper: bool) -> None:
-    spec, samples = ec.Spec.load(benchmark), engine_named("fast").default_samples
-    settings = Settings.of_split(spec, split, "fast", 0, samples, noise=None, like_paper=like_paper)
+def profile(benchmark: str, split: str) -> None:
+    spec = ec.Spec.load(benchmark)
+    settings = choose_settings(spec, split, RenderOptions(), known={})
     job = RenderJob(spec, split, range(ROWS), settings, DeviceChoice("cpu"))
     perform(job)  # compiles, and makes the textures
     with cProfile.Profile() as profiler:
@@ -42,5 +41,5 @@ def profile(benchmark: str, split: str, like_paper: bool) -> None:
 
 
 no_arguments()
-profile("editclevr", "train", like_paper=True)
-profile("clevrtex", "clevrtex_super_hard_train", like_paper=False)
+profile("editclevr", "train")
+profile("clevrtex", "clevrtex_super_hard_train")

@@ -1,6 +1,6 @@
 """A whole release: build, validate, push and tag. Each step resumes if the script is run again.
 
-python builder/release.py DIR owner/editclevr v1.0 [--engine fast] [--scale F] [--dry-run]
+python builder/release.py DIR owner/editclevr v1.0 [--engine cycles] [--scale F] [--dry-run]
 """
 
 import argparse
@@ -10,7 +10,7 @@ import editclevr_hf as ec
 parser = argparse.ArgumentParser(description=__doc__)
 for name in ("directory", "repo", "tag"):
     parser.add_argument(name)
-parser.add_argument("--engine", default="cycles")
+parser.add_argument("--engine", help="default: the folder's, or fast")
 parser.add_argument("--scale", type=float, default=1.0)
 parser.add_argument("--dry-run", action="store_true")
 options = parser.parse_args()

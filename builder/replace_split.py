@@ -1,6 +1,6 @@
 """Render one split again with a new seed, and replace it, and its configs, on the Hub.
 
-All else about the split stays as it was: its engine, size, samples and noise.
+All else about the split stays as it was: its engine, size, samples, noise and jitter.
 """
 
 import argparse
@@ -21,15 +21,15 @@ try:
     splits = source.splits_named([options.split])
     for name in splits:
         stored = source.manifest.splits[name]
-        kept: dict[str, Any] = {
-            "benchmark": stored.benchmark,
-            "scale": Fraction(stored.rows, source.spec_of(name).splits[name].size),
-            **{
-                k: getattr(stored.settings, k, None)
-                for k in ("engine", "samples", "noise", "noop_jitter")
-            },
-        }
-        ec.build(options.directory, splits=[name], seed=options.seed, **kept)
+        # Exact, where a float could round up to one more row.
+        scale: Any = Fraction(stored.rows, source.spec_of(name).splits[name].size)
+        ec.build(
+            options.directory,
+            benchmark=stored.benchmark,
+            scale=scale,
+            splits=[name],
+            seed=options.seed,
+        )
     print(*ec.push(options.directory, options.repo, splits=splits), sep="\n")
 except ec.EditCLEVRError as error:
     parser.exit(1, f"{parser.prog}: error: {error}\n")

@@ -12,8 +12,11 @@ import editclevr_hf as ec
 
 FACTORS, FRAMES, TRAIN_FRAMES = ("color", "material", "size", "shape"), ("before", "after"), 1000
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("fast", help="built with --engine fast --scale 0.1")
-parser.add_argument("cycles", help="built with --scale 0.02 --split test_id --split test_noop")
+parser.add_argument("fast", help="built with --noise fresh --scale 0.1")
+parser.add_argument(
+    "cycles",
+    help="built with --engine cycles --noise fresh --scale 0.02 --split test_id --split test_noop",
+)
 fast, cycles = vars(parser.parse_args()).values()
 encoder = ec.baseline("facebook/dinov2-small")
 

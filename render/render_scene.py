@@ -13,7 +13,7 @@ from editclevr_hf.data.sheets import paint_labels
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("scene", type=Path, help="a JSON list of objects")
 parser.add_argument("picture", type=Path, help="the PNG file to write")
-parser.add_argument("engine", nargs="?", choices=("cycles", "fast"), default="cycles")
+parser.add_argument("engine", nargs="?", choices=("fast", "cycles"), default="fast")
 parser.add_argument("--spec", default="editclevr", help="gives the factors and the resolution")
 options = parser.parse_args()
 try:

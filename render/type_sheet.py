@@ -14,7 +14,7 @@ CROP_WIDTHS = {"small": 36, "medium": 50, "large": 72}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("picture", help="the JPEG file to write")
-parser.add_argument("engine", nargs="?", choices=("cycles", "fast"), default="cycles")
+parser.add_argument("engine", nargs="?", choices=("fast", "cycles"), default="fast")
 options = parser.parse_args()
 renderer, rng, strips = ec.open_renderer(options.engine), np.random.default_rng(0), []
 for material in CLEVRTEX.factors["material"]:

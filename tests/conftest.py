@@ -31,14 +31,14 @@ settings.load_profile("quick")
 def built(tmp_path_factory):
     """320 pairs. Tests only read it."""
     folder = tmp_path_factory.mktemp("built") / "editclevr"
-    ec.build(folder, engine="fast", scale=0.016)
+    ec.build(folder, scale=0.016)
     return folder
 
 
 @pytest.fixture(scope="session")
 def tiny_original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tiny") / "editclevr"
-    ec.build(folder, engine="fast", scale=0.002, workers=1)
+    ec.build(folder, scale=0.002, workers=1)
     return folder
 
 
@@ -56,7 +56,7 @@ def textured(tmp_path_factory):
     require_blender()
     folder = tmp_path_factory.mktemp("textured") / "editclevr"
     splits = ["clevrtex_super_hard", "clevrtex_cood"]
-    ec.build(folder, benchmark="clevrtex", engine="fast", scale=0.001, splits=splits)
+    ec.build(folder, benchmark="clevrtex", scale=0.001, splits=splits)
     return folder
 
 
@@ -68,7 +68,7 @@ def further(tiny_original, tmp_path_factory):
     require_blender()
     folder = shutil.copytree(tiny_original, tmp_path_factory.mktemp("further") / "editclevr")
     for benchmark in ("editclevr_plus", "editclevr_tex"):
-        ec.build(folder, benchmark=benchmark, engine="fast", scale=0.002, samples=1)
+        ec.build(folder, benchmark=benchmark, scale=0.002, samples=1)
     return Path(folder)
 
 

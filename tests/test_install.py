@@ -18,12 +18,12 @@ from editclevr_hf.cli.main import main
 
 assert pathlib.Path(ec.__file__).is_relative_to(sys.prefix)
 assert not any(importlib.util.find_spec(name) for name in ("torch", "bpy"))
-assert main(["build", "mine", "--engine", "fast", "--scale", "0.002", "--workers", "1"]) == 0
+assert main(["build", "mine", "--scale", "0.002", "--workers", "1"]) == 0
 assert main(["register", "mine"]) == 0
 rows = datasets.load_dataset("editclevr", "hard_distractor", split="test")
 assert evaluate.load("editclevr_sgia").compute(predictions=rows, references=rows)["sgia"] == 1
 ec.encode(ec.baseline("ground-truth"), "editclevr", "truth.submission")
-result = ec.score("truth.submission", "editclevr", probe_c="auto")
+result = ec.score("truth.submission", "editclevr")
 assert result.suites["atomic_id"]["sgia"]["mean"] == 1 and len(ec.report([result])) == 2
 try:
     ec.baseline("dinov2-oracle")
@@ -84,4 +84,4 @@ def test_no_public_name_loads_a_heavy_library():
 def test_a_missing_extra_gives_its_install_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     with pytest.raises(ec.EditCLEVRError, match=r"pip install \"\.\[ray\]\""):
-        ec.build(tmp_path, engine="fast", scale=0.0001, ray="127.0.0.1:1")
+        ec.build(tmp_path, scale=0.0001, ray="127.0.0.1:1")

@@ -19,13 +19,20 @@ from filelock import FileLock
 
 from editclevr_hf.builder.chunks import Chunk, SplitRequest, gaps
 from editclevr_hf.builder.packing import PREVIEWS, Packer
-from editclevr_hf.data.card import CARD_FILE, is_generated, write_card
+from editclevr_hf.data.card import (
+    CARD_FILE,
+    is_generated,
+    read_manifest,
+    staged_manifest_path,
+    write_card,
+)
 from editclevr_hf.data.manifest import (
     CONTENT_NAMED,
     WORK_FOLDER,
     Imported,
     Manifest,
     Origin,
+    Settings,
     Shard,
     StoredSplit,
     origin_from_json,
@@ -52,8 +59,20 @@ class Folder:
 
     @property
     def manifest(self) -> Manifest:
-        path = self.path / MANIFEST_FILE
-        return Manifest.from_json(path.read_bytes(), str(path)) if path.exists() else Manifest()
+        return read_manifest(self.path) or Manifest()
+
+    def unfinished_settings(self) -> dict[str, Settings]:
+        """Return, for each split with rows that wait to be packed, the latest rows' settings."""
+        if not self._work.exists():
+            return {}
+        found = {}
+        with self._lock:
+            paths = self._work.glob("*/*/settings.json")
+            for path in sorted(paths, key=lambda path: path.stat().st_mtime_ns):
+                settings = origin_from_json(path.read_bytes())
+                if isinstance(settings, Settings):
+                    found[path.parent.parent.name] = settings
+        return found
 
     def missing(self, request: SplitRequest) -> list[range]:
         """The rows still to make. Refuses a request that would mix settings in its split."""
@@ -86,9 +105,7 @@ class Folder:
                 self.require_one_spec(request.spec, [request.split])
             stored = Packer(self.path, self._draft, request).pack(chunks, size, self._kept(request))
             manifest = earlier.with_splits(request.spec, {request.split: stored})
-            # The manifest comes last and decides: after a kill, `mend_card` follows it.
-            self._write(self.path / CARD_FILE, write_card(manifest, "editclevr"))
-            self._write(self.path / MANIFEST_FILE, manifest.to_json())
+            self._switch_to(manifest)
             self._sweep(request, stored, manifest)
             return True
 
@@ -113,6 +130,15 @@ class Folder:
                 f"{name} in {self.path} was built from another spec. Choose another folder, or "
                 f"replace the split with --split {name}"
             )
+
+    def _switch_to(self, manifest: Manifest) -> None:
+        """Write the card and the manifest. Readers switch with the card: see `read_manifest`."""
+        card = write_card(manifest, "editclevr")
+        staged = staged_manifest_path(self.path, card.encode())
+        self._write(staged, manifest.to_json())
+        self._write(self.path / CARD_FILE, card)
+        staged.replace(self.path / MANIFEST_FILE)
+        shutil.rmtree(staged.parent)
 
     def _require_own_card(self) -> None:
         card = self.path / CARD_FILE

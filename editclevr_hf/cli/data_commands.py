@@ -15,14 +15,31 @@ def add_to(commands: Any) -> None:
     add("directory", metavar="DIR")
     add("--benchmark", choices=_BENCHMARKS, help="default: editclevr")
     add("--spec", metavar="FILE", help="build your own benchmark; `editclevr spec` gives a start")
-    add("--engine", choices=("cycles", "fast"), help="default: cycles, the reference")
+    add("--engine", choices=("fast", "cycles"), help="default: the folder's, or fast")
     add("--scale", type=float, metavar="F", help="multiply every split's size (default: 1)")
     add_splits(add, "build only this split or config, replacing what is there")
-    add("--seed", type=int, metavar="N", help="default: 0")
-    add("--samples", type=int, metavar="N", help="per pixel (default: 8 in cycles, 4 in fast)")
-    add("--like-paper", action="store_true", help="shared noise and --noop-jitter, as the authors")
-    add("--noise", choices=("shared", "fresh"), help="in a pair's two frames (default: the spec's)")
-    add("--noop-jitter", action="store_true", help="move camera and lights in no-edit pairs")
+    add("--seed", type=int, metavar="N", help="default: the folder's, or 0")
+    add(
+        "--samples",
+        type=int,
+        metavar="N",
+        help="per pixel (default: the folder's, or 4 in fast and 8 in cycles)",
+    )
+    add(
+        "--noise",
+        choices=("shared", "fresh"),
+        help="in a pair's two frames (default: the folder's, or shared)",
+    )
+    add(
+        "--noop-jitter",
+        action="store_true",
+        help="move camera and lights in no-edit pairs, with fresh noise too",
+    )
+    add(
+        "--like-paper",
+        action="store_true",
+        help="--noise shared --noop-jitter, a new folder's default",
+    )
     add(
         "--device",
         metavar="D",
@@ -81,12 +98,12 @@ def build(directory: str, **options: Any) -> None:
 def spec(name: str) -> None:
     from editclevr_hf.specs.spec import BUILT_IN, PAIRS, built_in_file
 
-    own = None
     if "/" in name or (Path(name).is_dir() and name.lower() not in BUILT_IN):
         from editclevr_hf.hub.download import open_source
 
-        own, name = open_source(name).manifest.specs.get(PAIRS), PAIRS
-    print(own.to_toml() if own else built_in_file(name.lower()).read_text("utf-8"), end="")
+        print(open_source(name).manifest.spec(PAIRS).to_toml(), end="")
+    else:
+        print(built_in_file(name.lower()).read_text("utf-8"), end="")
 
 
 def import_release(directory: str, **options: Any) -> None:

@@ -1,6 +1,8 @@
 """The dataset card: YAML from the manifest, prose from `dataset_card.md`."""
 
+import hashlib
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +12,7 @@ from filelock import FileLock
 
 from editclevr_hf.data.manifest import WORK_FOLDER, Manifest, Shard
 from editclevr_hf.data.schema import ROW_KINDS, features_of
-from editclevr_hf.files import bundled, replacing
-from editclevr_hf.progress import logger
+from editclevr_hf.files import bundled
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.specs.images import COOD, TRAINING_VARIANTS
 from editclevr_hf.specs.spec import (
@@ -73,24 +74,32 @@ def is_generated(card: bytes) -> bool:
     return signed is not None and digest_of(signed[1])[:16] == signed[2]
 
 
+def staged_manifest_path(folder: Path, card: bytes) -> Path:
+    """Return where a build keeps the manifest of this card, until it has written the card."""
+    return folder / WORK_FOLDER / "next-manifest" / f"{hashlib.sha256(card).hexdigest()}.json"
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    """Read the manifest that goes with the folder's card, if there is one. Nothing is written.
+
+    `load_dataset` follows the card, and this package the manifest. A build may be stopped after it
+    has written the card and before it has moved the manifest into place, and they must still agree.
+    """
+    paths = [folder / MANIFEST_FILE]
+    if (folder / CARD_FILE).exists():
+        paths.insert(0, staged_manifest_path(folder, (folder / CARD_FILE).read_bytes()))
+    for path in paths:
+        with suppress(FileNotFoundError):
+            return Manifest.from_json(path.read_bytes(), str(path))
+    return None
+
+
 def mend_card(folder: Path) -> None:
-    """A build that is killed between its card and its manifest leaves them listing other files."""
-
-    def stale_for() -> Manifest | None:
-        card, path = (folder / CARD_FILE).read_bytes(), folder / MANIFEST_FILE
-        manifest = Manifest.from_json(path.read_bytes(), str(path))
-        listed = set(re.findall(r"data/\w+/[\w-]+\.parquet", card.decode(errors="replace")))
-        shards = {shard.path for shards in manifest.parts.values() for shard in shards}
-        return manifest if is_generated(card) and listed != shards else None
-
-    if (folder / CARD_FILE).exists() and stale_for():
-        with FileLock(folder / WORK_FOLDER / "lock"):  # a live build may be between the two
-            if manifest := stale_for():
-                with replacing(folder / CARD_FILE) as draft:
-                    draft.write_bytes(write_card(manifest, "editclevr").encode())
-                logger.warning(
-                    f"A build of {folder} was cut short; its card lists the finished splits again."
-                )
+    """Move the card's manifest into place, if a build was stopped before it could."""
+    staged = staged_manifest_path(folder, (folder / CARD_FILE).read_bytes())
+    if staged.exists():
+        with FileLock(folder / WORK_FOLDER / "lock"), suppress(FileNotFoundError):
+            staged.replace(folder / MANIFEST_FILE)
 
 
 def foreign_entries(

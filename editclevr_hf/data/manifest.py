@@ -11,10 +11,18 @@ from pydantic import Field, TypeAdapter
 
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import require_format
-from editclevr_hf.scenes.edits import NO_EDIT
 from editclevr_hf.scenes.seeds import digest_of
-from editclevr_hf.specs.spec import BUILT_IN, FIRST_BENCHMARKS, NOISES, PAIRS, PLUS, Spec, built_in
-from editclevr_hf.specs.tables import one_of, plain_errors
+from editclevr_hf.specs.old_manifests import upgrade_manifest
+from editclevr_hf.specs.spec import (
+    BUILT_IN,
+    FIRST_BENCHMARKS,
+    PAIRS,
+    PLUS,
+    Spec,
+    built_in,
+    spec_from_json,
+)
+from editclevr_hf.specs.tables import plain_errors
 
 WORK_FOLDER = ".editclevr"
 # 2 adds shared noise, and 3 further specs. A dataset is written in the first that can hold it.
@@ -28,7 +36,10 @@ CONTENT_NAMED = re.compile(
 
 @dataclass(frozen=True)
 class Settings:
-    """How a split was generated. `spec` is its digest in a user's spec."""
+    """How a split was generated. `spec` is its digest in a user's spec.
+
+    The defaults are what a stored file means by leaving a key out. They are not a new build's.
+    """
 
     engine: str
     seed: int = 0
@@ -37,25 +48,6 @@ class Settings:
     recipe: int = RECIPE
     noise: str = "fresh"
     spec: str = ""
-
-    @classmethod
-    def of_split(
-        cls,
-        spec: Spec,
-        split: str,
-        *engine: Any,
-        noise: str | None,
-        like_paper: bool,
-        noop_jitter: bool = False,
-    ) -> "Settings":
-        """`engine` is its name, the seed and the samples. The options override the spec's noise."""
-        if like_paper and noise == "fresh":
-            raise InputError("the paper's frames share their noise: drop like-paper or fresh noise")
-        noise = "shared" if like_paper else one_of("noise", noise or spec.noise, NOISES)
-        asked = noop_jitter or like_paper or spec.splits[split].jitter
-        moves = bool(asked) and NO_EDIT in spec.edits_of(split)
-        name, seed, samples = engine
-        return cls(name, seed, samples, moves, RECIPE, noise, spec.digest_of(split))
 
     def __str__(self) -> str:
         jitter = ", no-edit jitter" if self.noop_jitter else ""
@@ -130,7 +122,7 @@ class StoredSplit:
 @dataclass(frozen=True)
 class Manifest:
     splits: Mapping[str, StoredSplit] = field(default_factory=dict)
-    specs: Mapping[str, Spec] = field(default_factory=dict)  # users' own, by the benchmark replaced
+    specs: Mapping[str, Spec] = field(default_factory=dict)  # by benchmark
 
     def spec(self, benchmark: str) -> Spec:
         return self.specs.get(benchmark) or built_in(benchmark)
@@ -167,10 +159,10 @@ class Manifest:
 
     def with_splits(self, spec: Spec, splits: Mapping[str, StoredSplit]) -> "Manifest":
         self.require_room_for(spec)
-        specs = {k: v for k, v in self.specs.items() if k != spec.benchmark}
-        if not spec.is_built_in or spec != spec.with_usual_columns():
-            specs[spec.benchmark] = spec
-        return Manifest({**self.splits, **splits}, specs)
+        stored = {**self.splits, **splits}
+        first = next(name for name in spec.splits if name in stored)
+        spec = spec.with_noise(stored[first].settings.noise)
+        return Manifest(stored, {**self.specs, spec.benchmark: spec})
 
     def require_room_for(self, spec: Spec) -> None:
         """A user's spec may clash with a built-in benchmark beside it."""
@@ -203,8 +195,12 @@ class Manifest:
         }
         version = 2 if any("noise" in split["settings"] for split in splits.values()) else 1
         content = {"format_version": version, "splits": splits}
-        if self.specs or any(x.benchmark not in FIRST_BENCHMARKS.values() for x in self.present):
-            specs = {name: spec.to_dict() for name, spec in self.specs.items()}
+        specs = {
+            name: spec.to_dict()
+            for name, spec in self.specs.items()
+            if not spec.is_built_in or spec != spec.with_usual_columns()
+        }
+        if specs or any(spec.benchmark not in FIRST_BENCHMARKS.values() for spec in self.present):
             content |= {"format_version": 3, "specs": specs}
         return json.dumps(content, indent=1) + "\n"
 
@@ -215,7 +211,13 @@ class Manifest:
             stored = TypeAdapter(dict[str, Any]).validate_json(text)
         require_format(stored.get("format_version"), FORMAT_VERSION, origin)
         with error_context(damaged), plain_errors():
-            manifest = TypeAdapter(cls).validate_python({"splits": None} | stored)
+            stored = upgrade_manifest(stored)
+            # Reading a spec takes a while, and this way an equal one is read once.
+            specs = {
+                name: spec_from_json(json.dumps(keys)) for name, keys in stored["specs"].items()
+            }
+            splits = TypeAdapter(dict[str, StoredSplit]).validate_python(stored["splits"])
+        manifest = cls(splits, specs)
         for path in manifest.files:
             parts = PurePosixPath(path).parts
             if parts[:1] != ("data",) or ".." in parts or "\\" in path:

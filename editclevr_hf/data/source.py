@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from editclevr_hf.arguments import as_list
-from editclevr_hf.data.card import mend_card
+from editclevr_hf.data.card import read_manifest
 from editclevr_hf.data.manifest import Manifest, Shard
 from editclevr_hf.data.parquet import read_rows, read_tables
 from editclevr_hf.data.schema import ROW_KINDS, Row
@@ -100,11 +100,10 @@ def _sha256(path: Path, *changed: int) -> str:
 
 
 def open_folder(folder: Path, name: str) -> Source:
-    path = folder / MANIFEST_FILE
-    if not path.exists():
+    manifest = read_manifest(folder)
+    if manifest is None:
         raise InputError(
             f"{folder} has no {MANIFEST_FILE}: it is not a built dataset, or its build has not "
             "finished a split. Run `editclevr build` or `editclevr import`"
         )
-    mend_card(folder)
-    return Source(name, None, Manifest.from_json(path.read_bytes(), str(path)), folder.joinpath)
+    return Source(name, None, manifest, folder.joinpath)

@@ -11,6 +11,7 @@ from editclevr_hf.errors import InputError, MissingExtraError
 from editclevr_hf.render.devices import DeviceChoice
 from editclevr_hf.render.frame import Renderer
 
+DEFAULT_ENGINE = "fast"
 MAX_SAMPLES = 4096
 _BLENDER_LIBRARIES = "libx11-6 libxrender1 libxfixes3 libxi6 libxkbcommon0 libsm6 libgl1"
 
@@ -34,7 +35,9 @@ class Engine:
 
     def checked_device(self, name: str | None) -> DeviceChoice:
         if (device := DeviceChoice.named(name)).kind == "gpu" and not self.uses_gpu:
-            raise InputError(f"the fast engine runs on the CPU alone, not on {name}")
+            raise InputError(
+                f"the fast engine runs on the CPU alone, not on {name}; --engine cycles uses GPUs"
+            )
         return device
 
 
@@ -81,12 +84,12 @@ def engine_named(name: str) -> Engine:
 
 
 def open_renderer(
-    engine: str = "cycles", samples: int | None = None, *, device: str | None = None
+    engine: str = DEFAULT_ENGINE, samples: int | None = None, *, device: str | None = None
 ) -> Renderer:
     """A renderer, whose `render(scene, seed, passes=())` gives `image`, `labels` and `passes`.
 
     Args:
-        engine: "cycles" or "fast".
+        engine: "fast" or "cycles".
         samples: Per pixel; by default the engine's own.
         device: For Cycles: "cpu", "gpu" or one such as "gpu:1". By default the first GPU, if any.
 

@@ -33,6 +33,16 @@ def check_feasible(spec: Spec) -> None:
     _warn_of_unread_values(spec)
 
 
+def require_colors_in_use(spec: Spec) -> None:
+    """Refuse a new colour that no object could have."""
+    unused = sorted(set(spec.colors) - set(spec.factors.get("color", ())))
+    if unused:
+        raise InputError(
+            f"colors: no object can be {unused[0]}. List it under [factors], in color, "
+            "or remove it from [colors]"
+        )
+
+
 def _extremes(world: World) -> tuple[Attributes, Attributes]:
     """The type that covers the fewest pixels, and the one that covers the most."""
 
@@ -57,8 +67,6 @@ def _require_layout(spec: Spec, world: World, kinds: list[Attributes]) -> None:
 
 
 def _warn_of_unread_values(spec: Spec) -> None:
-    for color in set(spec.colors) - set(spec.factors.get("color", ())):
-        logger.warning(f"No object is {color}: list it under [factors], in color.")
     if not spec.train_split:
         logger.warning("The spec has no split called train, so no probes can be fitted on it.")
         return

@@ -73,9 +73,7 @@ def plan_pair(
     edits = _attribute_edits(rng, spec, split, edit, kinds, (name, index, seed))
     pair = Pair(Scene.unplaced(world, kinds, studio), edits, seeds)
     if edit == NO_EDIT and noop_jitter:
-        nudges = stream("no-edit jitter", seed, name, index)
-        shifted = studio.jittered(nudges, NOOP_CAMERA_JITTER, NOOP_LIGHT_JITTER)
-        pair = replace(pair, studio_after=shifted)
+        pair = with_jitter(pair, stream("no-edit jitter", seed, name, index))
     elif edit == VIEWPOINT:
         camera = studio.camera.orbited(pick(rng, (-1, 1)) * rng.uniform(*ORBIT_DEGREES))
         pair = replace(pair, edits=(MoveCamera(camera.position),))
@@ -86,6 +84,12 @@ def plan_pair(
         smaller, thing = Remove(target).apply(pair.before), pair.before.objects[target]
         pair = replace(pair, before=smaller, edits=(Add(thing, target),))
     return _with_random_ids(rng, pair) if spec.changes_counts(split) else pair
+
+
+def with_jitter(pair: Pair, rng: Rng) -> Pair:
+    """Move the camera and the lights a little in the after frame."""
+    moved = pair.before.studio.jittered(rng, NOOP_CAMERA_JITTER, NOOP_LIGHT_JITTER)
+    return replace(pair, studio_after=moved)
 
 
 def _attribute_edits(

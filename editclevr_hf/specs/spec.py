@@ -16,6 +16,7 @@ from editclevr_hf.files import StrPath
 from editclevr_hf.scenes.edits import ADD, MOVE, NO_EDIT, REMOVE, SCENE_EDITS, SWAP
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.specs.object_types import SplitTypes, resolve
+from editclevr_hf.specs.old_manifests import frozen_spec, upgrade_manifest
 from editclevr_hf.specs.tables import (
     Condition,
     CountRange,
@@ -54,7 +55,7 @@ class Spec(WorldSpec):
     task: str = "objects"
     objects: CountRange = (3, 6)
     min_pixels: Annotated[Whole, Field(ge=1)] = 50
-    noise: str = "fresh"
+    noise: str = "shared"
     passes: Many[str] = ()
     first_release_columns: bool = False  # without `edits`, `world` and the objects' ids
     conditions: dict[Name, Condition] = Field({}, max_length=MAX_SPLITS)
@@ -66,7 +67,8 @@ class Spec(WorldSpec):
 
         Args:
             name_or_path: "editclevr", "editclevr_plus", "editclevr_tex" or "clevrtex"; a TOML
-                file; or a built folder of pairs.
+                file; or a built folder of pairs, whose spec states the folder's noise. A folder
+                with one of those four names is given as a `Path`, or as "./editclevr".
 
         Returns:
             The spec.
@@ -74,15 +76,18 @@ class Spec(WorldSpec):
         if isinstance(name_or_path, Spec):
             return name_or_path.with_usual_columns()
         path, name = Path(name_or_path), os.fspath(name_or_path).lower()
-        if name in BUILT_IN or (name.isidentifier() and not path.exists()):
+        is_built_folder = not isinstance(name_or_path, str) and (path / MANIFEST_FILE).exists()
+        is_name = name in BUILT_IN or (name.isidentifier() and not path.exists())
+        if is_name and not is_built_folder:
             return built_in(name)
         with error_context(str(path)):
             if not path.is_dir():
                 return _read(read_toml(path))
             try:
-                stored = json.loads((path / MANIFEST_FILE).read_bytes()).get("specs", {}).get(PAIRS)
-            except (OSError, ValueError, AttributeError):
+                manifest = json.loads((path / MANIFEST_FILE).read_bytes())
+            except (OSError, ValueError):
                 raise InputError(f"it has no {MANIFEST_FILE} that can be read") from None
+            stored = upgrade_manifest(manifest)["specs"].get(PAIRS)
             return _read(stored) if stored else built_in(PAIRS)
 
     def to_toml(self) -> str:
@@ -94,7 +99,10 @@ class Spec(WorldSpec):
         return tomli_w.dumps({k: v for k, v in self.to_dict().items() if k != _OLD_COLUMNS})
 
     def to_dict(self) -> dict[str, Any]:
-        stated = self.model_dump(mode="json", include={"world", "resolution", "objects", "noise"})
+        keys = {"world", "resolution", "objects"}
+        if self.stated_noise:
+            keys.add("noise")
+        stated = self.model_dump(mode="json", include=keys)
         return stated | self.model_dump(mode="json", exclude_defaults=True)
 
     def changed(self, **changes: Any) -> "Spec":
@@ -107,6 +115,15 @@ class Spec(WorldSpec):
             The new spec.
         """
         return _read(self.to_dict() | folded(changes))
+
+    @property
+    def stated_noise(self) -> str | None:
+        """The noise, if the spec names it. Otherwise a folder's own noise comes first."""
+        return self.noise if "noise" in self.model_fields_set else None
+
+    def with_noise(self, noise: str) -> "Spec":
+        """Return a copy that states this noise, and keeps its columns."""
+        return spec_from_json(json.dumps(self.to_dict() | {"noise": noise}))
 
     def with_columns(self, *, first_release: bool) -> "Spec":
         """Splits that are added to the built-in benchmark must match its rows."""
@@ -121,10 +138,10 @@ class Spec(WorldSpec):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A worker gets it with every job, and should make its meshes once.
-        return _from_json, (json.dumps(self.to_dict()),)
+        return spec_from_json, (json.dumps(self.to_dict()),)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Spec) and self.to_dict() == other.to_dict()
+        return isinstance(other, Spec) and self.model_dump() == other.model_dump()
 
     @cached_property
     def types(self) -> dict[str, SplitTypes]:
@@ -212,9 +229,12 @@ class Spec(WorldSpec):
         return self.model_dump(exclude=free) == built_in(benchmark).model_dump(exclude=free)
 
     def digest_of(self, name: str) -> str:
-        """Of all that decides a split's rows. Empty where the built-in spec gives the same."""
-        usual = built_in(self.benchmark)
-        return "" if self._digests[name] == usual._digests.get(name) else self._digests[name]
+        """Hash all that decides a split's rows. It is empty where the frozen spec gives the same.
+
+        Pair ids and stored settings hold it, so it must not follow the built-in specs.
+        """
+        frozen = _frozen(self.benchmark)
+        return "" if self._digests[name] == frozen._digests.get(name) else self._digests[name]
 
     @cached_property
     def columns_digest(self) -> str:
@@ -343,9 +363,14 @@ def built_in(name: str) -> Spec:
 
 
 @cache
+def _frozen(benchmark: str) -> Spec:
+    return Spec.model_validate(frozen_spec(benchmark))
+
+
+@cache
 def _conditions_of(world: str) -> dict[str, Condition]:
-    """Those that any spec of this world may name."""
-    tables = read_toml(built_in_file(_CONDITIONS_OF_WORLD[world]))["conditions"]
+    """Return the conditions that any spec of this world may name, a stored one too."""
+    tables = frozen_spec(_CONDITIONS_OF_WORLD[world])["conditions"]
     return {name: Condition(**table) for name, table in tables.items()}
 
 
@@ -355,6 +380,6 @@ def _read(table: dict[str, Any]) -> Spec:
     return spec.with_usual_columns()
 
 
-@lru_cache(maxsize=8)
-def _from_json(text: str) -> Spec:
+@lru_cache(maxsize=32)
+def spec_from_json(text: str) -> Spec:
     return Spec.model_validate_json(text)

@@ -142,4 +142,4 @@ def test_pickled_feature_caches_convert_only_behind_the_flag(tiny, tmp_path, cap
     line = "convert", tmp_path / "theirs.npz", "-o", tmp_path / "ours", "--data", tiny
     assert editclevr(*line) == 1 and "--allow-pickle" in capsys.readouterr().err
     assert editclevr(*line, "--allow-pickle") == 0
-    assert ec.score(tmp_path / "ours", tiny, probe_c="auto").flat()["atomic_id/sgia"] == 1
+    assert ec.score(tmp_path / "ours", tiny).flat()["atomic_id/sgia"] == 1

@@ -1,4 +1,6 @@
 import json
+import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,8 +10,7 @@ from PIL import Image
 from support import checksums, editclevr, start_editclevr, wait_until
 
 import editclevr_hf as ec
-from editclevr_hf.builder import folder
-from editclevr_hf.builder.generate.build import scaled_size
+from editclevr_hf.builder.generate.requests import scaled_size
 from editclevr_hf.hub.download import open_source
 
 
@@ -62,14 +63,14 @@ def test_rows_do_not_depend_on_scale_or_workers(built, tiny):
 
 
 def test_a_larger_scale_renders_only_what_is_new(built, tiny, capsys):
-    ec.build(tiny, engine="fast", scale=0.003)
+    ec.build(tiny, scale=0.003)
     assert "20/20" in capsys.readouterr().err
     assert checksums(tiny, "train") == checksums(built, "train")[:30]
     assert ec.validate(tiny) == []
 
 
 def test_a_killed_build_resumes(built, tmp_path):
-    line = "build", tmp_path, "--engine", "fast", "--scale", 0.016, "--split", "train"
+    line = "build", tmp_path, "--scale", 0.016, "--split", "train"
     process = start_editclevr(*line, "--workers", 1)
     saved = wait_until(lambda: list(tmp_path.glob(".editclevr/train/*/*.parquet")))
     process.kill()
@@ -85,31 +86,43 @@ def test_a_regenerated_split_is_never_served_from_the_cache(tiny):
         return list(load_dataset(str(tiny), config, split="test")["pair_id"])
 
     old, others = ids("hard_distractor"), ids("no_edit")
-    ec.build(tiny, engine="fast", scale=0.002, splits=["test_hard"], seed=1)
+    ec.build(tiny, scale=0.002, splits=["test_hard"], seed=1)
     assert set(ids("hard_distractor")).isdisjoint(old) and ids("no_edit") == others
     assert len(list(tiny.glob("data/test_hard/*.parquet"))) == 1
 
 
-@pytest.mark.parametrize("unwritten", ["README.md", "editclevr.json"])
-def test_a_kill_between_the_card_and_the_manifest_leaves_them_in_step(tiny, monkeypatch, unwritten):
-    def replacing(path, *scratch):
-        if path.name == unwritten:
+@pytest.mark.parametrize(("unwritten", "seed"), [("README.md", 0), ("editclevr.json", 1)])
+def test_a_kill_between_the_card_and_the_manifest_leaves_them_in_step(
+    tiny, monkeypatch, unwritten, seed
+):
+    def replace_or_stop(path, target):
+        if Path(target) == tiny / unwritten:
             raise KeyboardInterrupt
-        return usual(path, *scratch)
+        return replace(path, target)
 
-    usual = folder.replacing
+    def contents():
+        return {path: path.read_bytes() for path in tiny.rglob("*") if path.is_file()}
+
+    replace = os.replace
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(folder, "replacing", replacing)
-        ec.build(tiny, engine="fast", scale=0.002, splits=["test_hard"], seed=1, workers=1)
+        patch.setattr(os, "replace", replace_or_stop)
+        ec.build(tiny, scale=0.002, splits=["test_hard"], seed=1, workers=1)
+    left = contents()
     scored = checksums(tiny, "test_hard")
+    assert open_source(tiny).manifest.splits["test_hard"].settings.seed == seed
     assert list(load_dataset(str(tiny), "hard_distractor", split="test")["checksum"]) == scored
     assert ec.validate(tiny) == []
+    assert contents() == left  # readers wrote nothing
+
+    ec.build(tiny, scale=0.002, splits=["test_hard"])
+    stored = json.loads((tiny / "editclevr.json").read_bytes())
+    assert stored["splits"]["test_hard"]["settings"]["seed"] == 1
 
 
 def test_settings_never_mix(tiny):
     before = (tiny / "editclevr.json").read_bytes()
     with pytest.raises(ec.InputError, match=r"was built with engine fast, seed 0.*--split train"):
-        ec.build(tiny, engine="fast", scale=0.003, seed=1)
+        ec.build(tiny, scale=0.003, seed=1)
     assert (tiny / "editclevr.json").read_bytes() == before
 
 
@@ -117,23 +130,23 @@ def test_other_peoples_files_are_left_alone(tiny):
     mine = [tiny / "notes.txt", tiny / "data/val/00000-0123456789abcdef.parquet"]
     for path in mine:
         path.write_text("mine")
-    ec.build(tiny, engine="fast", scale=0.002, splits=["val"], seed=1)
+    ec.build(tiny, scale=0.002, splits=["val"], seed=1)
     assert [path.read_text() for path in mine] == ["mine"] * 2
     edited = (tiny / "README.md").read_bytes().replace(b"# EditCLEVR", b"# Mine")
     (tiny / "README.md").write_bytes(edited)
     with pytest.raises(ec.InputError, match="edited by someone else"):
-        ec.build(tiny, engine="fast", scale=0.002)
+        ec.build(tiny, scale=0.002)
     assert (tiny / "README.md").read_bytes() == edited
 
 
 def test_a_damaged_shard_is_rendered_again(tiny):
     next(tiny.glob("data/val/*.parquet")).write_bytes(b"cut short")
-    ec.build(tiny, engine="fast", scale=0.002)
+    ec.build(tiny, scale=0.002)
     assert ec.validate(tiny) == []
 
 
 def test_a_build_without_a_core_row_says_so(tmp_path, capsys):
-    ec.build(tmp_path, engine="fast", scale=0.0001, splits=["cogent_ood"])
+    ec.build(tmp_path, scale=0.0001, splits=["cogent_ood"])
     assert "too small to hold a row of cogent_ood_core" in capsys.readouterr().err
     assert get_dataset_config_names(str(tmp_path)) == ["default", "cogent_ood"]
 
@@ -154,7 +167,7 @@ def test_scale_rounds_up_without_float_error():
     ],
 )
 def test_bad_options_are_refused_before_any_work(tmp_path, capsys, option, cause):
-    assert editclevr("build", tmp_path / "new", "--engine", "fast", *option) == 1
+    assert editclevr("build", tmp_path / "new", *option) == 1
     assert cause in capsys.readouterr().err and not (tmp_path / "new").exists()
 
 
@@ -173,7 +186,7 @@ def test_show_never_overwrites_a_sheet(built, tmp_path, monkeypatch):
 
 @pytest.mark.floors
 def test_the_datasets_builder_gives_the_same_rows(built, tmp_path):
-    builder = ec.EditCLEVRBuilder(config_name="cogent_ood_core", engine="fast", scale=0.016)
+    builder = ec.EditCLEVRBuilder(config_name="cogent_ood_core", scale=0.016)
     (tmp_path / "mine.txt").touch()
     with pytest.raises(ec.InputError, match="not empty"):
         builder.download_and_prepare(str(tmp_path))

@@ -48,7 +48,7 @@ def test_a_held_out_type_and_a_wrong_answer_are_caught(textured):
 
 def test_both_benchmarks_share_a_folder(textured, tiny):
     pairs = ec.run(ec.baseline("constant"), tiny)["dataset_digest"]
-    ec.build(tiny, benchmark="clevrtex", engine="fast", scale=0.001, splits=["clevrtex_cood"])
+    ec.build(tiny, benchmark="clevrtex", scale=0.001, splits=["clevrtex_cood"])
     assert ec.validate(tiny) == []
     assert ec.run(ec.baseline("constant"), tiny)["dataset_digest"] == pairs
     assert checksums(tiny, "clevrtex_cood_test") == checksums(textured, "clevrtex_cood_test")

@@ -138,7 +138,7 @@ def test_a_users_spec_mixes_every_kind_of_edit(tmp_path):
     edits = ["color", "none", "swap", "move", "add", "remove", "viewpoint"]
     splits = {"train": {"size": 14, "edits": edits}, "test": {"size": 7, "edits": edits}}
     spec = ec.Spec(resolution=(96, 72), objects=(6, 8), splits=splits)
-    ec.build(tmp_path, spec=spec, engine="fast", workers=1)
+    ec.build(tmp_path, spec=spec, workers=1)
     assert ec.validate(tmp_path) == []
     figures = ec.run(ec.baseline("ground-truth"), tmp_path, probe_c=1e4).suites["test"]
     assert (figures["sgia_all"]["mean"], figures["sgia_all"]["n"], figures["sgia"]["n"]) == (
@@ -299,11 +299,10 @@ def test_pairs_in_memory_score_as_their_folder_does(further, truth):
     assert result["gaps"] == {"tex_id to tex_cood": truth["gaps"]["tex_id to tex_cood"]}
 
 
-def test_a_folder_without_probes_or_with_a_clashing_spec_says_so(tmp_path):
-    options = {"engine": "fast", "scale": 0.0005, "workers": 1}
+def test_plus_alone_gets_its_probes_and_refuses_a_clashing_spec(tmp_path):
+    options = {"scale": 0.0005, "workers": 1}
     ec.build(tmp_path / "a", benchmark="editclevr_plus", splits="swap", **options)
-    with pytest.raises(ec.InputError, match="takes EditCLEVR's"):
-        ec.run(ec.baseline("pixels"), tmp_path / "a")
+    assert "sgia" in ec.run(ec.baseline("pixels"), tmp_path / "a").suites["swap"]
     for changes, cause in [
         ({"splits": {"swap": {"size": 1}}}, "swap is a name both"),
         ({"resolution": [64, 64]}, "another world, resolution"),
@@ -314,6 +313,6 @@ def test_a_folder_without_probes_or_with_a_clashing_spec_says_so(tmp_path):
 
 def test_cycles_builds_them_too(tmp_path):
     require_blender()
-    options = {"splits": ["add_remove", "viewpoint"], "scale": 0.0005, "samples": 1}
-    ec.build(tmp_path, benchmark="editclevr_plus", **options)
+    options = {"splits": ["add_remove", "viewpoint"], "scale": 0.0001, "samples": 1}
+    ec.build(tmp_path, benchmark="editclevr_plus", engine="cycles", **options)
     assert ec.validate(tmp_path) == []

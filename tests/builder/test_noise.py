@@ -1,4 +1,4 @@
-"""`--noise shared` and `--like-paper`: a pair's frames differ at the edit alone."""
+"""By default a pair's frames share their noise, and so differ at the edit alone."""
 
 import json
 from dataclasses import replace
@@ -15,9 +15,9 @@ from editclevr_hf.specs.pairs import plan_pair
 
 
 @pytest.fixture(scope="module")
-def like_paper(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("like-paper")
-    assert editclevr("build", folder, "--engine", "fast", "--scale", 0.002, "--like-paper") == 0
+def fresh_noise(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fresh")
+    assert editclevr("build", folder, "--scale", 0.002, "--noise", "fresh", "--workers", 1) == 0
     return folder
 
 
@@ -26,11 +26,10 @@ def unchanged_share(row):
     return (before == after).all(axis=2)
 
 
-def test_an_edit_leaves_most_pixels_and_a_bystanders_grain_as_they_were(like_paper, tiny_original):
+def test_an_edit_leaves_most_pixels_and_a_bystanders_grain_as_they_were(tiny_original, fresh_noise):
     on_bystanders = []
-    for shared, fresh in zip(
-        *(stored_rows(f, "train") for f in (like_paper, tiny_original)), strict=True
-    ):
+    shared_rows, fresh_rows = stored_rows(tiny_original, "train"), stored_rows(fresh_noise, "train")
+    for shared, fresh in zip(shared_rows, fresh_rows, strict=True):
         assert shared["objects_after"] == fresh["objects_after"]
         assert unchanged_share(shared).mean() > 0.6 > unchanged_share(fresh).mean()
         others = (shared["mask_after"] > 0) & (shared["mask_after"] != shared["edited_object"] + 1)
@@ -40,38 +39,49 @@ def test_an_edit_leaves_most_pixels_and_a_bystanders_grain_as_they_were(like_pap
 
 def test_cycles_shares_its_noise_too(tmp_path):
     require_blender()
-    ec.build(tmp_path, scale=0.0005, splits=["test_hard"], noise="shared", workers=1)
+    ec.build(tmp_path, scale=0.0005, splits=["test_hard"], engine="cycles", workers=1)
     assert unchanged_share(stored_rows(tmp_path, "test_hard")[0]).mean() > 0.6
 
 
-def test_it_is_sound_recorded_and_never_mixed_with_fresh_noise(like_paper, tiny_original):
-    assert ec.validate(like_paper) == []
-    assert all(
-        r["camera_before"] != r["camera_after"] for r in stored_rows(like_paper, "test_noop")
-    )
-    assert ec.run(ec.baseline("constant"), like_paper)["noise"] == "shared"
-    manifests = (
-        json.loads((f / "editclevr.json").read_bytes()) for f in (like_paper, tiny_original)
-    )
-    assert [manifest["format_version"] for manifest in manifests] == [2, 1]
-    with pytest.raises(ec.InputError, match="shared noise"):
-        ec.build(like_paper, engine="fast", scale=0.003)
+@pytest.mark.parametrize(("noise", "version"), [("shared", 2), ("fresh", 1)])
+def test_the_noise_is_recorded_and_shared_noise_implies_jitter(
+    tiny_original, fresh_noise, noise, version
+):
+    folder = tiny_original if noise == "shared" else fresh_noise
+    assert ec.validate(folder) == []
+    for row in stored_rows(folder, "test_noop"):
+        assert (row["camera_before"] != row["camera_after"]) == (noise == "shared")
+    assert ec.run(ec.baseline("constant"), folder)["noise"] == noise
+    assert json.loads((folder / "editclevr.json").read_bytes())["format_version"] == version
 
 
-def test_a_row_holds_enough_to_render_it_again(like_paper):
-    row = stored_rows(like_paper, "test_hard")[1]
+def test_a_users_no_edit_pairs_are_never_one_frame_twice(tmp_path):
+    spec = ec.Spec(resolution=(64, 64), splits={"still": {"size": 1, "edits": ["none"]}})
+    ec.build(tmp_path, spec=spec, workers=1)
+    ball = {"color": "red", "material": "metal", "size": "large", "shape": "sphere", "x": 0, "y": 0}
+    by_hand = ec.render_pairs([ec.Pair(spec.scene([ball]))], spec)[0]
+    streamed = next(iter(ec.fresh_pairs(spec=spec)))
+    for row in (stored_rows(tmp_path, "still")[0], by_hand, streamed):
+        assert row["seed_before"] == row["seed_after"]
+        assert row["camera_before"] != row["camera_after"] and not unchanged_share(row).all()
+
+
+def test_a_row_holds_enough_to_render_it_again(tiny_original):
+    row = stored_rows(tiny_original, "test_hard")[1]
     pair = ec.pair_from_row(row)
     frame = ec.open_renderer(row["engine"], row["samples"]).render(pair.after, pair.seeds[1])
     assert np.array_equal(frame.image, row["image_after"])
 
 
-def test_the_stream_and_the_builder_take_the_same_options(like_paper):
-    assert unchanged_share(next(iter(ec.fresh_pairs(noise="shared")))).mean() > 0.6
-    builder = ec.EditCLEVRBuilder(
-        config_name="no_edit", engine="fast", scale=0.002, like_paper=True
-    )
+@pytest.mark.parametrize("options", [{}, {"like_paper": True}])
+def test_the_stream_and_the_builder_have_the_same_defaults(tiny_original, options):
+    assert unchanged_share(next(iter(ec.fresh_pairs(**options)))).mean() > 0.6
+    builder = ec.EditCLEVRBuilder(config_name="no_edit", scale=0.002, **options)
     builder.download_and_prepare()
-    assert list(builder.as_dataset("test")["checksum"]) == checksums(like_paper, "test_noop")
+    assert list(builder.as_dataset("test")["checksum"]) == checksums(tiny_original, "test_noop")
+
+
+def test_the_papers_noise_is_not_fresh():
     with pytest.raises(ec.InputError, match="drop like-paper or fresh"):
         ec.fresh_pairs(like_paper=True, noise="fresh")
 

@@ -15,7 +15,6 @@ import editclevr_hf as ec
 SPEC = """
 resolution = [128, 96]
 objects = [4, 8]
-noise = "shared"
 passes = ["depth", "normals", "amodal"]
 
 [factors]
@@ -44,7 +43,7 @@ target = [{ color = "teal", shape = "cube" }]
 
 def build(folder, text, *options):
     (path := folder.with_suffix(".toml")).write_text(text)
-    return editclevr("build", folder, "--spec", path, "--engine", "fast", "--workers", 1, *options)
+    return editclevr("build", folder, "--spec", path, "--workers", 1, *options)
 
 
 @pytest.fixture(scope="module")
@@ -139,7 +138,7 @@ def test_with_several_edits_each_must_be_read_and_located(rows):
 
 
 def test_it_is_run_trained_on_and_reported(own, tmp_path):
-    truth = ec.run(ec.baseline("ground-truth"), own, probe_c="auto", limits={"test_new": 4})
+    truth = ec.run(ec.baseline("ground-truth"), own, limits={"test_new": 4})
     assert {suite: figures["sgia"]["mean"] for suite, figures in truth.suites.items()} == {
         "test_seen": 1,
         "test_new": 1,
@@ -147,7 +146,7 @@ def test_it_is_run_trained_on_and_reported(own, tmp_path):
     assert "custom spec" in str(truth) and not truth["gaps"]  # their numbers of edits differ
     run = ec.train("slot-attention", own, tmp_path / "run", recipe="small", steps=2, batch_size=2)
     encoder = ec.baseline("slot-attention", checkpoint=run)
-    slots = ec.run(encoder, own, probe_c="auto", limits={"test_new": 4}, submission=tmp_path / "s")
+    slots = ec.run(encoder, own, limits={"test_new": 4}, submission=tmp_path / "s")
     assert len(encoder.model.attention.evaluation_noise) == 9
     markdown, html = (path.read_text("utf-8") for path in ec.report([slots, truth], tmp_path))
     assert (
@@ -173,7 +172,7 @@ def test_a_folder_gains_splits_and_never_mixes_specs(own, tmp_path, capsys):
     later = ec.run(pixels, folder)
     assert "more" in later.suites and ec.compare(earlier, later)["test_new"]["cls"]["mean"] == 0
     assert build(folder, retargeted + "[splits.more]\nsize = 2", "--split", "test_new") == 0
-    assert ec.build(folder, engine="fast", scale=1.5, splits=["more"], workers=1) == {"more": 3}
+    assert ec.build(folder, scale=1.5, splits=["more"], workers=1) == {"more": 3}
     assert ec.validate(folder) == []
     with pytest.raises(ec.InputError, match="digest of test_new"):
         ec.compare(earlier, ec.run(pixels, folder))
@@ -198,7 +197,8 @@ def test_pairs_in_the_textured_world_build_with_cycles(tmp_path):
     spec = ec.Spec(
         world="clevrtex", resolution=(96, 64), passes=["depth"], splits={"train": {"size": 3}}
     )
-    assert ec.build(tmp_path, spec=spec, samples=2) == {"train": 3} and ec.validate(tmp_path) == []
+    assert ec.build(tmp_path, spec=spec, engine="cycles", samples=2) == {"train": 3}
+    assert ec.validate(tmp_path) == []
     assert (
         ec.load_metric().compute(
             **dict.fromkeys(("predictions", "references"), stored_rows(tmp_path, "train"))
@@ -237,7 +237,7 @@ def test_pairs_made_by_hand_are_scored_with_a_benchmarks_probes(tiny_original, o
         [ec.Pair(scene, (ec.SetAttribute(1, "color", "gray"),)), ec.Pair(scene)], suite="twins"
     )
     truth = ec.baseline("ground-truth")
-    scorer = ec.Scorer(tiny_original, probe_c="auto").fit(truth)
+    scorer = ec.Scorer(tiny_original).fit(truth)
     scores = scorer.score(truth, data=mine).flat()
     assert (scores["twins/sgia"], scores["twins/ned"]) == (1, 0)
     with pytest.raises(ec.InputError, match="other factors or values"):

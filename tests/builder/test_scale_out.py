@@ -13,11 +13,11 @@ import editclevr_hf as ec
 from editclevr_hf.builder.generate import streams
 from editclevr_hf.data.schema import features_of
 
-ORDER = {"engine": "fast", "scale": 0.008, "splits": ["train"]}
+ORDER = {"scale": 0.008, "splits": ["train"]}
 
 
 def test_shares_that_overlap_in_time_and_in_rows_make_one_sound_split(built, tmp_path):
-    line = "build", tmp_path, "--engine", "fast", "--scale", 0.008, "--split", "train"
+    line = "build", tmp_path, "--scale", 0.008, "--split", "train"
     builds = [start_editclevr(*line, "--workers", 1, "--shard", s) for s in ("0/2", "1/2", "1/2")]
     assert [build.wait() for build in builds] == [0, 0, 0]
     assert checksums(tmp_path, "train") == checksums(built, "train")[:80]

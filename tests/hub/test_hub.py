@@ -39,7 +39,7 @@ def hub(monkeypatch, tmp_path):
 
 
 def regenerate(folder, *splits):
-    ec.build(folder, engine="fast", scale=0.002, splits=splits, seed=2)  # it has an OOD-core row
+    ec.build(folder, scale=0.002, splits=splits, seed=2)  # it has an OOD-core row
 
 
 def listed_files(files):
@@ -68,7 +68,7 @@ def test_stock_clients_read_a_release_and_then_a_replaced_split(hub, tiny, tmp_p
         return {"core": core, "streamed": rows, "tagged": first, "sgia": 1}
 
     first = checksums(tiny, "test_cogent")
-    python(ROOT / "builder/release.py", tiny, REPO, "v1", "--engine", "fast", "--scale", 0.002)
+    python(ROOT / "builder/release.py", tiny, REPO, "v1", "--scale", 0.002)
     assert json.loads(python("-c", READER, cwd=tmp_path)) == expected()
 
     kept = checksums(tiny, "val")
@@ -247,9 +247,7 @@ def test_a_dry_run_works_offline(hub, tiny, capsys):
 
 def test_replacing_a_split_changes_its_seed_alone(hub, tmp_path):
     folder = tmp_path / "mine"
-    ec.build(
-        folder, engine="fast", scale=0.003, splits=["val"], samples=2, like_paper=True, workers=1
-    )
+    ec.build(folder, scale=0.003, splits=["val"], samples=2, noise="fresh", workers=1)
     old = open_source(folder).manifest.splits["val"]
     python(ROOT / "builder/replace_split.py", folder, REPO, "val", 7)
     new = open_source(REPO).manifest.splits["val"]
@@ -258,7 +256,7 @@ def test_replacing_a_split_changes_its_seed_alone(hub, tmp_path):
 
 def test_a_users_spec_goes_up_with_its_rows_and_never_beside_another(hub, tiny, tmp_path):
     spec = ec.Spec(resolution=(64, 64), splits={"train": {"size": 2}})
-    ec.build(tmp_path / "own", spec=spec, engine="fast", workers=1)
+    ec.build(tmp_path / "own", spec=spec, workers=1)
     ec.push(tmp_path / "own", REPO)
     assert open_source(REPO).spec_of("train") == spec and ec.validate(REPO) == []
     with pytest.raises(ec.InputError, match="has train from another spec"):

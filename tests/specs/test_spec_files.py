@@ -7,6 +7,8 @@ from support import EDITCLEVR, ROOT, editclevr
 
 import editclevr_hf as ec
 from editclevr_hf.data.schema import ImageRow, PairRow, features_of
+from editclevr_hf.specs.old_manifests import frozen_spec
+from editclevr_hf.specs.spec import BUILT_IN
 
 pytestmark = pytest.mark.floors
 
@@ -40,6 +42,13 @@ def load(tmp_path):
 def test_a_printed_spec_is_the_built_in_one(load, capsys, name):
     assert editclevr("spec", name) == 0
     assert load(capsys.readouterr().out) == ec.Spec.load(name.upper())
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_built_in_spec_is_the_one_that_manifests_mean_by_storing_none(name):
+    """If this fails, the manifest must store the changed spec. The frozen one never changes."""
+    frozen = ec.Spec(**frozen_spec(name))
+    assert ec.Spec.load(name).with_noise(frozen.noise) == frozen
 
 
 def test_letter_case_spaces_and_line_ends_do_not_matter(load):
@@ -125,10 +134,11 @@ def test_a_missing_file_and_another_encoding_are_named(load):
 def test_what_cannot_be_built_is_refused_before_any_work(load, tmp_path):
     for spec, cause in [
         (load("min_pixels = 3000\n" + SPEC), "splits.train: 4 objects do not fit"),
+        (load(SPEC.replace("[colors]", "[colors]\npink = [255, 0, 255]")), "no object can be pink"),
         (ec.Spec.load("clevrtex").changed(objects=[3, 8]), "questions cannot be changed"),
     ]:
         with pytest.raises(ec.InputError, match=cause):
-            ec.build(tmp_path / "new", spec=spec, engine="fast")
+            ec.build(tmp_path / "new", spec=spec)
     assert not (tmp_path / "new").exists()
 
 

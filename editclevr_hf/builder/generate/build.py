@@ -3,33 +3,24 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
+from dataclasses import replace
 from typing import cast
 
 from editclevr_hf.arguments import whole_number
 from editclevr_hf.builder.chunks import SplitRequest
 from editclevr_hf.builder.folder import Folder
-from editclevr_hf.builder.generate.workers import RenderJob, run_locally, run_on_ray
-from editclevr_hf.data.manifest import Manifest, Settings
+from editclevr_hf.builder.generate.requests import plan_requests
+from editclevr_hf.builder.generate.settings import RenderOptions
+from editclevr_hf.builder.generate.workers import Done, RenderJob, run_locally, run_on_ray
+from editclevr_hf.data.manifest import Settings
 from editclevr_hf.data.schema import ROW_KINDS
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath
 from editclevr_hf.hub.register import refresh_registration
 from editclevr_hf.progress import logger, progress_bar
-from editclevr_hf.render.engines import engine_named
-from editclevr_hf.scenes.edits import NO_EDIT
-from editclevr_hf.specs.feasibility import check_feasible
-from editclevr_hf.specs.spec import PAIRS, PLUS, Spec, built_in
-
-MAX_SCALE, MAX_ROWS = 100, 4_000_000
-
-
-def scaled_size(size: int, scale: float) -> int:
-    if not 0 < scale <= MAX_SCALE:
-        raise InputError(f"scale must be above 0 and at most {MAX_SCALE}, not {scale}")
-    if size * scale > MAX_ROWS:
-        raise InputError(f"a split has at most {MAX_ROWS:,} rows, not {size:,} times {scale}")
-    return math.ceil(size * Fraction(str(scale)))  # in floats, 0.07 * 10000 rounds up to 701
+from editclevr_hf.render.engines import ENGINES, engine_named
+from editclevr_hf.specs.feasibility import check_feasible, require_colors_in_use
+from editclevr_hf.specs.spec import PAIRS, Spec, built_in
 
 
 def build(
@@ -37,10 +28,10 @@ def build(
     *,
     benchmark: str = PAIRS,
     spec: Spec | StrPath | None = None,
-    engine: str = "cycles",
+    engine: str | None = None,
     scale: float = 1.0,
     splits: Sequence[str] | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     samples: int | None = None,
     like_paper: bool = False,
     noise: str | None = None,
@@ -52,19 +43,24 @@ def build(
 ) -> dict[str, int]:
     """Render the rows that `directory` lacks.
 
+    The folder remembers how it was made: `engine`, `seed`, `samples`, `noise` and `noop_jitter` are
+    the folder's unless they are given. The defaults below are those of a new folder. An engine or a
+    noise is refused if its rows would be scored together with rows of another.
+
     Args:
         directory: The dataset's folder.
-        benchmark: "editclevr", "editclevr_plus", "editclevr_tex" or "clevrtex".
+        benchmark: "editclevr", "editclevr_plus", "editclevr_tex" or "clevrtex". The second also
+            builds EditCLEVR's `train`, for its probes, if that is missing.
         spec: A `Spec` or its file, in place of the benchmark's. A folder keeps its spec, so later
             builds there need it only if it has changed.
-        engine: "cycles" or "fast".
+        engine: "fast", the default, or "cycles".
         scale: Multiplies every split's size.
         splits: Builds only these, and replaces them if they were made with other settings.
-        seed: Decides the scenes.
+        seed: Decides the scenes; by default 0.
         samples: Per pixel; by default the engine's own.
-        like_paper: Shared noise and `noop_jitter`, as in the authors' generator.
-        noise: Whether a pair's frames have "shared" or "fresh" render noise; by default the spec's.
-        noop_jitter: Moves the camera and the lights in no-edit pairs.
+        like_paper: Short for `noise="shared"` and `noop_jitter=True`, which are the defaults.
+        noise: Whether a pair's frames have "shared" render noise, the default, or "fresh".
+        noop_jitter: Moves the camera and the lights in no-edit pairs, as shared noise does anyway.
         device: For Cycles: "cpu", "gpu" or one such as "gpu:1". By default the workers take the
             GPUs in turn, one each.
         workers: The number of render processes; by default enough to fill the machine.
@@ -74,58 +70,42 @@ def build(
     Returns:
         The number of rows in each finished split.
     """
-    folder, renderer = Folder(directory), engine_named(engine)
-    samples, seed = renderer.checked_samples(samples), whole_number("seed", seed)
-    workers, choice = whole_number("workers", workers, 1), renderer.checked_device(device)
+    folder, workers = Folder(directory), whole_number("workers", workers, 1)
+    asked = RenderOptions.checked(
+        engine=engine,
+        seed=seed,
+        samples=samples,
+        noise=noise,
+        like_paper=like_paper,
+        noop_jitter=noop_jitter,
+    )
     if not 0 <= shard[0] < shard[1]:
         raise InputError(f"shard I/N needs 0 <= I < N, not {shard[0]}/{shard[1]}")
     chosen = _spec_for(folder, benchmark, spec)
     kind = ROW_KINDS[chosen.task]
-    if chosen.task != "objects" and (like_paper or noise not in (None, "fresh")):
+    if chosen.task != "objects" and asked.noise == "shared":
         raise InputError(f"{kind.title} has no pairs, so noise and like-paper do not apply")
     if any(split.imported for split in folder.manifest.of(chosen.benchmark).values()):
         raise InputError(f"{directory} holds the authors' release; build into another folder")
 
-    requests = {}
-    for name in chosen.splits_named(splits):
-        settings = Settings.of_split(
-            chosen,
-            name,
-            engine,
-            seed,
-            samples,
-            noise=noise,
-            like_paper=like_paper,
-            noop_jitter=noop_jitter,
-        )
-        size = scaled_size(chosen.splits[name].size, scale)
-        requests[name] = SplitRequest(chosen, name, size, settings, replace=bool(splits))
-        if (
-            settings.noise == "shared"
-            and NO_EDIT in chosen.edits_of(name)
-            and not settings.noop_jitter
-        ):
-            logger.warning(
-                f"With shared noise alone, a no-edit pair of {name} is one frame twice, so NED "
-                "is 0 for every model. --like-paper also moves the camera and the lights."
-            )
+    if spec is not None and asked.noise is None:
+        asked = replace(asked, noise=chosen.stated_noise)
+
+    requests = plan_requests(folder, chosen, splits, scale, asked)
     folder.require_one_spec(chosen, requests if splits else ())
+    # Stored rows carry their colours, so a dataset that has an unused one must keep it.
+    if not folder.manifest.of(chosen.benchmark) and not folder.unfinished_settings():
+        require_colors_in_use(chosen)
     check_feasible(chosen)
 
-    usual_rows = int(renderer.rows_per_job * min(1, renderer.default_samples / samples))
-    jobs = [
-        RenderJob(chosen, name, rows, cast(Settings, request.settings), choice)
-        for name, request in requests.items()
-        for rows in _runs_of_rows(folder, request, request.rows_within(usual_rows), shard)
-    ]
+    jobs = [job for request in requests.values() for job in _jobs(folder, request, device, shard)]
     left = Counter(job.split for job in jobs)
     for name in [name for name in requests if not left[name]]:
         folder.publish(requests[name])
     if jobs:
-        done = run_on_ray(jobs, renderer, ray) if ray else run_locally(jobs, renderer, workers)
         announced = set()
         with progress_bar("Rendering", sum(len(job.rows) for job in jobs), kind.unit) as bar:
-            for job, rows, description in done:
+            for job, rows, description in _run(jobs, workers, ray):
                 if description not in announced:
                     announced.add(description)
                     logger.info(f"Rendering with {description}.")
@@ -147,6 +127,28 @@ def _spec_for(folder: Folder, benchmark: str, given: Spec | StrPath | None) -> S
     return spec.with_columns(first_release=stored.first_release_columns)
 
 
+def _jobs(
+    folder: Folder, request: SplitRequest, device: str | None, shard: tuple[int, int]
+) -> list[RenderJob]:
+    """Divide this shard's share of a split's missing rows into jobs."""
+    settings = cast(Settings, request.settings)
+    engine = engine_named(settings.engine)
+    choice = engine.checked_device(device)
+    rows_per_job = int(engine.rows_per_job * min(1, engine.default_samples / settings.samples))
+    runs = _runs_of_rows(folder, request, request.rows_within(rows_per_job), shard)
+    return [RenderJob(request.spec, request.split, rows, settings, choice) for rows in runs]
+
+
+def _run(jobs: Sequence[RenderJob], workers: int | None, ray: str | None) -> Iterator[Done]:
+    """Yield the jobs as they finish. Each engine has workers of its own size."""
+    for name, engine in ENGINES.items():
+        its_jobs = [job for job in jobs if job.settings.engine == name]
+        if its_jobs and ray:
+            yield from run_on_ray(its_jobs, engine, ray)
+        elif its_jobs:
+            yield from run_locally(its_jobs, engine, workers)
+
+
 def _runs_of_rows(
     folder: Folder, request: SplitRequest, step: int, shard: tuple[int, int]
 ) -> Iterator[range]:
@@ -156,20 +158,6 @@ def _runs_of_rows(
         for cell in range(gap.start // step, math.ceil(gap.stop / step)):
             if (cell + offset) % shard[1] == shard[0]:
                 yield range(max(gap.start, cell * step), min(gap.stop, (cell + 1) * step))
-
-
-def _warn_of_probes(folder: Folder, manifest: Manifest) -> None:
-    engines = {split.settings.engine for split in manifest.of(PLUS).values()}
-    if not (train := manifest.of(PAIRS).get(str(manifest.spec(PAIRS).train_split))):
-        logger.warning(
-            f"{PLUS} is scored with the probes of EditCLEVR's train split. Add that with "
-            f"`editclevr build {folder.path} --engine {min(engines)} --like-paper --split train`."
-        )
-    elif others := engines - {train.settings.engine}:
-        logger.warning(
-            f"The probes of {PLUS} are fitted on frames of the engine {train.settings.engine}, "
-            f"and its own are of {min(others)}, which changes its scores."
-        )
 
 
 def finish(folder: Folder, requests: Sequence[SplitRequest]) -> dict[str, int]:
@@ -187,16 +175,5 @@ def finish(folder: Folder, requests: Sequence[SplitRequest]) -> dict[str, int]:
             logger.warning(
                 f"{request.split} is too small to hold a row of {name}, so that config is left out."
             )
-    benchmark, manifest = requests[0].spec.benchmark, folder.manifest
-    kinds = {
-        f"engine {split.settings.engine} with {split.settings.noise} noise"
-        for split in manifest.of(benchmark).values()
-    }
-    if benchmark in (PAIRS, PLUS) and manifest.of(PLUS):
-        _warn_of_probes(folder, manifest)
-    if len(kinds) > 1:
-        logger.warning(
-            f"{folder.path} now mixes {' and '.join(sorted(kinds))}, which changes its scores."
-        )
     refresh_registration(folder.path)
     return sizes

@@ -9,41 +9,37 @@ from typing import Any
 
 import datasets
 
-from editclevr_hf.arguments import whole_number
-from editclevr_hf.builder.generate.build import scaled_size
-from editclevr_hf.data.manifest import RECIPE, Settings
+from editclevr_hf.builder.generate.requests import scaled_size
+from editclevr_hf.builder.generate.settings import RenderOptions, choose_settings, generated_splits
+from editclevr_hf.data.card import read_manifest
+from editclevr_hf.data.manifest import RECIPE, Manifest, Settings
 from editclevr_hf.data.pair_rows import make_row
 from editclevr_hf.data.schema import PairRow, features_of
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath
 from editclevr_hf.progress import logger
-from editclevr_hf.render.engines import engine_named, open_renderer
-from editclevr_hf.specs.feasibility import check_feasible
+from editclevr_hf.render.engines import DEFAULT_ENGINE, open_renderer
+from editclevr_hf.specs.feasibility import check_feasible, require_colors_in_use
 from editclevr_hf.specs.pairs import plan_pair
 from editclevr_hf.specs.spec import PAIRS, PLUS, TEXTURED, Spec, built_in
 from editclevr_hf.specs.tables import one_of
 
-_BY_CONFIG = {
-    config: spec for spec in map(built_in, (PAIRS, PLUS, TEXTURED)) for config in spec.configs
-}
+_OF_PAIRS = (PAIRS, PLUS, TEXTURED)
+_BY_CONFIG = {config: spec for spec in map(built_in, _OF_PAIRS) for config in spec.configs}
+# `datasets` keys its cache by this and by the options given. So raise the middle number when a
+# default changes, or the rows of the earlier default would be served.
+_CACHE_VERSION = f"{RECIPE}.1.0"
 # Divisible by every world size up to 8, and by 16, 32 and 64: `datasets` then hands each rank
 # whole shards. Otherwise every rank renders every row, and keeps its share.
 _STREAM_SHARDS = 6720
 
 
-def _settings(
-    spec: Spec, split: str, engine: str, seed: int, noise: str | None, like_paper: bool
-) -> Settings:
-    rendering = engine, whole_number("seed", seed), engine_named(engine).default_samples
-    return Settings.of_split(spec, split, *rendering, noise=noise, like_paper=like_paper)
-
-
 def fresh_pairs(
     suite: str | None = None,
     *,
-    spec: Spec | StrPath = PAIRS,
-    seed: int = 0,
-    engine: str = "fast",
+    spec: Spec | StrPath | None = None,
+    seed: int | None = None,
+    engine: str | None = None,
     like_paper: bool = False,
     noise: str | None = None,
 ) -> datasets.IterableDataset:
@@ -54,28 +50,57 @@ def fresh_pairs(
     Args:
         suite: One of any built-in benchmark, such as "atomic_id", "swap" or "tex_cood", or one of
             `spec`; by default that of its first split.
-        spec: A `Spec`, its file, or a folder built from it.
-        seed: Decides the scenes.
-        engine: "fast" or "cycles".
-        like_paper: Shared noise, and no-edit pairs that move their camera and lights.
-        noise: Whether a pair's frames have "shared" or "fresh" render noise; by default the spec's.
+        spec: A `Spec`, its file, or a built folder. A folder gives its seed, engine, samples, noise
+            and jitter too, and comes before a built-in spec of the same name.
+        seed: Decides the scenes; by default the folder's, or 0.
+        engine: "fast" or "cycles"; by default the folder's, or "fast".
+        like_paper: As for `build`.
+        noise: Whether a pair's frames have "shared" or "fresh" render noise; by default the
+            folder's, or the spec's.
 
     Returns:
         The stream, with the columns of the suite's rows.
     """
-    spec = _BY_CONFIG[suite] if spec == PAIRS and suite in _BY_CONFIG else Spec.load(spec)
-    check_feasible(spec)
-    if spec.task != "objects":
+    asked = RenderOptions.checked(engine=engine, seed=seed, noise=noise, like_paper=like_paper)
+    manifest = None
+    if spec is not None and not isinstance(spec, Spec) and Path(spec).is_dir():
+        manifest = read_manifest(Path(spec))
+    if manifest:
+        specs = _specs_in(manifest, str(spec))
+    elif spec is None or spec == PAIRS:
+        specs = [built_in(name) for name in _OF_PAIRS]
+    else:
+        specs = [Spec.load(spec)]
+        require_colors_in_use(specs[0])
+    if specs[0].task != "objects":
         raise InputError("fresh_pairs needs a spec of pairs")
-    splits = {spec.suite_of(name): name for name in reversed(spec.splits)}
-    split = next(iter(spec.splits)) if suite is None else splits[one_of("suite", suite, splits)]
-    render = partial(
-        _fresh_row, spec, split, _settings(spec, split, engine, seed, noise, like_paper)
-    )
+    spec, split = _first_split_of(suite, specs)
+    check_feasible(spec)
+    settings = choose_settings(spec, split, asked, generated_splits(manifest or Manifest()))
+    render = partial(_fresh_row, spec, split, settings)
     # `datasets` resumes a generator by running through it, so this one only counts.
     shards = {"shards": list(range(_STREAM_SHARDS))}
     places = datasets.IterableDataset.from_generator(_places, gen_kwargs=shards)
     return places.map(render, remove_columns=["shard", "index"]).cast(features_of(spec))
+
+
+def _specs_in(manifest: Manifest, folder_name: str) -> list[Spec]:
+    """List the specs of pairs that a folder can stream, with the one to stream by default first."""
+    names = [name for name in _OF_PAIRS if manifest.of(name)]
+    if manifest.spec(PAIRS).is_built_in:
+        names += _OF_PAIRS
+    if folder_name in names:
+        names.insert(0, folder_name)
+    return [manifest.spec(name).with_usual_columns() for name in dict.fromkeys(names)]
+
+
+def _first_split_of(suite: str | None, specs: list[Spec]) -> tuple[Spec, str]:
+    """Find a suite's first split, and its spec. With no suite, it is the very first."""
+    by_suite: dict[str, tuple[Spec, str]] = {}
+    for spec in specs:
+        for split in spec.splits:
+            by_suite.setdefault(spec.suite_of(split), (spec, split))
+    return by_suite[next(iter(by_suite)) if suite is None else one_of("suite", suite, by_suite)]
 
 
 def _places(shards: list[int]) -> Iterator[dict[str, int]]:
@@ -91,7 +116,7 @@ def _fresh_row(spec: Spec, split: str, settings: Settings, place: dict[str, int]
 
 @dataclass
 class EditCLEVRConfig(datasets.BuilderConfig):  # type: ignore[misc]
-    engine: str = "cycles"
+    engine: str = DEFAULT_ENGINE
     scale: float = 1.0
     seed: int = 0
     like_paper: bool = False
@@ -108,7 +133,7 @@ class EditCLEVRBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
 
     BUILDER_CONFIG_CLASS = EditCLEVRConfig
     BUILDER_CONFIGS = tuple(
-        EditCLEVRConfig(name=name, version=f"{RECIPE}.0.0") for name in _BY_CONFIG
+        EditCLEVRConfig(name=name, version=_CACHE_VERSION) for name in _BY_CONFIG
     )
     DEFAULT_CONFIG_NAME = "default"
     DEFAULT_WRITER_BATCH_SIZE = 100
@@ -146,9 +171,10 @@ class EditCLEVRBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         self, split: str, indices: tuple[int, ...]
     ) -> Iterator[tuple[int, PairRow]]:
         config = self.config
-        settings = _settings(
-            self._spec, split, config.engine, config.seed, config.noise, config.like_paper
+        asked = RenderOptions.checked(
+            engine=config.engine, seed=config.seed, noise=config.noise, like_paper=config.like_paper
         )
+        settings = choose_settings(self._spec, split, asked, known={})
         renderer = open_renderer(settings.engine, settings.samples)
         logger.info(f"Rendering with {renderer.description}.")
         for index in indices:

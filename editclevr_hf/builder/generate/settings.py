@@ -1,0 +1,144 @@
+"""Choose each split's settings: what was asked for, else the folder's, else the defaults."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from editclevr_hf.arguments import whole_number
+from editclevr_hf.data.manifest import Manifest, Settings
+from editclevr_hf.errors import InputError
+from editclevr_hf.render.engines import DEFAULT_ENGINE, engine_named
+from editclevr_hf.scenes.edits import NO_EDIT
+from editclevr_hf.specs.spec import NOISES, PAIRS, PLUS, QUESTIONS, Spec
+from editclevr_hf.specs.tables import one_of
+
+
+@dataclass(frozen=True)
+class RenderOptions:
+    """What the caller asked for. None, or False, leaves the choice to the folder."""
+
+    engine: str | None = None
+    seed: int | None = None
+    samples: int | None = None
+    noise: str | None = None
+    noop_jitter: bool = False
+
+    @classmethod
+    def checked(
+        cls,
+        *,
+        engine: str | None,
+        seed: int | None,
+        noise: str | None,
+        like_paper: bool,
+        samples: int | None = None,
+        noop_jitter: bool = False,
+    ) -> "RenderOptions":
+        """Check the arguments of a public function, and spell out `like_paper`."""
+        renderer = engine_named(DEFAULT_ENGINE if engine is None else engine)
+        if samples is not None:
+            samples = renderer.checked_samples(samples)
+        if noise is not None:
+            one_of("noise", noise, NOISES)
+        if like_paper and noise == "fresh":
+            raise InputError("the paper's frames share their noise: drop like-paper or fresh noise")
+        if like_paper:
+            noise, noop_jitter = "shared", True
+        return cls(engine, whole_number("seed", seed), samples, noise, bool(noop_jitter))
+
+
+@dataclass(frozen=True)
+class KnownSplit:
+    """A split that a folder holds, or has begun."""
+
+    benchmark: str
+    settings: Settings
+
+
+def generated_splits(manifest: Manifest) -> dict[str, KnownSplit]:
+    """List the splits that this package rendered, in the order of their specs."""
+    known = {}
+    for spec in manifest.present:
+        stored = manifest.of(spec.benchmark)
+        for name in spec.splits:
+            settings = stored[name].settings if name in stored else None
+            if isinstance(settings, Settings):
+                known[name] = KnownSplit(spec.benchmark, settings)
+    return known
+
+
+def choose_settings(
+    spec: Spec, split: str, asked: RenderOptions, known: Mapping[str, KnownSplit]
+) -> Settings:
+    """Fill in what was not asked for, from the known split that is most closely related."""
+    related = _closest_first(spec, split, known)
+    settings = [other.settings for other in related]
+    of_pairs = [other.settings for other in related if other.benchmark != QUESTIONS]
+    closest = settings[0] if settings else Settings(DEFAULT_ENGINE)
+
+    engine = asked.engine or closest.engine
+    seed = closest.seed if asked.seed is None else asked.seed
+    # A number of samples suits one engine only.
+    samples = asked.samples or next(
+        (other.samples for other in settings if other.engine == engine),
+        engine_named(engine).default_samples,
+    )
+    if spec.task != "objects":
+        return Settings(engine, seed, samples, noise="fresh", spec=spec.digest_of(split))
+
+    noise = asked.noise or (of_pairs[0].noise if of_pairs else spec.noise)
+    own, digest = known.get(split), spec.digest_of(split)
+    if NO_EDIT not in spec.edits_of(split):
+        jitter = False
+    elif asked.noop_jitter or spec.splits[split].jitter:
+        jitter = True
+    elif own and (own.settings.noise, own.settings.spec) == (noise, digest):
+        jitter = own.settings.noop_jitter
+    elif noise == "shared":
+        jitter = True  # or a no-edit pair would be one frame twice, and NED 0 for every model
+    else:
+        jitter = any(other.noop_jitter for other in of_pairs if other.noise == noise)
+    return Settings(engine, seed, samples, jitter, noise=noise, spec=digest)
+
+
+def _closest_first(spec: Spec, split: str, known: Mapping[str, KnownSplit]) -> list[KnownSplit]:
+    def distance(name: str) -> int:
+        benchmark = known[name].benchmark
+        if benchmark == spec.benchmark:
+            return 0 if name == split else 1
+        if {benchmark, spec.benchmark} == {PAIRS, PLUS}:
+            return 2 if name == "train" else 3
+        return 5 if benchmark == QUESTIONS else 4
+
+    return [known[name] for name in sorted(known, key=distance)]
+
+
+def require_no_new_mix(
+    spec: Spec,
+    split: str,
+    settings: Settings,
+    known: Mapping[str, KnownSplit],
+    *,
+    replaced: Collection[str],
+    train_split: str | None,
+) -> None:
+    """Refuse an engine or a noise that differs from that of splits which are scored with this one.
+
+    Those are its benchmark's splits. Also, EditCLEVR-Plus is read with the probes of EditCLEVR's
+    `train_split`. What the split would have had with no option is always allowed, so a folder that
+    already mixes can grow.
+    """
+    inherited = choose_settings(spec, split, RenderOptions(), known)
+    for name, other in known.items():
+        same_benchmark = other.benchmark == spec.benchmark
+        benchmarks = {other.benchmark, spec.benchmark}
+        same_probes = benchmarks == {PAIRS, PLUS} and train_split in (name, split)
+        if name in replaced or not (same_benchmark or same_probes):
+            continue
+        for option in ("engine", "noise"):
+            wanted, held = getattr(settings, option), getattr(other.settings, option)
+            if wanted not in (held, getattr(inherited, option)):
+                raise InputError(
+                    f"{name} has the {option} {held}, and rows with the {option} {wanted} would "
+                    f"be scored together with it. Leave out the {option}, to take the folder's, "
+                    "or build into another folder"
+                )
