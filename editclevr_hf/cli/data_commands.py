@@ -38,7 +38,7 @@ def add_to(commands: Any) -> None:
     add(
         "--like-paper",
         action="store_true",
-        help="--noise shared --noop-jitter, a new folder's default",
+        help="short for --noise shared --noop-jitter, which a new folder has anyway",
     )
     add(
         "--device",
