@@ -1,6 +1,7 @@
 """The VQA study: the paper's whole matrix, or with --reduced the part that a CPU can train."""
 
 import shutil
+import sys
 from pathlib import Path
 
 from settings import parse
@@ -24,13 +25,22 @@ options = parse(
         "type": int,
         "help": "of the dense model, if reduced (default: 1, 4)",
     },
+    force={"action": "store_true", "help": "start a recipe that would take months, or not learn"},
+    steps={"type": int, "help": "unless reduced, fits the schedule into this many"},
+    **{"slot-steps": {"type": int, "help": "the same for DINOSAURv2"}},
 )
 folder = options.results / "vqa"
-folder.mkdir(parents=True, exist_ok=True)
 
 
-def cell(variant: str, name: str, study: str, steps: int | None = None) -> Path:
-    return ec.study(
+def keep(result: Path, name: str) -> None:
+    """Copy a result from the study's folder to the folder of results."""
+    folder.mkdir(parents=True, exist_ok=True)
+    shutil.copy(result, folder / name)
+
+
+def run_cpu_cell(variant: str, name: str, study: str, steps: int | None = None) -> Path:
+    """Train one cell by the CPU recipe, in the study of that name, and return its result file."""
+    [result] = ec.study(
         options.data,
         options.work / study,
         variants=[variant],
@@ -38,33 +48,48 @@ def cell(variant: str, name: str, study: str, steps: int | None = None) -> Path:
         recipe="cpu",
         steps=steps,
         precision=options.precision,
-    )[0]
+    )
+    return result
 
 
-def run_reduced(variant: str) -> None:
-    """Each budget gets a whole schedule, since a checkpoint before the cooldown is worse."""
-    for name in (name for name in REDUCED_MODELS if name in options.models):
-        shutil.copy(cell(variant, name, "study"), folder)
-    if "dinov2" in options.models:
-        for budget in options.budget or BUDGETS:
-            path = cell(variant, "dinov2", f"study-{budget}x", budget * DENSE_STEPS)
-            shutil.copy(path, folder / f"{path.stem}-{budget}x.json")
+def run_reduced() -> None:
+    """Train the cells of docs/vqa_study.md, on each of its variants that the dataset has."""
+    splits = open_source(options.data).manifest.splits
+    built = [variant for variant in REDUCED_VARIANTS if f"clevrtex_{variant}_train" in splits]
+    for variant in options.variant or built:
+        for name in REDUCED_MODELS:
+            if name in options.models:
+                result = run_cpu_cell(variant, name, "study")
+                keep(result, result.name)
+        if "dinov2" in options.models:
+            # Each budget gets a whole schedule, since a checkpoint before the cooldown is worse.
+            for budget in options.budget or BUDGETS:
+                result = run_cpu_cell(variant, "dinov2", f"study-{budget}x", budget * DENSE_STEPS)
+                keep(result, f"{result.stem}-{budget}x.json")
 
 
-if options.reduced:
-    built = open_source(options.data).manifest.splits
-    for variant in options.variant or [
-        v for v in REDUCED_VARIANTS if f"clevrtex_{v}_train" in built
-    ]:
-        run_reduced(variant)
-else:
-    whole = options.work / "study"
-    for path in ec.study(
+def run_whole() -> None:
+    """Train the paper's matrix."""
+    results = ec.study(
         options.data,
-        whole,
+        options.work / "study",
         variants=options.variant or TRAINING_VARIANTS,
         representations=options.models,
+        recipe=options.recipe or "paper",
+        steps=options.steps,
+        slot_steps=options.slot_steps,
         precision=options.precision,
-    ):
-        shutil.copy(path, folder)
+        force=options.force,
+    )
+    for result in results:
+        keep(result, result.name)
+
+
+try:
+    if options.reduced:
+        run_reduced()
+    else:
+        run_whole()
+except ec.InputError as error:
+    sys.exit(f"vqa_study.py: error: {error}")
 print(*ec.report(sorted(folder.glob("*.json")), folder), sep="\n")

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -18,17 +19,25 @@ from editclevr_hf.baselines.checkpoints import (
     training_record,
 )
 from editclevr_hf.baselines.optimization import Optimization
+from editclevr_hf.baselines.slots.recipes import Recipe
+from editclevr_hf.baselines.vqa.recipes import StudyRecipe
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, exclusive, replacing, require_format
 
 Log = list[dict[str, Any]]
 
+_NOT_RECORDED = object()  # a setting that a stored run cannot tell, and so agrees with any value
+
 
 class Run:
-    """`recipe` holds all that decides the weights. A folder serves one recipe only."""
+    """Saves a training in `folder`, and restores it from there.
+
+    `recipe` holds all that decides the weights. A folder serves one recipe only.
+    """
 
     def __init__(self, folder: StrPath, recipe: Mapping[str, Any]) -> None:
-        self.folder, self.recipe = Path(folder), json.loads(json.dumps(recipe))
+        self.folder = Path(folder)
+        self.recipe = json.loads(json.dumps(recipe))  # as it will read back, with lists for tuples
         self._state = self.folder / "state.safetensors"
         self._require_own_folder()
 
@@ -42,7 +51,7 @@ class Run:
             for draft in self.folder.glob(f".{self._state.name}.*"):
                 draft.unlink()
             if not (self.folder / RECORD_FILE).exists():
-                self._record(0)
+                self._write_record(steps_done=0)
             yield
 
     def restore(self, model: Checkpointed, optimization: Optimization) -> Log:
@@ -57,38 +66,41 @@ class Run:
             raise InputError(
                 f"{self._state} is damaged; delete it to start again: {error}"
             ) from None
-        model.load_state_dict({name: tensors.pop(f"model/{name}") for name in model.state_dict()})
-        optimization.restore(tensors, notes["scaler"])
+        weights = {name: tensors.pop(f"model/{name}") for name in model.state_dict()}
+        model.load_state_dict(weights)
+        optimization.restore(tensors, notes["scaler"])  # the tensors that are left are its own
         return list(notes["log"])
 
     def save(self, model: Checkpointed, optimization: Optimization, log: Log) -> None:
+        """Write the checkpoint, the log, the record, and the state that `restore` loads."""
         with tempfile.TemporaryDirectory(dir=self.folder, prefix=".weights-") as draft:
             model.save_pretrained(draft)
             for name in ("config.json", "model.safetensors"):
                 Path(draft, name).replace(self.folder / name)
         self._write("log.jsonl", "".join(json.dumps(entry) + "\n" for entry in log))
-        self._record(log[-1]["step"] if log else 0)
+        self._write_record(steps_done=log[-1]["step"] if log else 0)
         # Last, and in one file: after a kill at any point, a rerun writes all the above again.
         tensors = {f"model/{name}": tensor for name, tensor in model.state_dict().items()}
         tensors |= optimization.tensors()
+        tensors = {name: tensor.contiguous() for name, tensor in tensors.items()}
         notes = json.dumps({"scaler": optimization.scaler.state_dict(), "log": log})
         with replacing(self._state) as draft_state:
-            save_file(
-                {k: v.contiguous() for k, v in tensors.items()}, draft_state, {"notes": notes}
-            )
+            save_file(tensors, draft_state, {"notes": notes})
 
     def _require_own_folder(self) -> None:
-        if stored := training_record(self.folder):
-            require_format(stored.get("format_version"), FORMAT_VERSION, str(self.folder))
-            for key, old, new in _differences(stored, self.recipe):
+        stored = _read_settings(self.folder)
+        if stored:
+            difference = _first_difference(stored, self.recipe)
+            if difference:
                 raise InputError(
-                    f"{self.folder} holds a run whose {key} is {old}, not {new}; "
+                    f"{self.folder} holds a run whose {difference}; "
                     "repeat its settings, or choose another folder"
                 )
+        # A run that was killed while it wrote its first record leaves only a draft of that.
         elif any(not path.name.startswith(f".{RECORD_FILE}") for path in self.folder.glob("*")):
             raise InputError(f"{self.folder} is not empty, and holds no run; choose another folder")
 
-    def _record(self, steps_done: int) -> None:
+    def _write_record(self, steps_done: int) -> None:
         record = {"format_version": FORMAT_VERSION, **self.recipe, "steps_done": steps_done}
         self._write(RECORD_FILE, json.dumps(record, indent=1) + "\n")
 
@@ -97,15 +109,44 @@ class Run:
             draft.write_bytes(text.encode())
 
 
-def _differences(
-    stored: Mapping[str, Any], wanted: Mapping[str, Any]
-) -> Iterator[tuple[str, Any, Any]]:
-    """A record of an earlier release lacks later options, which were off, and later hashes."""
+def has_begun(folder: Path, recipe: Recipe | StudyRecipe) -> bool:
+    """Tell whether `folder` holds a run, finished or not, with the recipe's schedule and model."""
+    wanted: dict[str, Any] = {"schedule": asdict(recipe.schedule)}
+    if isinstance(recipe, Recipe):
+        wanted["architecture"] = dict(recipe.architecture)
+    return _first_difference(_read_settings(folder), wanted) is None
+
+
+def _read_settings(folder: Path) -> dict[str, Any]:
+    """Read a stored run's settings in the current form. Without a run, they are empty."""
+    record = training_record(folder)
+    if not record:
+        return {}
+    require_format(record.get("format_version"), FORMAT_VERSION, str(folder))
+    # Format 1 lacks the options that came with format 2, which were off, and has no hashes.
+    if "schedule" in record:
+        record["schedule"] = {"cooldown": 0.0, "muon": False} | record["schedule"]
+    if "model" in record:  # a slot model
+        record = {"layer": None, "backbone_weights": _NOT_RECORDED} | record
+    if "representation" in record:  # a cell of the study
+        record = {"short_first": False, "slot_centres": False} | record
+        record.setdefault("text_weights", _NOT_RECORDED)
+        record["encoder"].setdefault("backbone_weights", _NOT_RECORDED)
+    return record
+
+
+def _first_difference(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> str | None:
+    """Word the first wanted setting that the stored ones lack, as in "seed is 0, not 1"."""
     for key, new in wanted.items():
         old = stored.get(key)
+        # Of a frozen model, the hash decides: a new revision on the Hub may change no weight.
+        if old is _NOT_RECORDED or key.endswith("_revision"):
+            continue
         if isinstance(old, dict) and isinstance(new, dict):
-            yield from _differences(old, dict.fromkeys(old) | new)
-        elif key.endswith("_revision"):
-            continue  # the hash decides, since a new commit may change no weight
-        elif old != new and (key in stored or (new and not key.endswith("_weights"))):
-            yield key, old, new
+            # Within a group of settings, one that is only stored is a difference too.
+            difference = _first_difference(old, dict.fromkeys(old) | new)
+            if difference:
+                return difference
+        elif old != new:
+            return f"{key} is {old}, not {new}"
+    return None

@@ -3,8 +3,8 @@
 A step's batch, learning rate and random numbers follow from the seed and the step's number, so
 a run that is killed and resumed ends with the very weights of one that was not.
 
-accelerate only sets the processes up. Its `Accelerator` would add the mixed precision of the
-user's configuration to that of `Hardware`, and scale the loss a second time.
+accelerate only sets the processes up. Its `Accelerator` would add its own mixed precision to
+that of `Hardware`, and scale the loss a second time.
 """
 
 import math
@@ -13,7 +13,6 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import torch
@@ -32,16 +31,21 @@ from editclevr_hf.prefetch import prefetched
 from editclevr_hf.progress import logger, progress_bar
 from editclevr_hf.scenes.seeds import digest_of
 
-STEPS_PER_ENTRY = 50
+STEPS_PER_ENTRY = 50  # of the log
 _SECONDS_PER_SAVE = 60
-_ACCELERATE_NAMES = {"bfloat16": "bf16", "float16": "fp16"}
+# `accelerate launch` also passes "no" where the user has configured nothing.
+_ACCELERATE_PRECISIONS = {"no": None, "bf16": "bfloat16", "fp16": "float16"}
 
 
 @dataclass(frozen=True)
 class Examples:
-    """`load` turns example numbers into the keyword arguments of the model's `forward`.
+    """What a model is trained on.
 
-    `batches(done)` gives the numbers for each step after `done`; by default, shuffled epochs.
+    Attributes:
+        count: The number of examples.
+        load: Turns example numbers into the keyword arguments of the model's `forward`.
+        batches: Given the number of steps that are done, yields the example numbers of each
+            later step. By default, the steps go through shuffled epochs.
     """
 
     count: int
@@ -50,25 +54,33 @@ class Examples:
 
 
 def join_processes(precision: str | None, device: str | None) -> Hardware:
-    """This process's hardware. Where several were launched, each gets a GPU of its own."""
+    """Join the other launched processes, if any, and return this one's hardware.
+
+    Each process gets a GPU of its own. Without a `precision`, accelerate's setting is taken.
+    """
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
         if ":" in str(device):
             raise InputError(f"several processes cannot share {device}; name no number")
-        asked = os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("true", "1")
-        device = device or ("cpu" if asked else None)
+        if not device and os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("true", "1"):
+            device = "cpu"
         PartialState(cpu=Hardware.best(device=device).device.type == "cpu")
-    hardware = Hardware.best(precision, device)
-    configured = os.environ.get("ACCELERATE_MIXED_PRECISION", "no")
-    if configured not in ("no", _ACCELERATE_NAMES.get(hardware.precision)):
-        logger.warning(
-            f"Training in {hardware.precision}: --precision decides, not accelerate's {configured}."
+    return Hardware.best(precision or _accelerates_precision(), device)
+
+
+def _accelerates_precision() -> str | None:
+    configured = os.environ.get("ACCELERATE_MIXED_PRECISION", "no").lower()
+    if configured not in _ACCELERATE_PRECISIONS:
+        raise InputError(
+            f"cannot train in {configured}, which accelerate is set to; choose a --precision"
         )
-    return hardware
+    return _ACCELERATE_PRECISIONS[configured]
 
 
 def rank_and_processes() -> tuple[int, int]:
-    several = distributed.is_available() and distributed.is_initialized()
-    return (distributed.get_rank(), distributed.get_world_size()) if several else (0, 1)
+    """Return this process's number, from 0, and how many processes train together."""
+    if distributed.is_available() and distributed.is_initialized():
+        return distributed.get_rank(), distributed.get_world_size()
+    return 0, 1
 
 
 @contextmanager
@@ -78,9 +90,9 @@ def seeded(*name: object, device: torch.device | None = None) -> Iterator[None]:
     gpus = [device] if device and device.type != "cpu" else []
     with torch.random.fork_rng(gpus, device_type=gpus[0].type if gpus else "cuda"):
         torch.default_generator.manual_seed(number)
-        for gpu in gpus:
-            state = torch.Generator(gpu).manual_seed(number).get_state()
-            torch.get_device_module(gpu).set_rng_state(state, gpu)
+        if gpus:
+            state = torch.Generator(gpus[0]).manual_seed(number).get_state()
+            torch.get_device_module(gpus[0]).set_rng_state(state, gpus[0])
         yield
 
 
@@ -95,65 +107,92 @@ def fit(
     inspect: Callable[[int, Log], Mapping[str, Any]],
     compile: bool = False,
 ) -> Log:
-    """Minimise the model's `loss`. What `inspect(step, log)` says of a checkpoint is logged."""
+    """Minimise the model's `loss`, from where `run` was last saved, and return the log.
+
+    At each of the schedule's checkpoints, `inspect(step, log)` is called with the model in
+    evaluation mode, and what it returns is added to that step's entry in the log.
+    """
     rank, processes = rank_and_processes()
+    is_main = rank == 0  # the only process that inspects, writes and prints
     if schedule.batch_size % processes:
         raise InputError(f"{processes} processes cannot share batches of {schedule.batch_size}")
     optimization = Optimization(model.to(hardware.device), schedule, hardware)
-    with nullcontext() if rank else run.claimed():
-        _meet()
+    with run.claimed() if is_main else nullcontext():
+        _wait_for_all_processes()
         log = run.restore(model, optimization)
         done = log[-1]["step"] if log else 0
-        _meet()
-        if done and not rank:
+        _wait_for_all_processes()
+        if is_main and done:
             logger.info(f"{run.folder} has done {done} of {schedule.steps} steps.")
-        elif not rank:
+        elif is_main:
             run.save(model, optimization, log)
 
-        network: Any = model.train()
-        if processes > 1:  # buffers never change in training
-            network = DistributedDataParallel(network, broadcast_buffers=False)
-        network = torch.compile(network) if compile else network
-        batches = examples.batches or partial(schedule.batches, examples.count, seed)
-        shares = (one[rank::processes] for one in batches(done))
-        losses, saved_at = [], time.monotonic()
-        with progress_bar("Training", schedule.steps, "steps", done, shown=not rank) as bar:
-            for step, batch in enumerate(prefetched(map(examples.load, shares)), start=done + 1):
+        network = _wrap_for_training(model, compile)
+        losses: list[Tensor] = []  # since the last entry in the log
+        saved_at = time.monotonic()
+        with progress_bar("Training", schedule.steps, "steps", done, shown=is_main) as bar:
+            for step, batch in enumerate(_own_batches(examples, schedule, seed, done), done + 1):
                 inputs = {name: hardware.move(value) for name, value in batch.items()}
                 with seeded("step", seed, step, rank, device=hardware.device), hardware.autocast():
                     loss = network(**inputs)["loss"]
                 optimization.step(loss, step)
                 losses.append(loss.detach())
                 bar.update()
+
                 is_checkpoint = schedule.is_checkpoint(step)
-                if step % STEPS_PER_ENTRY and not is_checkpoint:
+                if not (is_checkpoint or step % STEPS_PER_ENTRY == 0):
                     continue
-                mean, losses = _mean(losses, step), []
-                log.append({"step": step, "loss": mean, "learning_rate": schedule.rate(step)})
-                bar.set_postfix(loss=f"{mean:.4g}", refresh=False)
-                if is_checkpoint and not rank:
+                mean_loss = _mean_loss(losses, step)
+                losses.clear()
+                log.append({"step": step, "loss": mean_loss, "learning_rate": schedule.rate(step)})
+                bar.set_postfix(loss=f"{mean_loss:.4g}", refresh=False)
+                if is_main and is_checkpoint:
                     model.eval()
                     with torch.no_grad(), hardware.autocast():
                         log[-1] |= inspect(step, log)
                     model.train()
-                if not rank and (is_checkpoint or time.monotonic() > saved_at + _SECONDS_PER_SAVE):
+                if is_main and (is_checkpoint or time.monotonic() > saved_at + _SECONDS_PER_SAVE):
                     run.save(model, optimization, log)
                     saved_at = time.monotonic()
-        _meet()
+        _wait_for_all_processes()
     model.eval()
     return log
 
 
-def _meet() -> None:
-    if rank_and_processes()[1] > 1:
+def _wrap_for_training(model: Checkpointed, compile: bool) -> Any:
+    network: Any = model.train()
+    _, processes = rank_and_processes()
+    if processes > 1:
+        # Buffers never change in training, so they need not be sent at each step.
+        network = DistributedDataParallel(network, broadcast_buffers=False)
+    return torch.compile(network) if compile else network
+
+
+def _own_batches(
+    examples: Examples, schedule: Schedule, seed: int, done: int
+) -> Iterator[Mapping[str, Tensor]]:
+    """Load this process's share of each step after `done`, one step ahead."""
+    rank, processes = rank_and_processes()
+    if examples.batches:
+        batches = examples.batches(done)
+    else:
+        batches = schedule.batches(examples.count, seed, done)
+    return prefetched(examples.load(batch[rank::processes]) for batch in batches)
+
+
+def _wait_for_all_processes() -> None:
+    _, processes = rank_and_processes()
+    if processes > 1:
         distributed.barrier()
 
 
-def _mean(losses: list[Tensor], step: int) -> float:
-    """The only place where training waits for the device."""
-    total, processes = torch.stack(losses).mean(), rank_and_processes()[1]
+def _mean_loss(losses: list[Tensor], step: int) -> float:
+    """Average the losses over steps and processes. Only here does training wait for the device."""
+    _, processes = rank_and_processes()
+    total = torch.stack(losses).mean()
     if processes > 1:
         distributed.all_reduce(total)
-    if not math.isfinite(mean := total.item() / processes):
+    mean = total.item() / processes
+    if not math.isfinite(mean):
         raise EditCLEVRError(f"the loss is {mean} at step {step}; the last save is kept")
     return mean

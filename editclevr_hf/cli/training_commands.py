@@ -10,6 +10,7 @@ from editclevr_hf.cli.options import add_dataset, add_device, add_hardware, comm
 
 
 def add_to(commands: Any) -> None:
+    """Add `train`, `study` and `doctor` to the parser's commands."""
     add = command(commands, "train", train, "train a slot model, resumably")
     add("model", metavar="MODEL", help="slot-attention, dinosaur or dinosaurv2")
     _add_shared(add, "paper", "cpu", "small", "anchored")
@@ -43,25 +44,33 @@ def add_to(commands: Any) -> None:
 
 def _add_shared(add: Any, *recipes: str) -> None:
     add_dataset(add, "--data")
-    add("--recipe", choices=recipes, help="default: paper; the others suit a CPU")
+    add("--recipe", choices=recipes, help="default: paper, which needs a GPU; on a CPU use cpu")
     add("--steps", type=int, metavar="N", help="stretch the recipe's schedule to N steps")
     add("--batch-size", type=int, metavar="N", help="over all GPUs (default: the recipe's)")
     add("--seed", type=int, metavar="N", help="default: 0")
     add_hardware(add)
+    add("--force", action="store_true", help="start a recipe that would take weeks, or not learn")
     add("--cache", metavar="DIR", help="for frozen features (default: in the Hub cache)")
 
 
 def doctor(as_json: bool = False, **options: Any) -> int:
+    """Print what the checks found, and return the exit status."""
     from editclevr_hf.baselines.doctor.diagnosis import diagnose
 
     found = diagnose(**options)
-    print(json.dumps({"ok": found.ok, **asdict(found)}, indent=1) if as_json else found)
+    if as_json:
+        print(json.dumps({"ok": found.ok, **asdict(found)}, indent=1))
+    else:
+        print(found)
     return 0 if found.ok else 1
 
 
 def train(**options: Any) -> None:
+    """Train a slot model, and print its folder."""
     print(ec.train(**options))
 
 
 def study(encoder: str | None = None, **options: Any) -> None:
-    print(*ec.study(encoder=imported(encoder) if encoder else None, **options), sep="\n")
+    """Run the study, and print the paths of its results."""
+    for path in ec.study(encoder=imported(encoder) if encoder else None, **options):
+        print(path)

@@ -12,6 +12,7 @@ from editclevr_hf.baselines.features import cached_features
 from editclevr_hf.baselines.schedule import Schedule
 from editclevr_hf.baselines.slots.models import Dinosaur, SlotAutoencoder
 from editclevr_hf.baselines.slots.recipes import RECIPES
+from editclevr_hf.baselines.training import join_processes
 
 FEW = {"train": 8, "val": 0, "test_id": 4, "test_noop": 0, "test_hard": 0, "test_cogent": 0}
 
@@ -30,25 +31,6 @@ def test_every_recipe_trains_for_two_steps(model, recipe, tiny_vit, tmp_path, re
     )
     assert [entry["step"] for entry in log_of(folder)] == [1, 2]
     assert (folder / "masks/000002.jpg").exists() and (folder / "model.safetensors").exists()
-
-
-@pytest.mark.parametrize(
-    "model, data, warned",
-    [
-        ("slot-attention", "textured", True),
-        ("dinosaur", "textured", True),
-        ("dinosaurv2", "textured", False),
-        ("dinosaur", "tiny", False),
-    ],
-)
-def test_a_recipe_for_one_floor_warns_of_textured_ones(
-    model, data, warned, tiny_vit, tmp_path, request, caplog
-):
-    options = {"variant": "super_hard"} if data == "textured" else {}
-    options |= {"backbone": tiny_vit} if model != "slot-attention" else {}
-    folder = request.getfixturevalue(data)
-    ec.train(model, folder, tmp_path / "run", recipe="cpu", steps=0, frames=4, **options)
-    assert ("the same floor" in caplog.text) == warned
 
 
 def test_a_killed_run_resumes_to_the_very_same_weights(tiny, tmp_path):
@@ -83,15 +65,22 @@ def test_a_killed_run_resumes_to_the_very_same_weights(tiny, tmp_path):
     assert editclevr(*line, "-o", tmp_path / "whole", "--seed", 1) == 1
 
 
-@pytest.mark.parametrize("precision", ["float32", "float16"])
-def test_accelerates_configured_precision_changes_nothing(
-    tiny, tiny_vit, tmp_path, monkeypatch, capsys, precision
+@pytest.mark.slow
+@pytest.mark.parametrize("asked, used", [(None, "bfloat16"), ("float16", "float16")])
+def test_accelerates_precision_is_used_once_unless_another_is_asked_for(
+    tiny, tiny_vit, tmp_path, monkeypatch, asked, used
 ):
-    options = {"recipe": "cpu", "steps": 3, "backbone": tiny_vit, "precision": precision}
-    plain = ec.train("dinosaur", tiny, tmp_path / "plain", **options)
+    options = {"recipe": "cpu", "steps": 3, "backbone": tiny_vit}
+    plain = ec.train("dinosaur", tiny, tmp_path / "plain", precision=used, **options)
     monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "bf16")
-    assert log_of(ec.train("dinosaur", tiny, tmp_path / "configured", **options)) == log_of(plain)
-    assert "--precision decides" in capsys.readouterr().err
+    configured = ec.train("dinosaur", tiny, tmp_path / "configured", precision=asked, **options)
+    assert log_of(configured) == log_of(plain)
+
+
+def test_a_precision_of_accelerates_that_we_lack_is_refused(monkeypatch):
+    monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "fp8")
+    with pytest.raises(ec.InputError, match="cannot train in fp8"):
+        join_processes(None, "cpu")
 
 
 def test_a_compiled_run_follows_the_plain_one(tiny, tiny_vit, tmp_path, monkeypatch):

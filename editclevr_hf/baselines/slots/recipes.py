@@ -1,7 +1,7 @@
-"""The papers' settings for each slot model, and small ones that a CPU gets through in minutes."""
+"""The settings of each slot model: the papers', those for a CPU, and small ones to try a setup."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from editclevr_hf.baselines.hub_ids import BACKBONES, DINOV2_SMALL
@@ -10,19 +10,37 @@ from editclevr_hf.baselines.schedule import Schedule
 
 @dataclass(frozen=True)
 class Recipe:
+    """How a slot model is built and trained.
+
+    Attributes:
+        schedule: The steps, batches and learning rates.
+        backbone: The frozen model whose tokens are reconstructed. Without one, pixels are.
+        architecture: The model's arguments, where they are not its defaults.
+        frames: The number of training images; by default all.
+        layer: The backbone's block that gives the tokens; by default its output.
+    """
+
     schedule: Schedule
-    backbone: str | None = None  # without one, the model works on pixels
-    architecture: Mapping[str, Any] = field(default_factory=dict)  # beyond the model's defaults
+    backbone: str | None = None
+    architecture: Mapping[str, Any] = field(default_factory=dict)
     frames: int | None = None
-    layer: int | str | None = None  # of the backbone; by default its output
+    layer: int | str | None = None
 
     @property
     def needs_one_floor(self) -> bool:
-        """Whether the model takes each position's median for the empty floor."""
-        return bool(self.architecture.get("centred" if self.backbone else "anchored"))
+        """Tell whether the model takes each position's median for the empty floor."""
+        option = "centred" if self.backbone else "anchored"
+        return bool(self.architecture.get(option))
 
 
 _SMALL_DECODER = {"decoder_width": 256, "decoded_tokens": 48}
+_CPU_DINOSAUR = {
+    "width": 64,
+    "decoder_width": 192,
+    "decoded_tokens": 48,
+    "anchored": True,
+    "queries": True,
+}
 
 RECIPES = {
     "slot-attention": {
@@ -45,8 +63,7 @@ RECIPES = {
         "cpu": Recipe(
             Schedule(6_000, 16, 4e-3, warmup=133, cooldown=0.4, clip_norm=0.1, muon=True),
             DINOV2_SMALL,
-            {"width": 64, "decoder_width": 192, "decoded_tokens": 48}
-            | dict.fromkeys(("anchored", "queries", "centred"), True),
+            {**_CPU_DINOSAUR, "centred": True},
             frames=2_000,
             layer="middle",
         ),
@@ -72,8 +89,7 @@ RECIPES = {
         "cpu": Recipe(
             Schedule(6_000, 16, 4e-3, warmup=200, cooldown=0.4, clip_norm=0.1, muon=True),
             DINOV2_SMALL,
-            {"width": 64, "decoder_width": 192, "decoded_tokens": 48}
-            | dict.fromkeys(("anchored", "queries"), True),
+            _CPU_DINOSAUR,
             layer="middle",
         ),
         "small": Recipe(
@@ -84,3 +100,6 @@ RECIPES = {
         ),
     },
 }
+
+# Stands in for DINOSAUR's recipe `cpu` where floors differ, since no median is then the floor.
+DINOSAUR_ON_MANY_FLOORS = replace(RECIPES["dinosaurv2"]["cpu"], frames=2_000)

@@ -1,4 +1,4 @@
-"""`study`: the matrix of variants, representations and depths. Importing this needs no torch."""
+"""Run the VQA study over variants, representations and depths. Importing this needs no torch."""
 
 import itertools
 from collections.abc import Collection, Sequence
@@ -33,10 +33,15 @@ def study(
     device: str | None = None,
     precision: str | None = None,
     compile: bool = False,
+    force: bool = False,
     cache: StrPath | None = None,
     revision: str | None = None,
 ) -> list[Path]:
     """Train and score every cell that `output` lacks.
+
+    A cell is one downstream model, for a variant, a representation and a depth. On a CPU, only
+    the recipe "cpu" starts runs of over 500 steps. The others would take months or not learn,
+    and raise an `InputError` that says how long they would take.
 
     Args:
         data: A folder or Hub id with CLEVRTex.
@@ -45,60 +50,92 @@ def study(
         representations: What the downstream model is shown; by default all.
         depths: Its numbers of layers; by default the recipe's.
         encoder: Takes DINOv2's place, as the representations `encoder` and `encoder-resized`.
-        recipe: "paper"; "cpu", whose models are smaller and learn faster; or "small".
+        recipe: "paper" for GPUs; "cpu", whose models are smaller and learn faster; or "small",
+            to try a setup.
         steps: Stretches the downstream model's schedule to this many steps.
         slot_steps: The same for DINOSAURv2.
         batch_size: Over all processes together.
         seed: Decides the weights and the batches.
         device: As for `baseline`, like `precision` and `compile`.
+        force: Starts a recipe that does not suit the device.
         cache: A folder for frozen features; by default in the Hub cache.
         revision: A branch, tag or commit of a Hub dataset.
 
     Returns:
         The paths of the cells' result files.
     """
-    variants, seed = as_list(variants), whole_number("seed", seed)
-    absent = "dinov2" if encoder is not None else "encoder"
-    names = as_list(representations or [n for n in REPRESENTATIONS if not n.startswith(absent)])
+    seed = whole_number("seed", seed)
+    variants = as_list(variants)
+    _require_among("variant", variants, TRAINING_VARIANTS)
     _require_among("recipe", [recipe], RECIPES)
+    names = _representation_names(representations, has_encoder=encoder is not None)
     depths = RECIPES[recipe].depths if depths is None else as_list(depths)
     depths = [whole_number("depth", depth) for depth in depths]
-    _require_among("variant", variants, TRAINING_VARIANTS)
-    _require_among("representation", names, REPRESENTATIONS)
-    if encoder is None and any(name.startswith("encoder") for name in names):
-        raise InputError("the representation `encoder` needs one: pass --encoder my.module:encoder")
     if steps == 0 or not depths or min(depths) < 1:
         raise InputError("the downstream model needs at least one step and one layer")
-    chosen, slots = RECIPES[recipe], SLOT_RECIPES["dinosaurv2"][recipe]
+    cells = list(itertools.product(names, depths))
+
+    chosen = RECIPES[recipe]
     chosen = replace(chosen, schedule=chosen.schedule.resized(steps, batch_size))
-    slots = replace(slots, schedule=slots.schedule.resized(slot_steps))
+    slot_recipe = SLOT_RECIPES["dinosaurv2"][recipe]
+    slot_recipe = replace(slot_recipe, schedule=slot_recipe.schedule.resized(slot_steps))
     with needs_extra("baselines"):
+        from editclevr_hf.baselines.feasibility import require_feasible_study
         from editclevr_hf.baselines.frames import Frames
         from editclevr_hf.baselines.training import join_processes, rank_and_processes
         from editclevr_hf.baselines.vqa.cells import train_cell
         from editclevr_hf.baselines.vqa.representations import Representations
 
-    source, hardware, paths = open_source(data, revision), join_processes(precision, device), []
-    source.splits_named([f"clevrtex_{v}_{role}" for v in variants for role in ("train", "test")])
+    source = open_source(data, revision)
+    hardware = join_processes(precision, device)
+    if not force:
+        folders = [Path(output, variant) for variant in variants]
+        require_feasible_study(recipe, chosen, slot_recipe, folders, cells, hardware)
+    # Raises now, and not after days, if the dataset lacks a later variant.
+    source.splits_named(
+        [f"clevrtex_{variant}_{role}" for variant in variants for role in ("train", "test")]
+    )
+
+    rank, _ = rank_and_processes()
+    paths = []
     for variant in variants:
-        train = Frames(source, f"clevrtex_{variant}_train", chosen.train_images, cache)
         tests = {
-            role: Frames(source, f"clevrtex_{name}_test", chosen.test_images, cache)
-            for role, name in (("id", variant), ("cood", COOD))
+            "id": Frames(source, f"clevrtex_{variant}_test", chosen.test_images, cache),
+            "cood": Frames(source, f"clevrtex_{COOD}_test", chosen.test_images, cache),
         }
-        folder = Path(output, variant)
-        shown = Representations(
-            train, folder, slots, encoder, seed, hardware, compile, chosen.slot_centres
+        variant_representations = Representations(
+            train=Frames(source, f"clevrtex_{variant}_train", chosen.train_images, cache),
+            folder=Path(output, variant),
+            slot_recipe=slot_recipe,
+            encoder=encoder,
+            seed=seed,
+            hardware=hardware,
+            compile=compile,
+            slot_centres=chosen.slot_centres,
         )
-        for name, depth in itertools.product(names, depths):
+        for name, depth in cells:
             logger.info(f"{variant}: {name}, {depth} layers")
-            answers = train_cell(name, depth, chosen, shown, tests)
-            paths.append(Path(output, "results", f"{variant}-{name}-{depth}.json"))
-            if rank_and_processes()[0] == 0:
-                score_answers(answers, source).save(paths[-1])
+            answers = train_cell(name, depth, chosen, variant_representations, tests)
+            path = Path(output, "results", f"{variant}-{name}-{depth}.json")
+            if rank == 0:
+                score_answers(answers, source).save(path)
+            paths.append(path)
     return paths
 
 
+def _representation_names(asked: Sequence[str] | None, has_encoder: bool) -> list[str]:
+    """Check the names that were asked for. By default, take all, with one dense encoder."""
+    if not asked:
+        left_out = "dinov2" if has_encoder else "encoder"
+        return [name for name in REPRESENTATIONS if not name.startswith(left_out)]
+    names = as_list(asked)
+    _require_among("representation", names, REPRESENTATIONS)
+    if not has_encoder and any(name.startswith("encoder") for name in names):
+        raise InputError("the representation `encoder` needs one: pass --encoder my.module:encoder")
+    return names
+
+
 def _require_among(kind: str, names: Sequence[str], known: Collection[str]) -> None:
-    if unknown := [name for name in names if name not in known]:
+    unknown = [name for name in names if name not in known]
+    if unknown:
         raise InputError(f"unknown {kind} {unknown[0]!r}; choose from {', '.join(known)}")
