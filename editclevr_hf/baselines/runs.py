@@ -26,7 +26,8 @@ from editclevr_hf.files import StrPath, exclusive, replacing, require_format
 
 Log = list[dict[str, Any]]
 
-_NOT_RECORDED = object()  # a setting that a stored run cannot tell, and so agrees with any value
+# Stands for a setting that a stored run cannot tell, and so agrees with any value.
+_NOT_RECORDED: Any = object()
 
 
 class Run:
