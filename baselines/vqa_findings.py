@@ -11,6 +11,7 @@ import numpy as np
 
 import editclevr_hf as ec
 from editclevr_hf.reports import vqa_plots
+from editclevr_hf.results.scored_suite import ScoredSuite
 from editclevr_hf.results.text import markdown_table, with_interval
 from editclevr_hf.stats.intervals import Table, resampled_means
 from editclevr_hf.tasks.vqa.scores import COOD_SUITE
@@ -31,7 +32,7 @@ COMPARED = ("dinosaurv2-4", "dinov2-4-1x", "dinov2-4-4x")
 
 @cache
 def stored(variant: str) -> dict[str, ec.Result]:
-    """By model, the runs that were made."""
+    """Load the runs that were made, by model."""
     paths = {model: STORED / f"{variant}-{model}.json" for model in MODELS}
     return {model: ec.Result.load(path) for model, path in paths.items() if path.exists()}
 
@@ -41,20 +42,19 @@ def title(variant: str) -> str:
 
 
 def accuracies(runs: list[ec.Result], suite: str) -> Table:
-    """[1 + resamples, runs]: as measured, and then on resamples of images that all runs share."""
-    rows = [[row for row in run.rows if row["suite"] == suite] for run in runs]
-    if len({tuple((row["image_id"], row["questions"]) for row in one) for one in rows}) > 1:
+    """Return [1 + resamples, runs]: as measured, and then on resamples of their shared images."""
+    scored = [ScoredSuite(run, suite) for run in runs]
+    scenes = {(*run.ids, *run.column("questions")) for run in scored}
+    if len(scenes) > 1:
         raise ValueError(f"the runs were not tested on the same scenes of {suite}")
-    right, asked = (
-        np.array([[row[column] for row in one] for one in rows], float).T
-        for column in ("right", "questions")
-    )
+    right = np.array([run.column("right") for run in scored], float).T
+    asked = np.array([run.column("questions") for run in scored], float).T
     seed = int(suite == COOD_SUITE)  # the two suites are resampled independently
     return np.vstack([right.sum(0) / asked.sum(0), resampled_means(right, asked, seed)])
 
 
 def slope(known: Table, new: Table) -> Table:
-    """Of the least-squares line of COOD on ID accuracy, for each row."""
+    """Return the slope of the least-squares line of COOD on ID accuracy, for each row."""
     known = known - known.mean(axis=1, keepdims=True)
     return np.asarray((known * new).sum(axis=1) / (known**2).sum(axis=1))
 

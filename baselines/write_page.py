@@ -7,9 +7,9 @@ from pathlib import Path
 import jinja2
 
 import editclevr_hf as ec
-from editclevr_hf.reports.paper_tables import figure
 from editclevr_hf.reports.published import ID, OOD, published
-from editclevr_hf.results.text import TITLES, markdown_table, with_interval
+from editclevr_hf.results.text import markdown_table, with_interval
+from editclevr_hf.stats.catalog import METRICS
 from editclevr_hf.tasks.vqa.scores import COOD_SUITE
 
 HERE = Path(__file__).parent
@@ -29,19 +29,29 @@ SUITES = {"ID": ID, "OOD": OOD}
 SHORT_NAMES = SUITES | {"COOD": COOD_SUITE}
 
 
+def paper_figures(name: str) -> dict[tuple[str, str], float]:
+    """Look up the paper's figures for the model and setting that a result's file is named after."""
+    model, setting = name, "linear"
+    if name.endswith(("-mlp", "-soft")):
+        model, _, setting = name.rpartition("-")
+    model = model.partition("-seed")[0]
+    return published(setting).get(IN_THE_PAPER.get(model, model), {})
+
+
 def table(names: list[str], *columns: str) -> str:
     """Each column is "SUITE METRIC". The paper's figure stands under ours."""
     titled = [column.split() for column in columns]
-    rows = [["Model", *(f"{suite} {TITLES[metric]}" for suite, metric in titled)]]
-    for name in (name for name in names if name in RESULTS):
-        model, _, setting = (
-            name.rpartition("-") if name.endswith(("-mlp", "-soft")) else (name, "", "linear")
-        )
-        model = model.partition("-seed")[0]
-        paper, cells = published(setting).get(IN_THE_PAPER.get(model, model), {}), []
-        for column in ((SHORT_NAMES.get(suite, suite), metric) for suite, metric in titled):
-            theirs = f"<br>paper: {paper[column]:.3f}" if column in paper else ""
-            cells.append(with_interval(figure(RESULTS[name], *column)) + theirs)
+    rows = [["Model", *(f"{suite} {METRICS[metric].title}" for suite, metric in titled)]]
+    for name in names:
+        if name not in RESULTS:
+            continue
+        paper, cells = paper_figures(name), []
+        for title, metric in titled:
+            suite = SHORT_NAMES.get(title, title)
+            cell = with_interval(RESULTS[name].estimate(suite, metric))
+            if (suite, metric) in paper:
+                cell += f"<br>paper: {paper[suite, metric]:.3f}"
+            cells.append(cell)
         rows.append([Path(name).name, *cells])
     return markdown_table(rows)
 
@@ -56,8 +66,8 @@ def further(models: dict[str, str], **rows_by_benchmark: list[str]) -> str:
     for benchmark, wanted in rows_by_benchmark.items():
         results = [RESULTS[f"further/{model}-{benchmark}"] for model in models]
         for suite, metric in map(str.split, wanted):
-            cells = (with_interval(figure(result, suite, metric)) for result in results)
-            rows.append([suite, TITLES[metric], *cells])
+            cells = (with_interval(result.estimate(suite, metric)) for result in results)
+            rows.append([suite, METRICS[metric].title, *cells])
     return markdown_table(rows)
 
 
@@ -67,9 +77,12 @@ def sizes() -> str:
         if not name.endswith(("-mlp", "-soft")) and result.task == "objects":
             counts = result["split_sizes"].items()
             train = sum(size for split, size in counts if split.endswith("train"))
-            tests = {s: max(x["n"] for x in one.values()) for s, one in result.suites.items()}
+            tests = {
+                suite: max(estimate["n"] for estimate in figures.values())
+                for suite, figures in result.suites.items()
+            }
             listed = ", ".join(f"{s} {n:,}" for s, n in tests.items() if s != "atomic_id_core")
-            recipe = result["details"].get("precision", "–"), result.get("noise", "fresh")
+            recipe = result["details"].get("precision", "–"), result["noise"]
             rows.append([Path(name).name, f"{train:,}", listed, *recipe])
     return markdown_table(rows)
 

@@ -7,8 +7,7 @@ from support import ROOT, python
 
 import editclevr_hf as ec
 from editclevr_hf.cli.main import make_parser
-from editclevr_hf.reports.definitions import DEFINITIONS
-from editclevr_hf.tasks.pairs.summary import METRICS
+from editclevr_hf.stats.catalog import METRICS
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -53,6 +52,6 @@ def test_the_reference_has_each_public_name_with_its_arguments_and_result(name):
     assert inspect.getdoc(thing)
 
 
-def test_the_glossary_and_the_report_define_every_metric():
+def test_the_docs_define_every_metric():
     text = "".join((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("glossary", "vlm"))
-    assert [name for name in METRICS if f"`{name}`" not in text or name not in DEFINITIONS] == []
+    assert [name for name in METRICS if f"`{name}`" not in text] == []

@@ -25,7 +25,7 @@ def add_to(commands: Any) -> None:
     add(
         "--suite",
         dest="suites",
-        help="default: ID, OOD-core and further ones; may repeat",
+        help="default: ID, OOD-core and those beyond the paper; may repeat",
         **repeats,
     )
     add("--metric", dest="metrics", help="default: the task's main ones; may repeat", **repeats)
@@ -37,24 +37,11 @@ def add_to(commands: Any) -> None:
 
 
 def compare(first: str, second: str, as_json: bool = False) -> None:
-    from editclevr_hf.results.text import TITLES, plain_table, printable, with_interval
-    from editclevr_hf.tasks.pairs.summary import HEADLINE
+    from editclevr_hf.reports.comparison import comparison_text
 
     results = ec.Result.load(first), ec.Result.load(second)
     differences = ec.compare(*results)
-    if as_json:
-        print(json.dumps(differences, indent=1))
-        return
-    rows = [["suite", "metric", "n", "second less first", ""]]
-    for suite, metrics in differences.items():
-        for metric, one in (
-            (name, metrics[name]) for name in (*HEADLINE, "accuracy") if name in metrics
-        ):
-            clear = "*" if one["ci_low"] > 0 or one["ci_high"] < 0 else ""
-            rows.append([suite, TITLES[metric], str(one["n"]), with_interval(one, "+"), clear])
-    for role, result in zip(("first: ", "second:"), results, strict=True):
-        print(printable(f"{role} {result['model']} ({result.setting})"))
-    print(f"\n{plain_table(rows)}\n\n* the paired 95% interval excludes zero")
+    print(json.dumps(differences, indent=1) if as_json else comparison_text(*results, differences))
 
 
 def report(**options: Any) -> None:

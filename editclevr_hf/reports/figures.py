@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
-from editclevr_hf.reports.definitions import CAUSE_TITLES
-from editclevr_hf.reports.table_formats import SUITE_TITLES
+from editclevr_hf.reports.causes import CAUSE_TITLES
+from editclevr_hf.reports.footnotes import representative
+from editclevr_hf.reports.formats import suite_title
 from editclevr_hf.results.result import RANKED_BY, Result
-from editclevr_hf.results.text import TITLES, printable
+from editclevr_hf.results.text import printable
 from editclevr_hf.specs.spec import PAIRS, built_in
+from editclevr_hf.stats.catalog import METRICS
 
 STYLE: Any = {
     "font.size": 8,
@@ -31,21 +34,24 @@ _MOST_SUITES, _MOST_NUMBERED_VALUES = 4, 8
 
 
 def figures_of(group: Sequence[Result]) -> Iterator[tuple[str, Figure]]:
-    """Each with its file's name. A figure that the results cannot fill is left out."""
+    """Draw each figure that the results can fill, and yield it with its file's name."""
     metric, first = RANKED_BY[group[0].task], group[0]
     scored = [suite for suite, figures in first.suites.items() if metric in figures]
     ends = [end for gap in first["gaps"] for end in gap.split(" to ") if end != "atomic_id_core"]
     paired = [end for end in dict.fromkeys(ends) if end in scored]
-    usual = built_in(PAIRS).suites if paired else ()
-    others = [suite for suite in scored if suite not in (*paired, *usual)]
+    in_paper = built_in(PAIRS).suites if paired else ()
+    others = [suite for suite in scored if suite not in (*paired, *in_paper)]
     for name, suites in (("id_against_ood", paired), ("suites", others)):
-        series = {_title(suite): [one.suites[suite] for one in group] for suite in suites}
+        series = {
+            suite_title(suite): [result.suites[suite] for result in group] for suite in suites
+        }
         yield from _dot_pages(name, group, series, "")
-    if not (shown := paired + others):
+    shown = paired + others
+    if not shown:
         return
-    by_kind = [one["breakdowns"][shown[0]]["edit_factor"] for one in group]
-    series = {kind: [one.get(kind, {}) for one in by_kind] for kind in by_kind[0]}
-    yield from _dot_pages("by_edit_factor", group, series, f" on {_title(shown[0])}, by edit")
+    by_kind = [result["breakdowns"][shown[0]]["edit_factor"] for result in group]
+    series = {kind: [kinds.get(kind, {}) for kinds in by_kind] for kind in by_kind[0]}
+    yield from _dot_pages("by_edit_factor", group, series, f" on {suite_title(shown[0])}, by edit")
     failing = [suite for suite in shown if suite in first["failures"]]
     for suffix, suites in _pages(failing, _MOST_SUITES):
         yield f"failure_causes{suffix}", _causes(group, suites)
@@ -56,9 +62,10 @@ def figures_of(group: Sequence[Result]) -> Iterator[tuple[str, Figure]]:
 
 
 def _pages(names: list[str], size: int) -> Iterator[tuple[str, list[str]]]:
-    """What one figure cannot hold goes into further ones, named `..._part2` and so on."""
+    """Divide names among figures, and yield each one's suffix: none, `_part2` and so on."""
     for number, start in enumerate(range(0, len(names), size), start=1):
-        yield f"_part{number}" * (number > 1), names[start : start + size]
+        suffix = "" if number == 1 else f"_part{number}"
+        yield suffix, names[start : start + size]
 
 
 def _dot_pages(
@@ -67,15 +74,16 @@ def _dot_pages(
     metric = RANKED_BY[group[0].task]
     for suffix, keys in _pages(list(series), len(_MARKERS)):
         some = {key: [figures.get(metric) for figures in series[key]] for key in keys}
-        yield name + suffix, _dots(group, some, TITLES[metric] + note)
+        yield name + suffix, _dots(group, some, METRICS[metric].title + note)
 
 
-def _title(suite: str) -> str:
-    return printable(SUITE_TITLES.get(suite, suite))
+def _matching(group: Sequence[Result]) -> str:
+    matching = representative(group).get("matching")
+    return f" ({matching} matching)" if matching else ""
 
 
 def _name_rows(axes: Axes, group: Sequence[Result]) -> None:
-    names = [textwrap.fill(printable(one["model"]), 28, max_lines=3) for one in group]
+    names = [textwrap.fill(printable(result["model"]), 28, max_lines=3) for result in group]
     axes.set_yticks(range(len(group)), names)
     axes.set_ylim(len(group) - 0.5, -0.5)
 
@@ -84,7 +92,7 @@ def _dots(group: Sequence[Result], series: dict[str, list[Any]], label: str) -> 
     figure = Figure((_WIDTH, 0.9 + len(group) * (0.2 + 0.08 * len(series))), layout="constrained")
     axes = figure.subplots()
     for number, (name, estimates) in enumerate(series.items()):
-        rows = [row for row, one in enumerate(estimates) if one]
+        rows = [row for row, estimate in enumerate(estimates) if estimate]
         mean, low, high = (
             np.array([estimates[row][key] for row in rows]) for key in ("mean", "ci_low", "ci_high")
         )
@@ -93,7 +101,7 @@ def _dots(group: Sequence[Result], series: dict[str, list[Any]], label: str) -> 
         errors = np.abs([mean - low, high - mean])
         axes.errorbar(mean, np.add(rows, shift), xerr=errors, label=name, linewidth=1, **style)
     _name_rows(axes, group)
-    axes.set(xlim=(-0.02, 1.02), xlabel=f"{label}, with 95% intervals")
+    axes.set(xlim=(-0.02, 1.02), xlabel=f"{label}, with 95% intervals{_matching(group)}")
     axes.grid(axis="x", color="#e3e3e3", linewidth=0.5)
     figure.legend(loc="outside upper center", ncols=min(len(series), 4))
     return figure
@@ -105,13 +113,12 @@ def _causes(group: Sequence[Result], suites: Sequence[str]) -> Figure:
     for axes, suite in zip(row, suites, strict=True):
         pairs, left = group[0].suites[suite]["sgia_all"]["n"], np.zeros(len(group))
         for (cause, title), color in zip(CAUSE_TITLES.items(), _COLORS, strict=False):
-            shares = np.array([one["failures"][suite][cause] / pairs for one in group])
+            shares = np.array([result["failures"][suite][cause] / pairs for result in group])
             axes.barh(range(len(group)), shares, 0.7, left, color=color, label=title)
             left += shares
-        axes.set(
-            xlim=(0, 1), title=f"{_title(suite)}, n = {pairs:,}", xlabel="share of pairs that fail"
-        )
+        axes.set(xlim=(0, 1), title=f"{suite_title(suite)}, n = {pairs:,}")
     _name_rows(row[0], group)
+    figure.supxlabel(f"share of pairs that fail{_matching(group)}", size=8)
     figure.legend(*row[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return figure
 
@@ -122,27 +129,30 @@ def _confusion(result: Result, suites: Sequence[str]) -> Figure:
         figure.subfigures(len(suites), squeeze=False)[:, 0], suites, strict=True
     ):
         probes = result["confusion"][suite]
-        widths = [len(one["values"]) for one in probes.values()]
+        widths = [len(probe["values"]) for probe in probes.values()]
         row = part.subplots(1, len(probes), width_ratios=widths, squeeze=False)[0]
-        for axes, (factor, one) in zip(row, probes.items(), strict=True):
-            counts, places = np.array(one["counts"]), range(len(one["values"]))
+        for axes, (factor, probe) in zip(row, probes.items(), strict=True):
+            counts, places = np.array(probe["counts"]), range(len(probe["values"]))
             shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
             axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-            for true, read in (
-                np.argwhere(shares >= 0.005) if len(places) <= _MOST_NUMBERED_VALUES else ()
-            ):
-                share = shares[true, read]
-                color = "white" if share > 0.5 else "black"
-                axes.text(
-                    read, true, f"{100 * share:.0f}", ha="center", va="center", size=6, color=color
-                )
-            axes.set_xticks(places, one["values"], rotation=60, ha="right", rotation_mode="anchor")
-            axes.set_yticks(places, one["values"])
+            if len(places) <= _MOST_NUMBERED_VALUES:
+                _write_percentages(axes, shares)
+            axes.set_xticks(
+                places, probe["values"], rotation=60, ha="right", rotation_mode="anchor"
+            )
+            axes.set_yticks(places, probe["values"])
             axes.set(title=factor, anchor="N")
             axes.tick_params(length=0, labelsize=6.5)
             axes.spines[:].set_visible(False)
         name = textwrap.shorten(printable(result["model"]), 50, placeholder="...")
         part.suptitle(
-            f"{name} on {_title(suite)}: % of each true value (row), by its reading", size=8
+            f"{name} on {suite_title(suite)}: % of each true value (row), by its reading", size=8
         )
     return figure
+
+
+def _write_percentages(axes: Axes, shares: NDArray[Any]) -> None:
+    for true, read in np.argwhere(shares >= 0.005):
+        share = shares[true, read]
+        color = "white" if share > 0.5 else "black"
+        axes.text(read, true, f"{100 * share:.0f}", ha="center", va="center", size=6, color=color)

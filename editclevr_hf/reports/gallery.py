@@ -27,19 +27,25 @@ def illustrated(entry: dict[str, Any], source: Source, with_masks: bool) -> dict
     pictures = {
         f: _data_url(with_edits_boxed(row[f"image_{f}"], spec, row, f), "jpeg") for f in FRAMES
     }
-    for frame in FRAMES if with_masks else ():
-        pictures[f"true masks, {frame}"] = _data_url(_numbered(pair_labels(row, frame)), "png")
-    for frame in (frame for frame in FRAMES if f"matched_{frame}" in entry):
+    if with_masks:
+        for frame in FRAMES:
+            true_masks = _numbered(pair_labels(row, frame))
+            pictures[f"true masks, {frame}"] = _data_url(true_masks, "png")
+    for frame in FRAMES:
+        if f"matched_{frame}" not in entry:
+            continue
         labels = np.asarray(decode_image(base64.b64decode(entry[f"matched_{frame}"])))
         pictures[f"matched masks, {frame}"] = _data_url(
             _numbered(pair_labels(row, frame, labels)), "png"
         )
     edited = {id for id, _ in sites_of(spec, row)}
-    legend = [(describe_object(spec, one), id in edited) for id, one in pair_objects(row).items()]
+    legend = [
+        (describe_object(spec, thing), id in edited) for id, thing in pair_objects(row).items()
+    ]
     return entry | {
         "pictures": pictures,
         "edit": describe_pair(spec, row),
-        "legend": legend * with_masks,
+        "legend": legend if with_masks else [],
     }
 
 

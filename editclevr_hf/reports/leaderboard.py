@@ -1,35 +1,81 @@
 """A result as the `.eval_results` file that puts a model on a Hub dataset's leaderboard."""
 
+import math
+
 import huggingface_hub
 import yaml
 
 from editclevr_hf.errors import InputError
 from editclevr_hf.hub.download import is_hub_id
+from editclevr_hf.results.benchmark import reduced_splits, why_not_the_benchmark
+from editclevr_hf.results.comparability import why_invalid
 from editclevr_hf.results.result import RANKED_BY, Result
+from editclevr_hf.results.scored_suite import ScoredSuite
+from editclevr_hf.specs.spec import PAIRS, built_in
 
 
 def eval_results(result: Result, dataset: str | None = None) -> str:
-    """An entry for each suite, whose task id is SUITE_METRIC."""
+    """Write an entry for each suite, whose task id is SUITE_METRIC.
+
+    Limits or another protocol lengthen that id, so that such figures never share a leaderboard
+    with those of the defaults.
+    """
     if not hasattr(huggingface_hub, "EvalResultEntry"):
         raise InputError(
             f"huggingface_hub {huggingface_hub.__version__} knows no leaderboards; upgrade it"
         )
-    if not (dataset or result["dataset_revision"]):
+    scored_on_hub = result["dataset"] if result["dataset_revision"] else None
+    dataset = dataset or scored_on_hub
+    if not dataset:
         raise InputError("the result is of a folder; name its dataset on the Hub with --dataset")
-    if not is_hub_id(dataset := dataset or result["dataset"]):
+    if not is_hub_id(dataset):
         raise InputError(f"{dataset} is not a Hub id such as owner/editclevr")
     metric = RANKED_BY[result.task]
-    entries = [
-        huggingface_hub.EvalResultEntry(
-            dataset_id=dataset,
-            task_id=f"{suite}_{metric}",
-            value=round(one["mean"], 4),
-            dataset_revision=result["dataset_revision"] if dataset == result["dataset"] else None,
-            notes=f"{result.setting}; n = {one['n']}; "
-            f"95% interval {one['ci_low']:.3f} to {one['ci_high']:.3f}; "
-            f"dataset digest {result['dataset_digest']}",
+    entries = []
+    for name, figures in result.suites.items():
+        if metric not in figures:
+            continue
+        suite, estimate = ScoredSuite(result, name), figures[metric]
+        # A Hub dataset's own spec is right for that dataset's own leaderboard.
+        is_own = dataset == scored_on_hub and not suite.has_foreign_probes
+        if reason := why_invalid(suite) if is_own else why_not_the_benchmark(suite):
+            raise InputError(f"the result cannot stand for {name} of {dataset}: {reason}")
+        entries.append(
+            huggingface_hub.EvalResultEntry(
+                dataset_id=dataset,
+                task_id="_".join([name, metric, *_departures(suite)]),
+                value=round(estimate["mean"], 4),
+                dataset_revision=result["dataset_revision"] if dataset == scored_on_hub else None,
+                notes=f"{result.setting}; n = {estimate['n']}; "
+                f"95% interval {estimate['ci_low']:.3f} to {estimate['ci_high']:.3f}; "
+                f"{result.data}",
+            )
         )
-        for suite, figures in result.suites.items()
-        if (one := figures.get(metric))
-    ]
     return yaml.safe_dump(huggingface_hub.eval_result_entries_to_yaml(entries), sort_keys=False)
+
+
+def _departures(suite: ScoredSuite) -> list[str]:
+    """Name each way in which the suite was not scored whole, or not by the default protocol."""
+    result, words = suite.result, []
+    if result["task"] == "objects":
+        if result["protocol"] != "paper":
+            words.append(result["protocol"])
+        if suite.matching not in (None, "iou"):
+            words.append(suite.matching)
+        if result["probe"] != "linear":
+            words.append(result["probe"])
+        elif not _has_default_c(suite):
+            words.append(f"c{result['probe_c']:g}")
+    limited = [split for split in reduced_splits(suite) if result["limits"].get(split) is not None]
+    if limited or result["limits"].get(suite.name) is not None:
+        words.append("limited")
+    return words
+
+
+def _has_default_c(suite: ScoredSuite) -> bool:
+    c = suite.result["probe_c"]
+    full_size = built_in(PAIRS).splits["train"].size
+    return c == "auto" or all(
+        math.isclose(c, full_size / facts["pairs"], rel_tol=0.01)
+        for facts in suite.fitted_on.values()
+    )

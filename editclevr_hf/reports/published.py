@@ -13,10 +13,11 @@ COLUMNS = {
 
 
 def published(setting: str = "linear") -> dict[str, dict[tuple[str, str], float]]:
-    """By model, and by suite and metric. `setting` is "linear", "mlp" or "soft"."""
+    """Read the figures by model, suite and metric. `setting` is "linear", "mlp" or "soft"."""
     tables = tomllib.loads(Path(__file__).with_name("paper.toml").read_text("utf-8"))
     figures: dict[str, dict[tuple[str, str], float]] = {}
-    for name in ("linear", "localization", "discovery") if setting == "linear" else [setting]:
+    names = ["linear", "localization", "discovery"] if setting == "linear" else [setting]
+    for name in names:
         for model, values in tables[name].items():
             figures.setdefault(model, {}).update(zip(COLUMNS[name], values, strict=True))
     return figures

@@ -1,6 +1,5 @@
 """Chosen figures of many results, as one table for a paper."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean, stdev
@@ -9,23 +8,20 @@ from editclevr_hf.arguments import as_list
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath
 from editclevr_hf.progress import logger
+from editclevr_hf.reports.footnotes import comparability_footnotes, paper_footnote, setting_notes
+from editclevr_hf.reports.formats import FORMATS, Cell, Column, Row, Table
 from editclevr_hf.reports.published import published
-from editclevr_hf.reports.seeds import by_seed, data_of
-from editclevr_hf.reports.table_formats import FORMATS, Cell, Column, TableRow
-from editclevr_hf.results.printing import mask_warning
-from editclevr_hf.results.result import Result, as_result, headline_suites
+from editclevr_hf.results.leads import leaders
+from editclevr_hf.results.printing import mask_warning, trivial_figures_note
+from editclevr_hf.results.result import Result, headline_suites, load_current
+from editclevr_hf.results.seeds import SeedGroup, group_by_seed
 from editclevr_hf.results.text import printable
 from editclevr_hf.specs.tables import one_of
 
-_USUAL_METRICS = {
+_DEFAULT_METRICS = {
     "objects": ("sgia_all", "sgia", "delta_sgia"),
     "changes": ("change_exact", "false_alarm"),
     "answers": ("accuracy",),
-}
-_LOWER_IS_BETTER = {"position_error", "unparsed"}
-_NEVER_BEST = {
-    *("invariance", "uop", "nfp", "ned", "false_alarm"),  # a model that never sees a change wins
-    *("coverage", "match_bo", "low_confidence"),  # masks that fill the frame win
 }
 
 
@@ -37,9 +33,10 @@ def table(
     metrics: Sequence[str] | None = None,
     paper: bool = False,
 ) -> str:
-    """A table with a row for each model, and the best of each column in bold.
+    """Make a table with a row for each model, and each clear lead in bold.
 
     Results that differ only in their seed become one row, with their mean and standard deviation.
+    Figures that are not comparable with the others get a footnote.
 
     Args:
         results: Results, or their files.
@@ -52,86 +49,135 @@ def table(
         The table's text.
     """
     write = FORMATS[one_of("format", str(format).lower(), FORMATS)]
-    if not (loaded := [as_result(result) for result in as_list(results)]):
+    loaded = load_current(results)
+    if not loaded:
         raise InputError("a table needs at least one result")
-    columns, groups = _columns(loaded, suites, metrics), by_seed(loaded)
-    for task in {result.task for result in loaded}:
-        if len({_basis(members) for _, members in groups if members[0].task == task}) > 1:
-            logger.warning("The table sets results of different data or protocols side by side.")
-    for name, members in groups:
-        if warning := next(filter(None, map(mask_warning, members)), None):
-            logger.warning(f"{printable(name)}: {warning}")
-    rows = [
-        TableRow(name, len(members), {c: cell for c in columns if (cell := _cell(members, *c))})
-        for name, (_, members) in zip(_distinct_names(groups), groups, strict=True)
+    columns, models = _columns(loaded, suites, metrics), group_by_seed(loaded)
+    _make_names_distinct(models)
+    _warn_of_loose_masks(models)
+    paper_rows = _paper_rows(loaded, columns) if paper else []
+    rows = _rows(models, columns, beside_paper=bool(paper_rows))
+
+    notes = setting_notes(models)
+    if paper_rows:
+        notes.append(
+            "The paper's rows are of the authors' data, and use strict matching unless they say soft."
+        )
+    if trivial := _trivial_columns_note(loaded, columns):
+        notes.append(trivial)
+    return write(Table(columns, rows, paper_rows, notes))
+
+
+def _rows(models: Sequence[SeedGroup], columns: Sequence[Column], beside_paper: bool) -> list[Row]:
+    cells: dict[SeedGroup, dict[Column, Cell]] = {model: {} for model in models}
+    for suite, metric in columns:
+        scored = [model for model in models if model.means(suite, metric)]
+        leading = leaders(scored, suite, metric)
+        not_comparable = comparability_footnotes(scored, suite)
+        for model in scored:
+            means = model.means(suite, metric)
+            footnotes = [not_comparable.get(model)]
+            if beside_paper:
+                footnotes.append(paper_footnote(model, suite))
+            cells[model][suite, metric] = Cell(
+                mean=fmean(means),
+                spread=stdev(means) if len(means) > 1 else None,
+                leads=model in leading,
+                footnotes=[footnote for footnote in footnotes if footnote],
+            )
+    return [
+        Row(model.name, cells[model], model.results[0].get("matching", ""), len(model.results))
+        for model in models
     ]
-    for column in (column for column in columns if column[1] not in _NEVER_BEST):
-        cells = [row.cells[column] for row in rows if column in row.cells]
-        best = (min if column[1] in _LOWER_IS_BETTER else max)(round(x.mean, 3) for x in cells)
-        for cell in cells:
-            cell.best = len(cells) > 1 and round(cell.mean, 3) == best
-    return write(columns, rows, _papers_rows(loaded, columns) if paper else [])
-
-
-def _basis(members: Sequence[Result]) -> str:
-    """What a row was scored on, and how."""
-    digests = {json.dumps(one.scored_digests() or one["dataset_digest"]) for one in members}
-    return json.dumps([members[0].setting, data_of(members[0]), sorted(digests)])
 
 
 def _columns(
     results: Sequence[Result], suites: Sequence[str] | None, metrics: Sequence[str] | None
 ) -> list[Column]:
-    present = {
-        (s, m): None for one in results for s, figures in one.suites.items() for m in figures
-    }
-    known_suites, known_metrics = (dict.fromkeys(names) for names in zip(*present, strict=True))
+    present = [
+        (suite, metric)
+        for result in results
+        for suite, figures in result.suites.items()
+        for metric in figures
+    ]
+    known_suites = dict.fromkeys(suite for suite, _ in present)
+    known_metrics = dict.fromkeys(metric for _, metric in present)
     if suites is None:
-        usual = [s for one in results for s in headline_suites(one.suites) or one.suites]
-        suites = [*usual, *(suite for suite, metric in present if metric == "false_alarm")]
-        if metrics is not None:  # such as NED, which no headline suite has
-            lacking = [m for m in as_list(metrics) if not any((s, m) in present for s in suites)]
-            suites += [suite for suite, metric in present if metric in lacking]
+        suites = _default_suites(results, present, [] if metrics is None else as_list(metrics))
     if metrics is None:
-        metrics = [m for one in results for m in _USUAL_METRICS[one.task] if m in known_metrics]
+        defaults = [metric for result in results for metric in _DEFAULT_METRICS[result.task]]
+        metrics = [metric for metric in defaults if metric in known_metrics]
     suites = [one_of("suite", name, known_suites) for name in dict.fromkeys(as_list(suites))]
     metrics = [one_of("metric", name, known_metrics) for name in dict.fromkeys(as_list(metrics))]
-    if not (columns := [(s, m) for s in suites for m in metrics if (s, m) in present]):
+    columns = [
+        (suite, metric) for suite in suites for metric in metrics if (suite, metric) in present
+    ]
+    if not columns:
         raise InputError(f"no result has those metrics on {', '.join(suites)}; name others")
     return columns
 
 
-def _cell(members: Sequence[Result], suite: str, metric: str) -> Cell | None:
-    """Absent unless every seed has the figure: the mean of the lucky ones would flatter."""
-    figures = [one.suites.get(suite, {}).get(metric) for one in members]
-    means = [figure["mean"] for figure in figures if figure]
-    if len(means) < len(members):
-        return None
-    return Cell(fmean(means), stdev(means) if means[1:] else None)
+def _default_suites(
+    results: Sequence[Result], present: Sequence[Column], metrics: Sequence[str]
+) -> list[str]:
+    """List the headline suites, and those with a wanted metric that they lack, such as NED."""
+    suites = []
+    for result in results:
+        suites += headline_suites(result.suites) or list(result.suites)
+    suites += [suite for suite, metric in present if metric == "false_alarm"]
+    shown = {metric for suite, metric in present if suite in suites}
+    return suites + [suite for suite, metric in present if metric in set(metrics) - shown]
 
 
-def _distinct_names(groups: Sequence[tuple[str, list[Result]]]) -> list[str]:
-    names, seen = [], Counter[str]()
-    for name, members in groups:
-        if len({others[0].setting for other, others in groups if other == name}) > 1:
-            name = f"{name} ({members[0].setting})"
-        seen[name] += 1
-        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return names
+def _make_names_distinct(models: Sequence[SeedGroup]) -> None:
+    """Add its setting to a name that has several, and a number to one that still repeats."""
+    settings = {(model.name, model.results[0].setting) for model in models}
+    settings_by_name = Counter(name for name, _ in settings)
+    seen = Counter[str]()
+    for model in models:
+        if settings_by_name[model.name] > 1:
+            model.name += f" ({model.results[0].setting})"
+        seen[model.name] += 1
+        if seen[model.name] > 1:
+            model.name += f" ({seen[model.name]})"
 
 
-def _papers_rows(results: Sequence[Result], columns: Sequence[Column]) -> list[TableRow]:
-    settings = {
-        "mlp" if one["probe"] == "mlp" else "soft" if one["matching"] == "soft" else "linear"
-        for one in results
-        if one.task == "objects"
-    }
-    rows = [
-        TableRow(f"{model} (paper{'' if setting == 'linear' else f', {setting}'})", 1, cells)
-        for setting in sorted(settings)
-        for model, figures in published(setting).items()
-        if (cells := {column: Cell(figures[column]) for column in columns if column in figures})
+def _warn_of_loose_masks(models: Sequence[SeedGroup]) -> None:
+    for model in models:
+        for result in model.results:
+            if warning := mask_warning(result):
+                logger.warning(f"{printable(model.name)}: {warning}")
+                break
+
+
+def _trivial_columns_note(results: Sequence[Result], columns: Sequence[Column]) -> str | None:
+    suites = {suite for suite, _ in columns}
+    shown = [
+        result | {"suites": {name: row for name, row in result.suites.items() if name in suites}}
+        for result in results
     ]
+    return trivial_figures_note(shown, list(dict.fromkeys(metric for _, metric in columns)))
+
+
+def _paper_rows(results: Sequence[Result], columns: Sequence[Column]) -> list[Row]:
+    settings = {_paper_setting(result) for result in results if result.task == "objects"}
+    rows = []
+    for setting in sorted(settings):
+        source = "paper" if setting == "linear" else f"paper, {setting}"
+        matching = "soft" if setting == "soft" else "strict"
+        for model, figures in published(setting).items():
+            cells = {column: Cell(figures[column]) for column in columns if column in figures}
+            if cells:
+                rows.append(Row(f"{model} ({source})", cells, matching))
     if not rows:
         logger.warning("The paper reports none of these columns.")
     return rows
+
+
+def _paper_setting(result: Result) -> str:
+    """Name the paper's table that is nearest to how a result was scored."""
+    if result["probe"] == "mlp":
+        return "mlp"
+    if result["matching"] == "soft" and result["masks"] == "predicted":
+        return "soft"
+    return "linear"

@@ -24,13 +24,13 @@ _COLORS = _REFERENCES | {
 
 
 def accuracy(result: Result, suite: str) -> Any:
-    return result.suites.get(suite, {}).get("accuracy")
+    return result.estimate(suite, "accuracy")
 
 
 def correlation(results: Sequence[Result], suite: str) -> tuple[float, int] | None:
-    """Pearson's r over the learned representations, and their number, where there are three."""
+    """Return Pearson's r over the learned representations, and their number, where there are three."""
     learned = [result for result in results if _kind(result) not in _REFERENCES]
-    points = [[accuracy(one, s) for s in (suite, COOD_SUITE)] for one in learned]
+    points = [[accuracy(result, suite), accuracy(result, COOD_SUITE)] for result in learned]
     means = np.array([[x["mean"] for x in point] for point in points if all(point)])
     if len(means) < 3 or not np.ptp(means, axis=0).all():
         return None
@@ -57,7 +57,9 @@ def accuracy_against_compute(panels: Panels) -> Figure:
     figure, rows = _grid(2, panels)
     for role, row in zip(("id", "cood"), rows, strict=True):
         for axes, (suite, results) in zip(row, panels.items(), strict=True):
-            for result in (result for result in results if result["details"].get("curve")):
+            for result in results:
+                if not result["details"].get("curve"):
+                    continue
                 curve, style = result["details"]["curve"], _style(result, results)
                 scores = [point[f"{role}_accuracy"] for point in curve]
                 if _kind(result) in _REFERENCES:
@@ -81,12 +83,14 @@ def _steps(result: Result) -> int:
 
 
 def _style(result: Result, panel: Sequence[Result]) -> dict[str, Any]:
-    """A run is hollow where the panel holds a longer one of the same model."""
+    """Style a run. It is hollow where the panel holds a longer one of the same model."""
     depth = result["details"].get("depth")
     name = f"{_kind(result)}, {depth} layers" if _kind(result) else result["model"]
-    shorter = any(one["model"] == result["model"] and _steps(one) > _steps(result) for one in panel)
+    shorter = any(run["model"] == result["model"] and _steps(run) > _steps(result) for run in panel)
     # A dollar sign would start a formula, and a leading underscore would hide the entry.
-    label = " " + printable(name).replace("$", r"\$") + ", shorter run" * shorter
+    label = " " + printable(name).replace("$", r"\$")
+    if shorter:
+        label += ", shorter run"
     marker = {"marker": "o" if depth == 2 else "s", "fillstyle": "none" if shorter else "full"}
     return {"color": _COLORS.get(_kind(result), "#CC79A7"), "label": label, **marker}
 

@@ -4,49 +4,61 @@ import filecmp
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from editclevr_hf.files import replacing
 from editclevr_hf.progress import logger
-from editclevr_hf.results.result import Result, require_replaceable
 
+if TYPE_CHECKING:
+    from editclevr_hf.results.result import Result
+
+EARLIER_FOLDER = "earlier"
 _SUFFIXES = (".json", ".submission")
 
 
 def submission_beside(result: Path) -> Path:
-    """Only .json is a suffix here: `lr0.1` and `lr0.01` are two names."""
-    return result.with_name(f"{_split_name(result)[0]}.submission")
+    """Return the path of the submission that belongs to a result."""
+    stem, _ = _split_name(result)
+    return result.with_name(f"{stem}.submission")
 
 
 def keep_earlier(paths: Sequence[Path]) -> None:
-    """Rename those that exist, so that NAME.json and NAME.submission get the same free number."""
-    for number in itertools.count(1):
-        places = {path: _numbered(path, number) for path in paths}
-        twins = [_numbered(submission_beside(path), number) for path in paths]
-        twins += [twin.with_suffix(".json") for twin in twins]
-        if not any(path.exists() for path in (*places.values(), *twins)):
-            break
-    for path in (path for path in paths if path.exists()):
-        path.rename(places[path])
-        logger.info(f"The earlier {path.name} is kept as {places[path]}.")
+    """Move those of `paths` that exist into the folder `earlier` beside them.
+
+    There a pattern such as `runs/*.json` does not find them. They all get the same number, so that
+    `earlier/NAME-1.json` is the result of `earlier/NAME-1.submission`.
+    """
+    number = next(n for n in itertools.count(1) if all(_is_free(path, n) for path in paths))
+    for path in paths:
+        if path.exists():
+            place = _earlier_place(path, number)
+            place.parent.mkdir(exist_ok=True)
+            path.rename(place)
+            logger.info(f"The earlier {path.name} is kept as {place}.")
 
 
-def make_room(path: Path, draft: Path, companions: Sequence[Path] = ()) -> None:
-    """Keep `path`, and the files that go with it, unless `draft` is the same to the byte."""
+def make_room(path: Path, draft: Path, related: Sequence[Path] = ()) -> None:
+    """Keep `path` and its related files as earlier ones, unless `draft` is the same to the byte."""
     if path.exists() and not filecmp.cmp(path, draft, shallow=False):
-        keep_earlier([path, *companions])
+        keep_earlier([path, *related])
 
 
-def save_result(result: Result, path: Path) -> None:
-    require_replaceable(path)
-    with replacing(path) as draft:
-        draft.write_bytes(result.to_json().encode())
-        make_room(path, draft)
+def save_result(result: "Result", path: Path) -> None:
+    result.save(path)
 
 
 def _split_name(path: Path) -> tuple[str, str]:
-    return (path.stem, path.suffix) if path.suffix.lower() in _SUFFIXES else (path.name, "")
+    """Split off only our own suffixes, since `lr0.1` and `lr0.01` are two names."""
+    if path.suffix.lower() in _SUFFIXES:
+        return path.stem, path.suffix
+    return path.name, ""
 
 
-def _numbered(path: Path, number: int) -> Path:
+def _earlier_place(path: Path, number: int) -> Path:
     stem, suffix = _split_name(path)
-    return path.with_name(f"{stem}.earlier-{number}{suffix}")
+    return path.parent / EARLIER_FOLDER / f"{stem}-{number}{suffix}"
+
+
+def _is_free(path: Path, number: int) -> bool:
+    submission = _earlier_place(submission_beside(path), number)
+    places = _earlier_place(path, number), submission, submission.with_suffix(".json")
+    return not any(place.exists() for place in places)

@@ -1,26 +1,36 @@
 """The result file: figures, provenance and per-pair outcomes, as one JSON object."""
 
-import itertools
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NotRequired, Self, TypedDict, Unpack
 
 import pandas as pd
 
-from editclevr_hf.data.manifest import dataset_digest, origin_to_dict
+from editclevr_hf.arguments import as_list
+from editclevr_hf.data.manifest import origin_to_dict
 from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath, replacing, require_format
 from editclevr_hf.language.prompts import CHANGES
+from editclevr_hf.results.local_paths import public_name, store_folder, without_paths
+from editclevr_hf.results.outputs import make_room
 from editclevr_hf.results.printing import BLOCKS
 from editclevr_hf.results.text import for_terminal, printable
+from editclevr_hf.results.upgrade import (
+    FORMAT_VERSION,
+    upgraded,
+    with_split_digests,
+    without_superseded,
+)
 from editclevr_hf.specs.spec import PAIRS, QUESTIONS, built_in
 from editclevr_hf.stats.intervals import Estimate
 from editclevr_hf.version import __version__
 
-FORMAT_VERSION = 1
-_REQUIRED = ("benchmark", "model", "dataset_digest", "split_sizes", "suites", "columns")
+_REQUIRED = (
+    *("benchmark", "model", "details", "dataset", "dataset_digest", "engine", "split_sizes"),
+    *("suites", "columns"),
+)
 
 
 Estimates = dict[str, Estimate]  # by metric
@@ -74,14 +84,15 @@ class Content(Figures, ProbeFacts):
     gallery: NotRequired[list[dict[str, Any]]]
 
 
-def further_suites(suites: Iterable[str]) -> list[str]:
-    """Those that the EditCLEVR paper lacks."""
+def suites_beyond_paper(suites: Iterable[str]) -> list[str]:
+    """List those of `suites` that the EditCLEVR paper lacks."""
     return [suite for suite in suites if suite not in built_in(PAIRS).suites]
 
 
 def headline_suites(suites: Mapping[str, Estimates]) -> list[str]:
-    """The paper's two, and every further one."""
-    return [*(s for s in built_in(PAIRS).gaps[0] if s in suites), *further_suites(suites)]
+    """List the paper's ID and OOD-core suites, and then every suite that the paper lacks."""
+    in_paper = [suite for suite in built_in(PAIRS).gaps[0] if suite in suites]
+    return in_paper + suites_beyond_paper(suites)
 
 
 RANKED_BY = {"objects": "sgia_all", "changes": "change_exact", "answers": "accuracy"}
@@ -95,46 +106,38 @@ class Result(dict[str, Any]):
 
     @classmethod
     def stamped(cls, benchmark: str, source: Source, **content: Unpack[Content]) -> Self:
-        spec = None if source.in_memory else source.manifest.specs.get(benchmark)
-        return cls(
+        """Make a result of a task's content, with a record of the data that it was scored on."""
+        manifest = source.manifest
+        digests = manifest.digests(benchmark)
+        result = cls(
             format_version=FORMAT_VERSION,
             package_version=__version__,
             benchmark=benchmark,
-            dataset=source.name,
+            task=built_in(benchmark).task,
+            dataset=public_name(source.name, manifest.digest(benchmark)),
             dataset_revision=source.revision,
-            dataset_digest=source.manifest.digest(benchmark),
-            split_digests=source.manifest.digests(benchmark),
-            split_settings={
-                name: origin_to_dict(source.manifest.splits[name].settings)
-                for name in source.manifest.digests(benchmark)
-                if not source.in_memory
-            },
-            **({"spec": spec.to_dict()} if spec else {}),
-            **content,
+            dataset_digest=manifest.digest(benchmark),
+            split_digests=digests,
+            split_settings={},
+            suite_splits=_suite_splits(source, benchmark, content["suites"]),
+            noise="fresh",
+            seed=None,
+            fitted_on={},
         )
-
-    def scored_digests(self, later: Iterable[Mapping[str, str]] = ()) -> dict[str, str] | None:
-        """The digests of the splits that were scored, where they can be known.
-
-        The first release stored only the whole dataset's. It can be found again among the splits
-        of a `later` state of that dataset.
-        """
-        scored = {split for split, size in self["split_sizes"].items() if size}
-        for known in (self.get("split_digests", {}), *later):
-            optional = [
-                split for split in self["split_sizes"] if split in known and split not in scored
-            ]
-            subsets = (itertools.combinations(optional[:8], size) for size in range(9))
-            for splits in (known, *({*scored, *more} for more in itertools.chain(*subsets))):
-                digests = {split: known[split] for split in splits if split in known}
-                if dataset_digest(digests) == self["dataset_digest"]:
-                    return {split: digests[split] for split in sorted(scored) if split in digests}
-        return None
+        if not source.in_memory:
+            for split in digests:
+                result["split_settings"][split] = origin_to_dict(manifest.splits[split].settings)
+            if benchmark in manifest.specs:
+                result["spec"] = manifest.specs[benchmark].to_dict()
+        result.update(content)
+        result["model"] = without_paths(result["model"])
+        result["details"] = without_paths(result["details"])
+        return result
 
     @property
     def task(self) -> str:
         """What was scored: "objects" (an encoder's vectors), "changes" or VQA "answers"."""
-        return str(self.get("task") or built_in(self["benchmark"]).task)
+        return str(self["task"])
 
     @property
     def suites(self) -> dict[str, dict[str, Estimate]]:
@@ -144,8 +147,18 @@ class Result(dict[str, Any]):
     @property
     def rows(self) -> list[dict[str, Any]]:
         """Each test pair's scores, suites and `cause` of failure; in VQA, each image's tally."""
-        names, values = self["columns"].keys(), self["columns"].values()
-        return [dict(zip(names, row, strict=True)) for row in zip(*values, strict=True)]
+        columns = self["columns"]
+        count = max(map(len, columns.values()))
+        return [{name: values[row] for name, values in columns.items()} for row in range(count)]
+
+    @property
+    def used_splits(self) -> dict[str, int]:
+        """The number of rows that were taken, for each split that gave any."""
+        return {split: size for split, size in self["split_sizes"].items() if size}
+
+    def estimate(self, suite: str, metric: str) -> Estimate | None:
+        """Look up one figure, which the result may lack."""
+        return self.suites.get(suite, {}).get(metric)
 
     def flat(self) -> dict[str, float]:
         """The figures for a logger.
@@ -153,8 +166,11 @@ class Result(dict[str, Any]):
         Returns:
             Each mean, under the name `SUITE/METRIC`.
         """
-        suites = self.suites.items()
-        return {f"{s}/{m}": one["mean"] for s, metrics in suites for m, one in metrics.items()}
+        return {
+            f"{suite}/{metric}": estimate["mean"]
+            for suite, figures in self.suites.items()
+            for metric, estimate in figures.items()
+        }
 
     def to_pandas(self) -> pd.DataFrame:
         """The figures as a pandas frame.
@@ -162,14 +178,12 @@ class Result(dict[str, Any]):
         Returns:
             A row for each `suite` and `metric`, with its `mean`, `ci_low`, `ci_high` and `n`.
         """
-        suites = self.suites.items()
-        return pd.DataFrame(
-            [
-                {"suite": s, "metric": m, **one}
-                for s, metrics in suites
-                for m, one in metrics.items()
-            ]
-        )
+        rows = [
+            {"suite": suite, "metric": metric, **estimate}
+            for suite, figures in self.suites.items()
+            for metric, estimate in figures.items()
+        ]
+        return pd.DataFrame(rows)
 
     def rows_to_pandas(self) -> pd.DataFrame:
         """`rows` as a pandas frame.
@@ -195,11 +209,14 @@ class Result(dict[str, Any]):
         """Write the result as JSON.
 
         Args:
-            path: The file. One that is there is replaced only if it is a result too.
+            path: The file. A different result that is there moves into the folder `earlier`
+                beside it. Any other file is left alone.
         """
         require_replaceable(path)
         with replacing(Path(path)) as draft:
             draft.write_bytes(self.to_json().encode())
+            make_room(Path(path), draft)
+        store_folder(self["dataset_digest"])
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
@@ -219,7 +236,7 @@ class Result(dict[str, Any]):
         require_format(version, FORMAT_VERSION, str(path))
         if missing := [key for key in _REQUIRED if key not in stored]:
             raise InputError(f"{path} is not a result file: it lacks {', '.join(missing)}")
-        return cls(stored)
+        return cls(upgraded(stored))
 
     @property
     def setting(self) -> str:
@@ -228,7 +245,7 @@ class Result(dict[str, Any]):
             return "CLEVRTex compositional VQA"
         if self.task == CHANGES:
             version = self["details"].get("prompt_version")
-            return "changes in words" + (f", prompt {version}" if version else "")
+            return f"changes in words, prompt {version}" if version else "changes in words"
         probe = f"{self['probe']} probes"
         if self["probe"] == "linear":
             probe += f" (C = {self['probe_c_used']:g})" if self["probe_c_used"] else ", not fitted"
@@ -238,9 +255,16 @@ class Result(dict[str, Any]):
     def data(self) -> str:
         """The dataset and the part of it that was used, in words."""
         sizes = ", ".join(f"{split} {size:,}" for split, size in self["split_sizes"].items())
-        noise = "" if self.get("noise", "fresh") == "fresh" else f", {self['noise']} noise"
-        custom = "custom spec, " if "spec" in self else ""
-        return f"dataset {self['dataset_digest']} ({custom}engine {self['engine']}{noise}): {sizes}"
+        facts = ["custom spec"] if "spec" in self else []
+        facts.append(f"engine {self['engine']}")
+        if self["noise"] != "fresh":
+            facts.append(f"{self['noise']} noise")
+        if self["tied_by"] != "digest":
+            facts.append(f"checked by {self['tied_by']} alone")
+        digests = self["split_digests"]
+        if any(fit["digest"] != digests.get(split) for split, fit in self["fitted_on"].items()):
+            facts.append("probes of another dataset")
+        return f"dataset {self['dataset_digest']} ({', '.join(facts)}): {sizes}"
 
     def __str__(self) -> str:
         heading = printable(f"{self['model']}: {self.setting}") + "\n" + printable(self.data)
@@ -250,8 +274,34 @@ class Result(dict[str, Any]):
     __repr__ = __str__
 
 
-def as_result(result: Result | StrPath) -> Result:
-    return Result(result) if isinstance(result, dict) else Result.load(result)
+def _suite_splits(source: Source, benchmark: str, suites: Iterable[str]) -> dict[str, Any]:
+    """Name each suite's test splits, and the training split whose probes are meant for it."""
+    splits: dict[str, Any] = {}
+    for spec in source.manifest.scored_with(benchmark):
+        for suite in suites:
+            tests = [
+                split
+                for split in spec.test_splits
+                if split in source.manifest.splits
+                and suite in (spec.suite_of(split), spec.cores.get(split))
+            ]
+            if tests:
+                splits[suite] = {"test": tests, "train": spec.train_split or "train"}
+    return splits
+
+
+def load_together(results: Sequence[Result | StrPath]) -> list[Result]:
+    """Load results, or their files, that are to be set against each other."""
+    loaded = [
+        upgraded(result) if isinstance(result, dict) else Result.load(result) for result in results
+    ]
+    datasets = [result.get("split_digests", {}) for result in loaded]
+    return [Result(with_split_digests(result, datasets)) for result in loaded]
+
+
+def load_current(results: Sequence[Result | StrPath] | Result | StrPath) -> list[Result]:
+    """Load the results for a table or a report, but for files that others among them supersede."""
+    return load_together(without_superseded(as_list(results)))
 
 
 def require_replaceable(path: StrPath) -> None:

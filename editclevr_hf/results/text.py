@@ -8,31 +8,6 @@ from typing import Any
 Rows = Sequence[Sequence[str]]
 
 ABSENT = "–"
-TITLES = {
-    "sgia": "SGIA",
-    "delta_sgia": "ΔSGIA",
-    "sgia_all": "SGIA (all)",
-    "delta_sgia_all": "ΔSGIA (all)",
-    "coverage": "coverage",
-    "scene_graph_exact": "exact",
-    "fg_ari": "FG-ARI",
-    "match_bo": "MatchBO",
-    "match_iou": "MatchIoU",
-    "low_confidence": "LowConf",
-    "mbo": "mBO",
-    "miou": "mIoU",
-    "invariance": "invariance",
-    "position_error": "position error",
-    "relation_accuracy": "flipped relations",
-    "accuracy": "accuracy",
-    "change_exact": "exact change",
-    "change_detected": "detected",
-    "change_object": "right object",
-    "change_factor": "right attribute",
-    "change_value": "right value",
-    "false_alarm": "false alarm",
-    "unparsed": "unparsed",
-} | {name: name.upper() for name in ("tfa", "nfp", "uop", "eoa", "cls", "ned")}
 
 
 def mean_of(estimate: Mapping[str, Any] | None, sign: str = "") -> str:
@@ -51,7 +26,7 @@ def printable(text: str) -> str:
 
 
 def for_terminal(text: str) -> str:
-    """Text that standard output can encode, which on Windows may lack Greek."""
+    """Respell what standard output cannot encode. On Windows it may lack Greek."""
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     for sign, spelled in (("Δ", "delta-"), (ABSENT, "-")):
         if not sign.encode(encoding, "ignore"):
@@ -61,7 +36,7 @@ def for_terminal(text: str) -> str:
 
 def plain_table(rows: Rows) -> str:
     cells = [[for_terminal(printable(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    widths = [max(len(row[column]) for row in cells) for column in range(len(cells[0]))]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
@@ -71,6 +46,6 @@ def markdown_text(text: str) -> str:
 
 
 def markdown_table(rows: Rows) -> str:
-    """The first row is the header. The first column holds names, and is escaped."""
+    """Lay out rows, of which the first is the header. Only the first column is escaped."""
     lines = [f"| {' | '.join([markdown_text(row[0]), *row[1:]])} |" for row in rows]
     return "\n".join([lines[0], "|---|" + "--:|" * (len(rows[0]) - 1), *lines[1:]])

@@ -4,20 +4,16 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
+from statistics import variance
 from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
-from editclevr_hf.stats.metric_names import OF_ANY_PAIR, OF_REPLIES, SEMANTIC
+from editclevr_hf.stats.catalog import METRICS
 
 RESAMPLES = 10_000
-PROPORTIONS = {
-    *(*SEMANTIC, *OF_ANY_PAIR, "coverage", "delta_sgia_all", "eoa"),
-    *("relation_accuracy", "accuracy", *OF_REPLIES),
-}
-# Every other metric lies in 0..1.
-_RANGES = {"ned": (0.0, 2.0), "fg_ari": (-0.5, 1.0), "position_error": (0.0, 10.0)}
 _DRAWS_PER_STEP = 2**17  # fits the processor's cache
 _Z = 1.959963984540054
 
@@ -38,7 +34,7 @@ def table_of(rows: Sequence[Mapping[str, float]], metrics: Sequence[str]) -> Tab
 
 
 def resampled_means(sums: Table, counts: Table, seed: int = 0) -> Table:
-    """[RESAMPLES, metrics] ratios of totals. A row may stand for several observations."""
+    """Return [RESAMPLES, metrics] ratios of totals. A row may stand for several observations."""
     rows, rng = len(sums), np.random.default_rng(seed)
     both, step = np.hstack([sums, counts]), max(1, _DRAWS_PER_STEP // rows)
     totals = []
@@ -70,17 +66,17 @@ class Resampled:
     def is_degenerate(self) -> bool:
         """Whether resampling shows no uncertainty although there is some."""
         agree = np.nanmax(self.draws) - np.nanmin(self.draws) < 1e-12
-        return self.rows == 1 or (self.metric in PROPORTIONS and bool(agree))
+        return self.rows == 1 or (METRICS[self.metric].proportion and bool(agree))
 
     def estimate(self) -> Estimate:
         if not self.is_degenerate:
             return _estimate(self.mean, *_percentiles(self.draws), self.count)
-        if self.metric in PROPORTIONS:
+        if METRICS[self.metric].proportion:
             return _estimate(self.mean, *wilson(self.mean, self.rows), self.count)
-        return _estimate(self.mean, *_range(self.metric), self.count)
+        return _estimate(self.mean, *METRICS[self.metric].bounds, self.count)
 
     def gap_to(self, second: "Resampled") -> Estimate:
-        """The second mean less this one, for independent rows. `n` counts both."""
+        """Estimate the second mean less this one, for independent rows. `n` counts both."""
         gap, count = second.mean - self.mean, self.count + second.count
         if not (self.is_degenerate or second.is_degenerate):
             return _estimate(gap, *_percentiles(second.draws - self.draws), count)
@@ -90,18 +86,34 @@ class Resampled:
         return _estimate(gap, gap - below, gap + above, count)
 
     def estimate_difference(self) -> Estimate:
-        """For rows that are differences between two models on the same pairs."""
+        """Estimate the mean of rows that are differences between two models on the same pairs."""
         if not self.is_degenerate:
             return self.estimate()
-        low, high = _range(self.metric)
+        least, greatest = METRICS[self.metric].bounds
+        widest = greatest - least
         # As many pairs as Wilson's interval allows might have gone wholly the other way.
-        unseen = wilson(0, self.rows)[1] if self.metric in PROPORTIONS else 1
-        ends = (self.mean + unseen * (end - self.mean) for end in (low - high, high - low))
-        return _estimate(self.mean, next(ends), next(ends), self.count)
+        unseen = wilson(0, self.rows)[1] if METRICS[self.metric].proportion else 1
+        low = self.mean + unseen * (-widest - self.mean)
+        high = self.mean + unseen * (widest - self.mean)
+        return _estimate(self.mean, low, high, self.count)
 
 
-def _range(metric: str) -> tuple[float, float]:
-    return _RANGES.get(metric, (0.0, 1.0))
+def with_seed_spread(difference: Estimate, *sides: Sequence[float]) -> Estimate:
+    """Widen the interval of a difference by Welch's interval for the spread between seeds.
+
+    Each of `sides` has one model's mean for each of its seeds. A single seed shows no spread.
+    """
+    seeded = [means for means in sides if len(means) > 1]
+    variances = np.array([variance(means) / len(means) for means in seeded])
+    if not variances.any():
+        return difference
+    freedoms = np.array([len(means) - 1 for means in seeded])
+    freedom = variances.sum() ** 2 / (variances**2 / freedoms).sum()
+    margin = stdtrit(freedom, 0.975) * math.sqrt(variances.sum())
+    mean = difference["mean"]
+    low = mean - math.hypot(mean - difference["ci_low"], margin)
+    high = mean + math.hypot(difference["ci_high"] - mean, margin)
+    return _estimate(mean, low, high, difference["n"])
 
 
 def _percentiles(draws: Table) -> tuple[float, float]:
@@ -114,13 +126,13 @@ def _estimate(mean: float, low: float, high: float, count: int) -> Estimate:
 
 
 def resample(table: Table, metrics: Sequence[str], seed: int = 0) -> dict[str, Resampled]:
-    """A metric with no rows is left out."""
+    """Resample each metric's mean. A metric with no rows is left out."""
     present = ~np.isnan(table)
     if not present.any():
         return {}
     used = present.any(axis=0)
     table, present, metrics = table[:, used], present[:, used], list(compress(metrics, used))
-    draws = resampled_means(np.nan_to_num(table), present * 1.0, seed)
+    draws = resampled_means(np.nan_to_num(table), present.astype(float), seed)
     return {
         metric: Resampled(metric, table[rows, i].mean(), draws[:, i], rows.sum(), rows.sum())
         for i, (metric, rows) in enumerate(zip(metrics, present.T, strict=True))
@@ -128,13 +140,13 @@ def resample(table: Table, metrics: Sequence[str], seed: int = 0) -> dict[str, R
 
 
 def ratio_of_totals(metric: str, sums: NDArray[Any], counts: NDArray[Any]) -> Resampled:
-    """For rows that each hold several observations, as an image does its questions."""
+    """Resample rows that each hold several observations, as an image does its questions."""
     draws = resampled_means(sums[:, None] * 1.0, counts[:, None] * 1.0)[:, 0]
     return Resampled(metric, sums.sum() / counts.sum(), draws, len(sums), counts.sum())
 
 
 def estimate_means(table: Table, metrics: Sequence[str]) -> dict[str, Estimate]:
-    return {metric: one.estimate() for metric, one in resample(table, metrics).items()}
+    return {metric: mean.estimate() for metric, mean in resample(table, metrics).items()}
 
 
 def estimate_gaps(first: Table, second: Table, metrics: Sequence[str]) -> dict[str, Estimate]:
@@ -143,5 +155,5 @@ def estimate_gaps(first: Table, second: Table, metrics: Sequence[str]) -> dict[s
 
 
 def interval_entries(name: str, estimate: Estimate) -> dict[str, float]:
-    """As an evaluate module reports it."""
+    """Name the ends of an interval as an evaluate module reports them."""
     return {f"{name}_ci_low": estimate["ci_low"], f"{name}_ci_high": estimate["ci_high"]}

@@ -1,0 +1,53 @@
+"""Decide whether a model really leads, for bold type, stars and rankings."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from editclevr_hf.results.comparability import why_seeds_not_comparable
+from editclevr_hf.results.compare import paired_differences
+from editclevr_hf.results.scored_suite import ScoredSuite
+from editclevr_hf.results.seeds import SeedGroup
+from editclevr_hf.stats.catalog import METRICS
+from editclevr_hf.stats.intervals import Estimate
+
+# With fewer pairs or images, a percentile bootstrap's intervals are too narrow.
+LEAST_ROWS = 30
+
+
+def leaders(models: Sequence[SeedGroup], suite: str, metric: str) -> list[SeedGroup]:
+    """Return the models that have a comparable rival, and a clear lead over each such rival."""
+    scored = [model for model in models if model.means(suite, metric)]
+    sign = -1 if METRICS[metric].better == "lower" else 1
+    # Rounded as in a table, where a bold figure must not look like a tie.
+    merit = {model: sign * round(fmean(model.means(suite, metric)), 3) for model in scored}
+
+    def beats(model: SeedGroup, rival: SeedGroup) -> bool:
+        ours, theirs = model.suites[suite], rival.suites[suite]
+        if not all(seed.ranks(metric) for seed in (*ours, *theirs)):
+            return False
+        lead = paired_differences(theirs, ours, [metric]).get(metric)
+        return lead is not None and sign * lead["mean"] > 0 and is_clear(lead, ours, theirs)
+
+    found = []
+    for model in scored:
+        rivals = [
+            rival
+            for rival in sorted(scored, key=merit.__getitem__, reverse=True)
+            if rival is not model
+            and not why_seeds_not_comparable(model.suites[suite], rival.suites[suite])
+        ]
+        is_ahead = bool(rivals) and merit[model] > merit[rivals[0]]
+        if is_ahead and all(beats(model, rival) for rival in rivals):
+            found.append(model)
+    return found
+
+
+def is_clear(
+    difference: Estimate, firsts: Sequence[ScoredSuite], seconds: Sequence[ScoredSuite]
+) -> bool:
+    """Say whether a paired interval excludes zero, and rests on enough rows to be trusted."""
+    ours = {row for seed in firsts for row in seed.ids}
+    theirs = {row for seed in seconds for row in seed.ids}
+    # `n` is the smaller where a metric skips pairs, and the larger where it counts questions.
+    rows = min(difference["n"], len(ours & theirs))
+    return rows >= LEAST_ROWS and (difference["ci_low"] > 0 or difference["ci_high"] < 0)

@@ -1,0 +1,90 @@
+"""One suite of one result: its rows, and the data and probes behind them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from editclevr_hf.stats.catalog import METRICS
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredSuite:
+    result: Mapping[str, Any]
+    name: str
+
+    @property
+    def figures(self) -> Mapping[str, Any]:
+        return dict(self.result["suites"][self.name])
+
+    @property
+    def is_of_images(self) -> bool:
+        """Whether a row is an image with its questions, and not a pair."""
+        return bool(self.result["task"] == "answers")
+
+    @cached_property
+    def _places(self) -> list[int]:
+        columns = self.result["columns"]
+        if self.is_of_images:
+            return [place for place, suite in enumerate(columns["suite"]) if suite == self.name]
+        return [place for place, suites in enumerate(columns["suites"]) if self.name in suites]
+
+    def column(self, name: str) -> list[Any]:
+        """Return a value for each row, which is None where the column does not apply."""
+        values = self.result["columns"].get(name)
+        return [values[place] if values else None for place in self._places]
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return self.column("image_id" if self.is_of_images else "pair_id")
+
+    @cached_property
+    def rows(self) -> list[dict[str, Any]]:
+        columns = self.result["columns"].items()
+        return [{name: values[place] for name, values in columns} for place in self._places]
+
+    def ranks(self, metric: str) -> bool:
+        """Say whether the metric tells better models from worse ones on this suite."""
+        return METRICS[metric].ranks_on(self.rows)
+
+    @property
+    def test_splits(self) -> list[str]:
+        return list(self.result["suite_splits"][self.name]["test"])
+
+    @property
+    def fitted_on(self) -> dict[str, Any]:
+        """The part of the result's `fitted_on` that is about the probes that read this suite."""
+        if "sgia_all" not in self.figures:  # no probes read it
+            return {}
+        fitted_on = self.result["fitted_on"]
+        train = self.result["suite_splits"][self.name]["train"]
+        return {train: fitted_on[train]} if train in fitted_on else dict(fitted_on)
+
+    @property
+    def has_foreign_probes(self) -> bool:
+        """Whether the probes were fitted on another dataset than the scored one."""
+        digests = self.result["split_digests"]
+        return any(facts["digest"] != digests.get(split) for split, facts in self.fitted_on.items())
+
+    @property
+    def probe_cs(self) -> list[float]:
+        """The C that was used for each of `fitted_on`, if the probes have one."""
+        by_split = self.result.get("further_probes", {})
+        used = [by_split.get(split, self.result)["probe_c_used"] for split in self.fitted_on]
+        return [c for c in used if c is not None]
+
+    @property
+    def matching(self) -> str | None:
+        """The matching, where it matters. With the true masks, all give the same figures."""
+        return self.result["matching"] if self.result.get("masks") == "predicted" else None
+
+    @property
+    def data_seeds(self) -> dict[str, int]:
+        """The seed that built each of the suite's splits, where one is recorded."""
+        seeds = {}
+        for split in (*self.test_splits, *self.fitted_on):
+            settings = self.result["split_settings"].get(split, {})
+            # In the authors' release, that field holds a hash.
+            if "seed" in settings and settings["engine"] != "authors":
+                seeds[split] = settings["seed"]
+        return seeds
