@@ -62,6 +62,9 @@ def paper_footnote(model: SeedGroup, suite: str) -> str | None:
     for seed in model.suites[suite]:
         if reason := why_not_the_benchmark(seed):
             return f"Not the benchmark, and not comparable with the paper: {reason}."
-    if reduced_splits(model.suites[suite][0]):
-        return "Fitted or scored on fewer pairs than the paper's rows."
-    return None
+    first, differences = model.suites[suite][0], []
+    if first.matching == "iou":
+        differences.append("iou matching")
+    if reduced_splits(first):
+        differences.append("fewer pairs")
+    return f"Unlike the paper's rows, it uses {' and '.join(differences)}." if differences else None

@@ -61,7 +61,7 @@ def table(
     notes = setting_notes(models)
     if paper_rows:
         notes.append(
-            "The paper's rows are of the authors' data, and use strict matching unless they say soft."
+            "The paper's rows are of its own data, with strict matching unless they say soft."
         )
     if trivial := _trivial_columns_note(loaded, columns):
         notes.append(trivial)

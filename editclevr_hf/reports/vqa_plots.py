@@ -28,7 +28,7 @@ def accuracy(result: Result, suite: str) -> Any:
 
 
 def correlation(results: Sequence[Result], suite: str) -> tuple[float, int] | None:
-    """Return Pearson's r over the learned representations, and their number, where there are three."""
+    """Return Pearson's r over the learned representations, and their number, if it is over two."""
     learned = [result for result in results if _kind(result) not in _REFERENCES]
     points = [[accuracy(result, suite), accuracy(result, COOD_SUITE)] for result in learned]
     means = np.array([[x["mean"] for x in point] for point in points if all(point)])

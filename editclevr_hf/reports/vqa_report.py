@@ -62,7 +62,8 @@ def _introduction(results: Sequence[Result]) -> Iterator[str]:
     )
     unchecked = [result["model"] for result in results if result["tied_by"] != "digest"]
     if unchecked:
-        yield f"Checked against the data by question ids alone: {markdown_text(', '.join(unchecked))}."
+        names = markdown_text(", ".join(unchecked))
+        yield f"Checked against the data by question ids alone: {names}."
 
 
 def _table(title: str, results: Sequence[Result], id_suite: str | None) -> Iterator[str]:

@@ -81,7 +81,7 @@ def _recorded_seeds(result: Result) -> dict[str, Any]:
 
 
 def _seeds_within(details: Mapping[str, Any], place: str) -> dict[str, Any]:
-    seeds = {}
+    seeds: dict[str, Any] = {}
     for key, value in details.items():
         if isinstance(value, Mapping):
             seeds |= _seeds_within(value, f"{place}.{key}")

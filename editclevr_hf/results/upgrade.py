@@ -31,7 +31,7 @@ def upgraded(stored: Stored) -> Stored:
     """Return a result in the current format. Its figures stay as they are."""
     if stored["format_version"] == FORMAT_VERSION:
         return stored
-    defaults = {
+    defaults: Stored = {
         "task": "answers" if stored["benchmark"] == "clevrtex" else "objects",
         "noise": "fresh",
         "seed": None,

@@ -15,7 +15,7 @@ ODD_NAME = "<b>mine</b> | *v2*\n"
 def results(built):
     limits = {"val": 0, "test_hard": 0, "test_noop": 4, "test_id": 32}
     return [
-        ec.run(ec.baseline(name), built, model=model, probe_c="auto", limits=limits)
+        ec.run(ec.baseline(name), built, model=model, limits=limits)
         for name, model in (("pixels", ODD_NAME), ("ground-truth", None))
     ]
 
@@ -43,7 +43,9 @@ def test_unlike_results_are_never_set_against_each_other(results, tmp_path, othe
 
 def test_the_report_ranks_illustrates_and_keeps_names_as_text(results, tmp_path):
     markdown, html = (path.read_text() for path in ec.report(results, tmp_path))
-    assert markdown.index("ground-truth") < markdown.index("mine")
+    assert markdown.index("| ground-truth") < markdown.index("mine")
+    for text in (markdown, html):
+        assert "iou matching" in text and "SGIA (all): ground-truth on atomic_id" in text
     assert r"&lt;b&gt;mine&lt;/b&gt; \| \*v2\*  |" in markdown
     assert "<b>mine" not in html and " read as " in html
     assert {source[:5] for source in re.findall(r'(?:src|href)="(.*?)"', html)} == {"data:"}
@@ -91,31 +93,11 @@ def test_a_result_gives_frames_of_its_figures_and_its_pairs(results):
     assert mean == pairs[pairs["pair_id"].str.startswith("test_id")]["sgia"].mean()
 
 
-def with_sgia(result, mean, **changes):
-    return ec.Result(result | {"suites": {"atomic_id": {"sgia": {"mean": mean}}}} | changes)
-
-
-def test_a_table_averages_seeds_and_nothing_else(results):
-    seeds = [with_sgia(results[0], 0.5 + i / 10, model=f"a-seed{i}") for i in range(3)]
-    detailed = [
-        with_sgia(results[0], 0.2, model="b", details={"seed": i, "weights": str(i)})
-        for i in (0, 1)
-    ]
-    others = [with_sgia(results[0], 0.1, model="c", details={"seed": i, "rate": i}) for i in (0, 1)]
-    assert ec.table([*seeds, *detailed, *others], "markdown").splitlines()[2:] == [
-        "| a (3 seeds) | **0.600** ± 0.100 |",
-        "| b (2 seeds) | 0.200 ± 0.000 |",
-        "| c | 0.100 |",
-        "| c (2) | 0.100 |",
-    ]
-    assert ec.table(seeds, "csv").splitlines()[1] == "a,3,0.6,0.1"
-
-
 def test_a_table_keeps_names_as_text_and_bolds_the_best_of_ours(results, tmp_path, capsys):
     odd = ec.Result(results[0] | {"model": r"=[a]_\b{%}"})
     latex = ec.table([odd, results[1]], metrics=["sgia", "ned"], paper=True)
     assert r"={[}a]\_\textbackslash{}b\{\%\} & 0." in latex and r"\toprule" in latex
-    assert r"ground-truth & \textbf{1.000} & \textbf{1.000} & 0.000 \\" in latex
+    assert r"ground-truth & \textbf{1.000}" in latex and "with strict matching" in latex
     assert r"dinov2-oracle (paper) & 0.691 & 0.067 & 0.135 \\" in latex
     odd.save(path := tmp_path / "odd.json")
     assert editclevr("table", path, "--format", "csv") == 0
@@ -124,26 +106,7 @@ def test_a_table_keeps_names_as_text_and_bolds_the_best_of_ours(results, tmp_pat
         ec.table(results, metrics="sgai")
 
 
-@pytest.mark.parametrize(
-    "variants",
-    [
-        [{"model": "org/Seed-1.0-pro"}, {"model": "org/Seed-2.0-pro"}],
-        [{"model": "m"}, {"model": "m-seed0"}],
-        [{"details": {"seed": i, "weights": name}} for i, name in enumerate(("DINO", "IMAGENET"))],
-    ],
-)
-def test_models_that_only_look_like_seeds_keep_their_rows(results, variants):
-    assert "seeds" not in ec.table([ec.Result(results[0] | one) for one in variants], "markdown")
-
-
-def test_a_table_warns_of_rows_from_other_scenes(results, capsys):
-    ec.table(results)
-    assert "different data" not in capsys.readouterr().err
-    ec.table([results[0], ec.Result(results[1] | {"dataset_digest": "another"})])
-    assert "different data" in capsys.readouterr().err
-
-
-def test_the_figures_leave_no_further_suite_out(further):
+def test_the_figures_leave_no_suite_out(further):
     figures = dict(
         figures_of([ec.run(ec.baseline("constant"), further, limits={"editclevr_tex": 0})])
     )

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support import editclevr, start_editclevr
@@ -30,17 +31,27 @@ def test_a_second_run_keeps_the_first_ones_files(tiny_original, tmp_path, capsys
     line = "--data", tiny_original, "-o", "mine.json"
     for model in ("pixels", "constant", "constant"):
         assert editclevr("run", model, *line) == 0
-    assert "earlier mine.json is kept as mine.earlier-1.json" in capsys.readouterr().err
-    assert models_in(tmp_path, tiny_original) == {"mine": "constant", "mine.earlier-1": "pixels"}
+    assert f"mine.json is kept as {Path('earlier/mine-1.json')}" in capsys.readouterr().err
+    assert models_in(tmp_path, tiny_original) == {"mine": "constant"}
+    assert models_in(tmp_path / "earlier", tiny_original) == {"mine-1": "pixels"}
     assert editclevr("score", "mine.submission", *line, "--probe-c", 5) == 0
-    assert ec.Result.load("mine.earlier-2.json")["probe_c_used"] == 1
+    assert ec.Result.load("earlier/mine-2.json")["probe_c"] == "auto"
+
+
+def test_saving_over_another_result_keeps_it(tiny_original, tmp_path):
+    first, second = (ec.run(ec.baseline(name), tiny_original) for name in ("random", "constant"))
+    for result in (first, second, second):
+        result.save("mine.json")
+    assert ec.Result.load("mine.json") == second
+    assert [ec.Result.load(path) for path in tmp_path.glob("earlier/*")] == [first]
 
 
 def test_two_runs_at_once_both_keep_their_own(tiny_original, tmp_path):
     line = "--data", tiny_original, "-o", "mine.json"
     runs = [start_editclevr("run", model, *line) for model in ("pixels", "ground-truth")]
     assert [run.wait() for run in runs] == [0, 0]
-    assert sorted(models_in(tmp_path, tiny_original).values()) == ["ground-truth", "pixels"]
+    found = models_in(tmp_path, tiny_original) | models_in(tmp_path / "earlier", tiny_original)
+    assert sorted(found.values()) == ["ground-truth", "pixels"]
 
 
 def test_names_with_dots_and_colons_get_their_own_submissions(tiny_original, tmp_path):
