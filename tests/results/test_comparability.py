@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 
 import datasets
 import pytest
@@ -156,12 +157,13 @@ def test_a_superseded_file_beside_its_successor_is_left_out(truth, tmp_path):
     assert markdown([tmp_path / "mine.earlier-1.json"]) == markdown([truth])
 
 
-def test_only_the_benchmark_stands_beside_the_paper_or_on_a_leaderboard(built, tmp_path):
+def test_only_the_benchmark_stands_beside_the_paper_or_on_a_leaderboard(tiny_original, tmp_path):
     spec = tmp_path / "easy.toml"
-    spec.write_text(ec.Spec.load("editclevr").to_toml().replace("[3, 6]", "[3, 4]"))
+    text = ec.Spec.load("editclevr").to_toml()
+    spec.write_text(re.sub(r"objects = \[.*?\]", "objects = [3, 4]", text, flags=re.DOTALL))
     splits = ["train", "test_id"]
     ec.build(tmp_path / "easy", spec=spec, engine="fast", scale=0.001, splits=splits, workers=1)
-    in_memory = dict(datasets.load_dataset(str(built), ID))
+    in_memory = dict(datasets.load_dataset(str(tiny_original), ID))
     for data, cause in [(tmp_path / "easy", "a changed spec"), (in_memory, "a Dataset in memory")]:
         result = ec.run(ec.baseline("ground-truth"), data)
         for kind in ("latex", "markdown", "csv"):
