@@ -18,20 +18,20 @@ class GroundTruth:
 
     name = "ground-truth"
 
-    def __call__(self, case: LabeledPair, width: int = 0) -> dict[str, Any]:
-        row: dict[str, Any] = {"pair_id": case.pair_id}
-        for frame in case.frames:
+    def __call__(self, pair: LabeledPair, width: int = 0) -> dict[str, Any]:
+        row: dict[str, Any] = {"pair_id": pair.pair_id}
+        for frame in pair.frames:
             columns = zip(
-                case.vocabulary.factors.values(), getattr(case.truth, frame).T, strict=True
+                pair.vocabulary.factors.values(), getattr(pair.truth, frame).T, strict=True
             )
             codes = np.hstack([np.eye(len(names))[ids] for names, ids in columns])
             row[f"vectors_{frame}"] = np.pad(codes, [(0, 0), (0, max(0, width - codes.shape[1]))])
         return row
 
-    def rows(self, cases: Iterable[LabeledPair], specs: Sequence[Spec]) -> Iterator[dict[str, Any]]:
-        """A submission has one width, even where its pairs are of two worlds."""
+    def rows(self, pairs: Iterable[LabeledPair], specs: Sequence[Spec]) -> Iterator[dict[str, Any]]:
+        """Return a row for each pair, all of one width even if the pairs are of two worlds."""
         width = max(sum(map(len, spec.factors.values())) for spec in specs)
-        return (self(case, width) for case in cases)
+        return (self(pair, width) for pair in pairs)
 
 
 def constant(images: Sequence[Image], masks: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
@@ -39,7 +39,7 @@ def constant(images: Sequence[Image], masks: Sequence[NDArray[Any]]) -> list[NDA
 
 
 def random(images: Sequence[Image], masks: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
-    """Seeded by the pixels, so that neither batching nor resuming changes the result."""
+    """Return noise that is seeded by the pixels, so that any change gives unrelated vectors."""
     return [
         np.random.default_rng(xxhash.xxh3_64_intdigest(image.tobytes())).normal(
             size=(len(planes), 64)
@@ -49,7 +49,7 @@ def random(images: Sequence[Image], masks: Sequence[NDArray[Any]]) -> list[NDArr
 
 
 def pixels(images: Sequence[Image], masks: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
-    """Colour and outline statistics under the true masks: what no learning at all can read."""
+    """Return colour and outline statistics under the true masks, which take no learning."""
     return [
         np.array([_statistics(np.asarray(image), mask) for mask in planes])
         for image, planes in zip(images, masks, strict=True)

@@ -3,14 +3,9 @@
 import copy
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
-from PIL.Image import Image
 
 from editclevr_hf.arguments import whole_number
 from editclevr_hf.data.inputs import as_array
@@ -24,22 +19,16 @@ from editclevr_hf.results.outputs import make_room
 from editclevr_hf.specs.spec import PAIRS
 from editclevr_hf.tasks.headers import Header, require_replaceable
 from editclevr_hf.tasks.limits import Limits
+from editclevr_hf.tasks.objects.alignment import MisalignedMasksError, aligned
 from editclevr_hf.tasks.objects.compacting import compacted
 from editclevr_hf.tasks.objects.controls import GroundTruth
-from editclevr_hf.tasks.objects.encoders import (
-    Encoder,
-    Oracle,
-    details_of,
-    encode_images,
-    name_of,
-)
-from editclevr_hf.tasks.objects.predictions import Prediction, require_upright
+from editclevr_hf.tasks.objects.encoders import Encoder, Oracle, details_of, name_of
+from editclevr_hf.tasks.objects.predictions import Objects, Prediction, require_upright
 from editclevr_hf.tasks.objects.regions import LabelMaps, masks_of
 from editclevr_hf.tasks.objects.resuming import Parts
+from editclevr_hf.tasks.objects.seeding import Frame, SeededEncoder
 from editclevr_hf.tasks.objects.submissions import checked, write_predictions
 from editclevr_hf.tasks.pairs.selection import LabeledPair, Selection
-
-_Frame = tuple[LabeledPair, str, Image]
 
 
 def encode(
@@ -64,7 +53,7 @@ def encode(
         path: Where the submission goes. Calls that share it take turns.
         model: The name in results; by default the encoder's.
         limits: The number of pairs to take, by split, suite or benchmark.
-        batch_size: Frames in each call of the encoder.
+        batch_size: Frames in each call of the encoder. One that draws random numbers gets one.
         seed: Decides the random numbers that the encoder draws. Both frames of a pair get the same.
         revision: A branch, tag or commit of a Hub dataset.
 
@@ -83,38 +72,44 @@ def write_encoded(
     model: str | None,
     limits: Limits | None,
     batch_size: int,
-    companions: Sequence[Path] = (),
+    results: Sequence[Path] = (),
     *,
     seed: int,
 ) -> None:
-    """`companions` belong to the submission that is at `path` now, and are kept with it."""
+    """Write a submission. One that is at `path` is set aside, together with its `results`."""
     require_replaceable(path)
     batch_size = whole_number("batch_size", batch_size, 1)
     seed = whole_number("seed", seed)
     selection = Selection(source, limits)
-    digests, cases = source.manifest.digests(PAIRS), selection.chosen
+    digests, pairs = source.manifest.digests(PAIRS), selection.chosen
     header = Header(model or name_of(encoder), digests, selection.limits, details_of(encoder), seed)
 
     def encode_again(ids: Sequence[str]) -> list[Prediction]:
-        chosen = {name: selection.known[name] for name in ids}
+        chosen = {pair_id: selection.known[pair_id] for pair_id in ids}
         found = checked(encode_cases(encoder, source, chosen, batch_size, seed=seed, quiet=True))
         by_id = {prediction.pair_id: copy.deepcopy(prediction) for prediction in found}
-        return [by_id[name] for name in ids]
+        return [by_id[pair_id] for pair_id in ids]
 
     with exclusive(path):
         parts = Parts(path, header)
         parts.require_same_encoder(encode_again, batch_size)
         done = parts.done
-        left = {pair_id: case for pair_id, case in cases.items() if pair_id not in done}
+        left = {pair_id: pair for pair_id, pair in pairs.items() if pair_id not in done}
         if done:
             logger.info(
-                f"Resuming: {len(cases) - len(left)} of {len(cases)} pairs are in {parts.folder}."
+                f"Resuming: {len(pairs) - len(left)} of {len(pairs)} pairs are in {parts.folder}."
             )
-        found = checked(encode_cases(encoder, source, left, batch_size, seed=seed))
-        parts.extend(compacted(one, selection.known.get) for one in found)
+        rows = encode_cases(encoder, source, left, batch_size, seed=seed)
+        predictions = aligned(checked(rows), pairs.get)
+        try:
+            parts.extend(compacted(prediction, selection.known.get) for prediction in predictions)
+        except MisalignedMasksError:
+            if not done:  # these few rows would only stand in the way of the mended encoder
+                parts.remove()
+            raise
         # Among the parts, so that a kill leaves no draft for good.
-        whole = write_predictions(parts.folder / "whole", header, checked(parts.rows(set(cases))))
-        make_room(path, whole, companions)
+        whole = write_predictions(parts.folder / "whole", header, checked(parts.rows(set(pairs))))
+        make_room(path, whole, results)
         whole.replace(path)
         parts.remove()
 
@@ -122,52 +117,57 @@ def write_encoded(
 def encode_cases(
     encoder: Encoder | Oracle,
     source: Source,
-    cases: Mapping[str, LabeledPair],
+    pairs: Mapping[str, LabeledPair],
     batch_size: int,
     *,
     seed: int,
     quiet: bool = False,
 ) -> Iterator[dict[str, Any]]:
-    """Rows as `write_submission` takes them."""
+    """Encode the frames of `pairs`, and yield rows as `write_submission` takes them."""
     if isinstance(encoder, GroundTruth):
-        yield from encoder.rows(cases.values(), source.manifest.scored_with(PAIRS))
+        yield from encoder.rows(pairs.values(), source.manifest.scored_with(PAIRS))
         return
-    frames, row = _frames(source, cases), dict[str, Any]()
-    total = sum(len(case.frames) for case in cases.values())
+    seeded = SeededEncoder(encoder, seed)
+    total = sum(len(pair.frames) for pair in pairs.values())
     label_maps = LabelMaps(math.inf if quiet else total)  # a quiet call repeats a few frames
+    row: dict[str, Any] = {}
     with progress_bar("Encoding", total, "frames", shown=not quiet) as bar:
-        for batch in prefetched(iter(lambda: list(itertools.islice(frames, batch_size)), [])):
-            images = [image for _, _, image in batch]
-            found = encode_images(encoder, images, partial(_true_masks, batch))
+        for batch in prefetched(_batches(_frames(source, pairs), batch_size)):
+            found = seeded(batch)
             bar.update(len(batch))
-            for (case, frame, image), objects in zip(batch, found, strict=True):
-                with error_context(f"pair {case.pair_id}"):
-                    with error_context(f"masks_{frame}"):
-                        masks = masks_of(objects, image.size, label_maps)
-                    require_upright(getattr(masks, "shape", ()), image.size[::-1], frame)
-                row |= {f"vectors_{frame}": objects.vectors, f"masks_{frame}": masks}
-                if frame == case.frames[-1]:
-                    yield {"pair_id": case.pair_id, **row}
+            for frame, objects in zip(batch, found, strict=True):
+                columns = _columns(frame, objects, label_maps)
+                if frame.name == frame.pair.frames[-1]:
+                    yield {"pair_id": frame.pair.pair_id, **row, **columns}
                     row = {}
                 else:  # the encoder may write its next batch into the same memory
-                    row = {k: v if v is None else as_array(v).copy() for k, v in row.items()}
+                    row = {name: as_array(value).copy() for name, value in columns.items()}
 
 
-def _frames(source: Source, cases: Mapping[str, LabeledPair]) -> Iterator[_Frame]:
-    for split, group in itertools.groupby(cases.values(), key=lambda case: case.split):
-        wanted = {case.pair_id: case for case in group}
+def _columns(frame: Frame, objects: Objects, label_maps: LabelMaps) -> dict[str, Any]:
+    """Return one frame's part of a row."""
+    columns = {f"vectors_{frame.name}": objects.vectors}
+    with error_context(f"pair {frame.pair.pair_id}"):
+        with error_context(f"masks_{frame.name}"):
+            masks = masks_of(objects, frame.image.size, label_maps)
+        if masks is not None:
+            require_upright(masks.shape, (frame.image.height, frame.image.width), frame.name)
+            columns[f"masks_{frame.name}"] = masks
+    return columns
+
+
+def _batches(frames: Iterator[Frame], size: int) -> Iterator[list[Frame]]:
+    while batch := list(itertools.islice(frames, size)):
+        yield batch
+
+
+def _frames(source: Source, pairs: Mapping[str, LabeledPair]) -> Iterator[Frame]:
+    for split, group in itertools.groupby(pairs.values(), key=lambda pair: pair.split):
+        wanted = {pair.pair_id: pair for pair in group}
         names = next(iter(wanted.values())).frames
-        for row in source.rows_with_ids(split, wanted, ["pair_id", *(f"image_{n}" for n in names)]):
+        columns = ["pair_id", *(f"image_{name}" for name in names)]
+        for row in source.rows_with_ids(split, wanted, columns):
             for name in names:
-                yield (
-                    wanted[row["pair_id"]],
-                    name,
-                    decode_image(row[f"image_{name}"]["bytes"]).copy(),
-                )
-
-
-def _true_masks(batch: Iterable[_Frame]) -> list[NDArray[np.bool_]]:
-    return [
-        case.labels(frame) == np.arange(1, case.count(frame) + 1, dtype=np.uint8)[:, None, None]
-        for case, frame, _ in batch
-    ]
+                image = decode_image(row[f"image_{name}"]["bytes"])
+                image.load()
+                yield Frame(wanted[row["pair_id"]], name, image)

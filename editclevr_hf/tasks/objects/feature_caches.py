@@ -36,7 +36,7 @@ def convert_features(
     Args:
         caches: Their files MODEL_SPLIT.npz, one for each split.
         path: Where the submission goes.
-        data: A dataset to tie it to.
+        data: The dataset that they are of. The submission is then refused for any other.
         model: The name in results.
         allow_pickle: Whether to open ragged caches, which are pickled and so can run code.
 

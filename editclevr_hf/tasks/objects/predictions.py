@@ -1,5 +1,6 @@
 """What a model says about one frame, and the checks on it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -16,18 +17,20 @@ MAX_MASKS = 1024  # SAM 2 proposes a few dozen on these scenes
 MAX_MASK_SIDE = 1024
 MAX_WIDTH = 65_536
 _MAX_ASPECT = 16  # that of the widest frame
+_MIN_GRID_SIDE = 3  # of flat masks: [K, 4] are boxes
 _ROUNDING = 1e-3  # softmax in half precision overshoots 1 by about this much
 
 
 @dataclass(frozen=True)
 class Objects:
-    """What an encoder finds in one image; or, with a further first axis, in a batch.
+    """What an encoder finds in one image; or, with one more axis in front, in a batch.
 
     Only an oracle gives vectors alone, one for each true object, in order.
 
     Args:
         vectors: [K, D].
-        masks: [K, h, w] over the whole frame, boolean or in 0..1.
+        masks: [K, h, w] over the whole frame, boolean or in 0..1. Also [K, 1, h, w], [K, h, w, 1],
+            or [K, h * w] for a square grid of patches.
         label_map: In place of masks: integers [h, w], with 0 for none and i + 1 for vector i.
         boxes: In place of masks: [K, 4] as left, top, right and bottom, in the frame's pixels or
             as fractions of its size.
@@ -53,6 +56,7 @@ def require_limits(count: int, height: int, width: int) -> None:
 
 
 def read_prediction(row: Mapping[str, Any]) -> Prediction:
+    """Check a row as `write_submission` takes it, and put its arrays into their standard form."""
     if not isinstance(row, Mapping) or not isinstance(row.get("pair_id"), str):
         raise InputError(f"each row must be a dict with a string pair_id, not {row!r:.80}")
     frames = {}
@@ -73,7 +77,8 @@ def _read_objects(vectors: Any, masks: Any, frame: str) -> Objects:
             vectors = np.zeros((0, 0), np.float32)
         else:
             with np.errstate(over="ignore"):
-                require_finite(vectors := as_vectors(vectors).astype(np.float32))
+                vectors = as_vectors(vectors).astype(np.float32)
+            require_finite(vectors)
             if vectors.shape[1] > MAX_WIDTH:
                 raise InputError(f"they are {vectors.shape[1]} wide; the limit is {MAX_WIDTH}")
     with error_context(f"masks_{frame}"):
@@ -86,6 +91,7 @@ def _read_masks(value: Any, count: int) -> Masks:
     masks = as_numbers(value)
     if masks.ndim and not len(masks) and not count:
         return np.zeros((0, 1, 1), bool)
+    masks = _as_planes(masks, count)
     if masks.ndim != 3 or 0 in masks.shape[1:]:
         raise InputError(f"expected [K, h, w], not shape {masks.shape}")
     if len(masks) != count:
@@ -98,7 +104,8 @@ def _read_masks(value: Any, count: int) -> Masks:
         return masks
     low, high, total = np.inf, -np.inf, np.zeros(masks.shape[1:], np.float32)
     for part in in_parts(masks):
-        require_finite(wide := part.astype(np.float32))
+        wide = part.astype(np.float32)
+        require_finite(wide)
         low, high = min(low, wide.min()), max(high, wide.max())
         total += wide.sum(axis=0)
     if low < -_ROUNDING or high > 1 + _ROUNDING:
@@ -112,13 +119,28 @@ def _read_masks(value: Any, count: int) -> Masks:
     return masks if masks.dtype == np.float16 else masks.astype(np.float32, copy=False)
 
 
+def _as_planes(masks: NDArray[Any], count: int) -> NDArray[Any]:
+    """Drop a channel axis of length 1, or fold a flat list of patches into its square grid."""
+    if masks.ndim == 4 and masks.shape[1] == 1:
+        return masks[:, 0]
+    if masks.ndim == 4 and masks.shape[3] == 1:
+        return masks[..., 0]
+    if masks.ndim == 2 and len(masks) == count:
+        side = math.isqrt(masks.shape[1])
+        if side < _MIN_GRID_SIDE or side**2 != masks.shape[1]:
+            raise InputError(
+                f"shape {masks.shape} looks like a list of patches, but of no square grid; drop "
+                "any class token, and fold it into the rows and columns of the image, [K, h, w]"
+            )
+        return masks.reshape(count, side, side)
+    return masks
+
+
 def _require_image_layout(masks: NDArray[Any]) -> None:
-    """Any array of three axes can be stretched over a frame, and would give some score."""
+    """Refuse axes that are not rows and columns: stretched, they would still give some score."""
     count, height, width = masks.shape
-    if (
-        max(height, width) > _MAX_ASPECT * min(height, width)
-        or min(height, width) == 1 < _MAX_ASPECT <= height * width
-    ):
+    short, long = sorted((height, width))
+    if long > _MAX_ASPECT * short or (short == 1 and long >= _MAX_ASPECT):
         raise InputError(
             f"shape {masks.shape} looks like a list of patches or pixels; "
             "fold it into the rows and columns of the image, [K, h, w]"
@@ -132,6 +154,9 @@ def _require_image_layout(masks: NDArray[Any]) -> None:
 
 
 def require_upright(masks: tuple[int, ...], image: tuple[int, ...], frame: str) -> None:
-    """From the shapes [K, h, w] of a frame's masks, and [H, W] of its image."""
-    if len(masks) == 3 and masks[1] != masks[2] > 3 and masks[1] * image[0] == masks[2] * image[1]:
+    """Refuse masks [K, h, w] that have the proportions of the image [H, W] on its side."""
+    if len(masks) != 3:
+        return
+    _, height, width = masks
+    if height != width and width > 3 and height * image[0] == width * image[1]:
         raise InputError(f"masks_{frame}: shape {masks} looks transposed; expected [K, h, w]")

@@ -12,14 +12,15 @@ import numpy as np
 
 from editclevr_hf.errors import InputError
 from editclevr_hf.progress import logger
-from editclevr_hf.results.outputs import keep_earlier
 from editclevr_hf.tasks.headers import Header, read_header
 from editclevr_hf.tasks.objects.masks import CompactMasks, stretch
 from editclevr_hf.tasks.objects.predictions import Prediction, read_prediction
 from editclevr_hf.tasks.objects.submissions import read_submission, write_predictions
 
 SECONDS_PER_PART = 30
-_ROUNDING, _COMPACT = 1e-4, 0.02
+# How far a pair's outputs may differ from the stored ones, as a share of their norm.
+_ROUNDING = 1e-4
+_COMPACT = 0.02
 # What half precision does to a batch of another size. Allowed where the weights' hash agrees.
 _HALF_PRECISION = 0.05
 
@@ -27,7 +28,7 @@ EncodeAgain = Callable[[Sequence[str]], list[Prediction]]
 
 
 class Parts:
-    """The caller holds the submission's lock."""
+    """The files in `PATH.parts`. The caller holds the submission's lock."""
 
     def __init__(self, submission: Path, header: Header) -> None:
         self.folder, self._header = submission.with_name(f"{submission.name}.parts"), header
@@ -42,6 +43,8 @@ class Parts:
                 continue
             if not _same_origin(stored, header):
                 raise self._foreign("model or dataset")
+            if stored.seed not in (None, header.seed):
+                raise self._foreign(f"seed, {stored.seed}")
 
     @property
     def done(self) -> set[str]:
@@ -55,35 +58,35 @@ class Parts:
         if not self._ids:
             return
         stored = map(read_prediction, self.rows(self.done))
-        batch = list(itertools.islice(stored, batch_size))
-        telling = (p for p in itertools.chain(batch, stored) if len(p.frames["before"].vectors))
-        pair = next(telling, batch[0])
-        hashed = any(key.endswith("weights") for key in self._header.details)
-        again = encode([pair.pair_id])[0]
-        if _agree(pair, again, _HALF_PRECISION if hashed else _ROUNDING):
+        first_batch = list(itertools.islice(stored, batch_size))
+        with_objects = (
+            prediction
+            for prediction in itertools.chain(first_batch, stored)
+            if len(prediction.frames["before"].vectors)
+        )
+        pair = next(with_objects, first_batch[0])
+        same_weights = any(key.endswith("weights") for key in self._header.details)
+        if _agree(pair, encode([pair.pair_id])[0], _HALF_PRECISION if same_weights else _ROUNDING):
             return
-        if _agree(again, encode([pair.pair_id])[0], _ROUNDING):
+        if pair in first_batch:
             # Rounding may depend on the batch, so the first one is put together as it was.
-            repeated = encode([one.pair_id for one in batch])
-            if pair not in batch or not _agree(pair, repeated[batch.index(pair)], _ROUNDING):
-                raise self._foreign(f"model: pair {pair.pair_id} now gives other vectors or masks")
-        elif not hashed:
-            logger.warning(
-                "The encoder's output is random, so nothing shows that the unfinished work is its "
-                "own. Starting again; a torch module passed as it is can resume."
-            )
-            keep_earlier([self.folder])
-            self._ids = {}
+            repeated = encode([prediction.pair_id for prediction in first_batch])
+            if _agree(pair, repeated[first_batch.index(pair)], _ROUNDING):
+                return
+        raise self._foreign(f"model: pair {pair.pair_id} now gives other vectors or masks")
 
     def extend(self, predictions: Iterator[Prediction]) -> None:
+        """Store the predictions, in a new part every `SECONDS_PER_PART`."""
         for first in predictions:
-            names = (self.folder / f"part-{number:06}.parquet" for number in itertools.count())
-            path, ids = next(name for name in names if name not in self._ids), list[str]()
+            paths = (self.folder / f"part-{number:06}.parquet" for number in itertools.count())
+            path = next(path for path in paths if path not in self._ids)
+            ids: list[str] = []
             write_predictions(path, self._header, _for_a_while(first, predictions, ids))
             self._ids[path] = ids
 
     def remove(self) -> None:
-        shutil.rmtree(self.folder)
+        if self.folder.exists():
+            shutil.rmtree(self.folder)
 
     def _foreign(self, what: str) -> InputError:
         return InputError(
@@ -93,18 +96,19 @@ class Parts:
 
 
 def _same_origin(stored: Header, header: Header) -> bool:
-    """Parts of an earlier release lack a backbone's hash, and are judged by their vectors."""
+    """Compare model and data. Parts without a backbone's hash are judged by their vectors."""
     details = {
         key: value
         for key, value in header.details.items()
         if key in stored.details or not key.startswith(("backbone", "side"))
     }
-    return stored == replace(header, limits=stored.limits, details=details)
+    return stored == replace(header, limits=stored.limits, details=details, seed=stored.seed)
 
 
 def _for_a_while(
     first: Prediction, rest: Iterator[Prediction], ids: list[str]
 ) -> Iterator[Prediction]:
+    """Yield predictions until the part's time is up, and add their ids to `ids`."""
     deadline = time.monotonic() + SECONDS_PER_PART
     for prediction in itertools.chain([first], rest):
         ids.append(prediction.pair_id)

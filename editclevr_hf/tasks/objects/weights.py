@@ -9,7 +9,7 @@ from editclevr_hf.data.inputs import as_array
 
 
 def hash_weights(tensors: Iterable[Any]) -> str:
-    """A hash of a state dict's values. Entries that are no tensors count by their text."""
+    """Hash a state dict's values. Entries that are no tensors count by their text."""
     hasher = xxhash.xxh3_64()
     for tensor in tensors:
         plain = hasattr(tensor, "detach") and not tensor.is_quantized

@@ -49,7 +49,7 @@ def test_functions_and_modules_need_no_wrapper(tiny, tmp_path, batch_size):
 
 def test_encoding_skips_idle_frames_and_resumes(tiny, tmp_path, monkeypatch):
     monkeypatch.setattr(resuming, "SECONDS_PER_PART", 0)
-    seen, fails_at = [], 16
+    seen, fails_at = [], 32
 
     def flaky(images):
         if len(seen) == fails_at:
@@ -63,12 +63,13 @@ def test_encoding_skips_idle_frames_and_resumes(tiny, tmp_path, monkeypatch):
         ec.encode(halves, tiny, tmp_path / "mine")
     fails_at = None
     resumed = vectors_in(ec.encode(flaky, tiny, tmp_path / "mine"))
-    assert len(seen) == 22 + 2 * 18 + 1  # one stored frame is encoded again, as a check
+    # Each call encodes its first batch twice, and one stored frame is encoded again as a check.
+    assert len(seen) == 22 + 2 * 18 + 2 * 16 + 2
     assert not (tmp_path / "mine.parts").exists()
     assert np.array_equal(resumed, vectors_in(ec.encode(halves, tiny, tmp_path / "whole")))
 
 
-def interrupt(encoder, data, path, calls=2):
+def interrupt(encoder, data, path, calls=3):
     """Leave unfinished work at `path`, and return the function that left it."""
 
     def wrapper(images):
@@ -78,7 +79,7 @@ def interrupt(encoder, data, path, calls=2):
     left = [None] * calls
     with pytest.raises(IndexError):
         ec.encode(wrapper, data, path, batch_size=4)
-    left += [None] * 100
+    left += [None] * 1000
     return wrapper
 
 
@@ -100,16 +101,19 @@ def test_a_function_whose_weights_changed_cannot_resume(tiny, tmp_path, monkeypa
     assert not (tmp_path / "mine").exists() and any((tmp_path / "mine.parts").iterdir())
 
 
-def test_a_random_encoder_starts_again_and_its_parts_are_kept(tiny, tmp_path, monkeypatch, capsys):
+def test_a_random_function_resumes_with_its_seed_only(tiny, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(resuming, "SECONDS_PER_PART", 0)
-    rng, offset = np.random.default_rng(0), 0
+    rng = np.random.default_rng(0)
 
     def noisy(images):
-        return [(offset + rng.random((2, 3)), HALVES) for _ in images]
+        return [(rng.random((2, 3)), HALVES) for _ in images]
 
-    encoder, offset = interrupt(noisy, tiny, tmp_path / "mine"), 10
-    assert vectors_in(ec.encode(encoder, tiny, tmp_path / "mine")).min() >= 10
-    assert "Starting again" in capsys.readouterr().err and list(tmp_path.glob("*.earlier-1"))
+    encoder = interrupt(noisy, tiny, tmp_path / "mine", calls=20)
+    with pytest.raises(ec.InputError, match="unfinished work of another seed, 0"):
+        ec.encode(encoder, tiny, tmp_path / "mine", seed=1)
+    resumed = vectors_in(ec.encode(encoder, tiny, tmp_path / "mine"))
+    assert "Resuming: 12 of 40" in capsys.readouterr().err
+    assert np.array_equal(resumed, vectors_in(ec.encode(encoder, tiny, tmp_path / "whole")))
 
 
 def test_a_damaged_part_is_encoded_again(tiny, tmp_path, monkeypatch):

@@ -1,7 +1,5 @@
 """Label maps and boxes in place of masks, and the figures that expose loose masks."""
 
-import itertools
-
 import numpy as np
 import pytest
 from support import FRAMES, one_hot, stored_rows
@@ -32,7 +30,7 @@ def run(tiny_original):
 
 
 def boxes_of(objects):
-    return np.array([one["bbox"] for one in objects])
+    return np.array([thing["bbox"] for thing in objects])
 
 
 def test_a_label_map_scores_as_its_masks_do(run):
@@ -43,8 +41,7 @@ def test_a_label_map_scores_as_its_masks_do(run):
 
 
 def test_a_last_vector_may_lack_pixels_in_some_frames(run):
-    spare = itertools.cycle([1, 0])
-    result = run(lambda v, _, mask: (np.vstack([v, v[: next(spare)]]), mask))
+    result = run(lambda v, _, mask: (np.vstack([v, v[: len(v) % 2]]), mask))
     assert result.flat()["atomic_id/miou"] == 1
 
 
