@@ -22,12 +22,16 @@ from editclevr_hf.tasks.objects.predictions import Objects
 
 
 def pixel_tokens(images: Sequence[Image.Image], side: int) -> Tensor:
+    """Resize images to a square, and list their pixels as [B, side * side, 3]."""
     resized = [image.resize((side, side), Image.Resampling.BILINEAR) for image in images]
     return torch.from_numpy(np.stack([np.asarray(image) for image in resized])).flatten(1, 2)
 
 
 class SlotEncoder:
-    """Slots and decoder masks. With `pooled`, the backbone's tokens under those masks instead."""
+    """Gives slots and decoder masks. With `pooled`, the backbone's tokens under those masks.
+
+    In eval mode the slots start from one stored draw, so the seed of a run changes nothing.
+    """
 
     name: str
     details: dict[str, Any]
@@ -49,7 +53,8 @@ class SlotEncoder:
             assert isinstance(self.model, SlotAutoencoder)
             inputs = self._hardware.move(pixel_tokens(images, self.model.side))
         else:
-            inputs = (grids := self.backbone(images)).flatten(1, 2)
+            grids = self.backbone(images)
+            inputs = grids.flatten(1, 2)
         with self._hardware.autocast():
             found = self.model(inputs)
         slots, masks = found["slots"], found["masks"]
@@ -61,6 +66,7 @@ class SlotEncoder:
 def load_encoder(
     name: str, checkpoint: StrPath, precision: str | None, device: str | None, compile: bool
 ) -> SlotEncoder:
+    """Load a trained slot model, under a name that shows how it departs from the paper's."""
     hardware, record = Hardware.best(precision, device), training_record(checkpoint)
     if name == "slot-attention":
         autoencoder = SlotAutoencoder.from_pretrained(checkpoint)

@@ -7,6 +7,7 @@ each of the usual ways, and refused if another way fits far better than stretchi
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,15 @@ from editclevr_hf.tasks.objects.predictions import Prediction
 from editclevr_hf.tasks.pairs.selection import LabeledPair
 
 _CHECKPOINTS = (8, 16, 32, 64)  # the numbers of frames after which the evidence is weighed
-_SAMPLES_PER_SIDE = 96
+_SAMPLES_PER_SIDE = 64
 _MAX_MASK_SIDE = 128
-# The weight of the floor in an IoU. Without it, masks that swallow the floor can be told too.
+# A fit is the mean of two IoUs, with and without the floor's pixels. The first tells tight masks
+# apart, and the second masks that swallow the floor.
 _FLOOR_WEIGHTS = np.array([1.0, 0.0])
-# What "far better" means, for the gain in the objects' mean IoU: its size, and its size in
-# standard errors. The latter lets few rows decide only a plain case.
-_MIN_GAIN, _MIN_STANDARD_ERRORS = 0.08, 5.0
+# What "far better" means for the gain in the objects' mean fit. The standard errors let a few rows
+# decide only a plain case. Bad models' gains reach about 5 of them by chance.
+_MIN_GAIN = 0.05
+_MIN_STANDARD_ERRORS = 6.5
 _MIN_SPREAD = 0.12  # of the gain between objects, which a few of them may understate by chance
 
 
@@ -43,17 +46,22 @@ class _Geometry:
     square: bool = True  # otherwise, the input has the shape of the masks
     transposed: bool = False
     flipped_axes: tuple[int, ...] = ()
+    refolded: bool = False  # flat masks, folded into a square though their grid was not one
 
-    def lay_over(self, segments: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
-        """Return the segment at each sampled point of a frame, and 0 outside a crop."""
-        segments = np.flip(segments.T if self.transposed else segments, self.flipped_axes)
-        start, extent = self._window(np.array(shape), np.array(segments.shape))
-        cells = []
+    def cells(self, grid: tuple[int, ...], frame: tuple[int, ...]) -> NDArray[Any]:
+        """Return the flat index of the masks' cell at each sampled pixel, and -1 outside a crop."""
+        indices = np.arange(grid[0] * grid[1]).reshape(grid)
+        rows = max(1, round((indices.size * frame[0] / frame[1]) ** 0.5))
+        if self.refolded and grid[0] == grid[1] and indices.size % rows == 0:
+            indices = indices.reshape(rows, -1)
+        indices = np.flip(indices.T if self.transposed else indices, self.flipped_axes)
+        start, extent = self._window(np.array(frame), np.array(indices.shape))
+        lines = []
         for axis in (0, 1):
-            share = (_sampled(shape[axis]) + 0.5 - start[axis]) / extent[axis]
+            share = (_sampled(frame[axis]) + 0.5 - start[axis]) / extent[axis]
             inside = (share >= 0) & (share < 1)
-            cells.append(np.where(inside, share * segments.shape[axis], -1).astype(int))
-        return np.asarray(np.pad(segments, (0, 1))[cells[0]][:, cells[1]])
+            lines.append(np.where(inside, share * indices.shape[axis], -1).astype(int))
+        return np.asarray(np.pad(indices, (0, 1), constant_values=-1)[lines[0]][:, lines[1]])
 
     def _window(self, frame: NDArray[Any], grid: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         """Return the corner and the size, in the frame's pixels, of what the masks cover."""
@@ -82,6 +90,8 @@ def _geometries() -> list[_Geometry]:
     ]
     for axes, how in (((0,), "upside down"), ((1,), "left to right"), ((0, 1), "both ways")):
         geometries.append(_Geometry(f"a frame flipped {how}", "Flip them back", flipped_axes=axes))
+    fold = "Fold the list of patches into its own rows and columns, [K, h, w]"
+    geometries.append(_Geometry("a grid of patches that is not square", fold, refolded=True))
     for cause, fix, fit, zoom in fits:
         geometries += [
             _Geometry(cause, fix, fit, zoom),
@@ -92,6 +102,11 @@ def _geometries() -> list[_Geometry]:
 
 
 _GEOMETRIES = _geometries()
+
+
+@lru_cache(maxsize=8)
+def _cells(grid: tuple[int, ...], frame: tuple[int, ...]) -> NDArray[Any]:
+    return np.stack([geometry.cells(grid, frame).ravel() for geometry in _GEOMETRIES])
 
 
 def aligned(
@@ -130,9 +145,9 @@ class AlignmentCheck:
 
     def add(self, masks: Masks, labels: NDArray[Any]) -> None:
         """Take one frame's masks and its true label map, and raise once the evidence suffices."""
-        truth = labels[_sampled(labels.shape[0])][:, _sampled(labels.shape[1])]
+        truth = labels[_sampled(labels.shape[0])][:, _sampled(labels.shape[1])].ravel()
         segments = _segments(masks)
-        laid = [geometry.lay_over(segments, labels.shape) for geometry in _GEOMETRIES]
+        laid = np.append(segments, 0)[_cells(segments.shape, labels.shape)]
         self._ious.append(_best_ious(laid, truth))
         if self._last_truth is not None:
             self._chance_ious.append(_best_ious(laid, self._last_truth))
@@ -148,25 +163,25 @@ class AlignmentCheck:
         chance = np.concatenate(self._chance_ious, axis=2)
         if not ious.size or not chance.size:
             return
-        gains = ious - ious[0]
+        fits = ious.mean(axis=(1, 2))
+        best = fits.argmax()
+        gains = ious[best] - ious[0]
         # A geometry may suit any scene better, as when it moves a fixed grid to where objects
         # usually stand. Only what it gains beyond that is evidence.
-        unearned = (chance - chance[0]).mean(axis=2).clip(min=0)
-        gain = gains.mean(axis=2) - unearned
-        error = gains.std(axis=2).clip(min=_MIN_SPREAD) / np.sqrt(gains.shape[2])
-        far_better = (gain >= np.maximum(_MIN_GAIN, _MIN_STANDARD_ERRORS * error)).any(axis=1)
-        if not far_better.any():
+        unearned = (chance[best] - chance[0]).mean(axis=1).clip(min=0)
+        with_floor, without_floor = gains.mean(axis=1) - unearned
+        error = max(gains.mean(axis=0).std(), _MIN_SPREAD) / np.sqrt(gains.shape[1])
+        if (with_floor + without_floor) / 2 < max(_MIN_GAIN, _MIN_STANDARD_ERRORS * error):
             return
-        means = ious.mean(axis=2)
-        best = means.sum(axis=1).argmax()
-        if not far_better[best]:
+        if (
+            without_floor < _MIN_GAIN
+        ):  # masks that are too large gain from any crop: it shrinks them
             return
-        geometry, measure = _GEOMETRIES[best], gain[best].argmax()
         raise MisalignedMasksError(
-            f"the masks belong to {geometry.cause}. Read so, their IoU with the true objects"
-            f"{'' if _FLOOR_WEIGHTS[measure] else ', floor aside,'} is {means[best, measure]:.2f} "
-            f"in the first {len(self._ious)} pairs. Stretched over the whole frame, as they would "
-            f"be scored, it is {means[0, measure]:.2f}. {geometry.fix}"
+            f"the masks belong to {_GEOMETRIES[best].cause}. Read so, they fit the true objects of "
+            f"the first {len(self._ious)} pairs by {fits[best]:.2f} out of 1. Stretched over the "
+            f"whole frame, as they would be scored, they fit by {fits[0]:.2f}. "
+            f"{_GEOMETRIES[best].fix}"
         )
 
 
@@ -187,11 +202,11 @@ def _segments(masks: Masks) -> NDArray[Any]:
     return np.where(largest > largest.max() / 2, values.argmax(axis=0) + 1, 0)
 
 
-def _best_ious(laid: list[NDArray[Any]], truth: NDArray[Any]) -> NDArray[Any]:
+def _best_ious(laid: NDArray[Any], truth: NDArray[Any]) -> NDArray[Any]:
     """Return each true object's IoU with its best segment, [geometries, floor weights, objects]."""
-    rows, columns = int(truth.max()) + 1, max(int(segments.max()) for segments in laid) + 1
+    rows, columns = int(truth.max()) + 1, int(laid.max()) + 1
     offsets = truth.astype(np.int64) * columns
-    counts = [np.bincount((offsets + cells).ravel(), minlength=rows * columns) for cells in laid]
+    counts = [np.bincount(offsets + points, minlength=rows * columns) for points in laid]
     table = np.reshape(counts, (len(laid), 1, rows, columns))
     floor, overlaps = table[:, :, :1], table[:, :, 1:]
     object_areas = overlaps.sum(axis=3, keepdims=True)

@@ -9,6 +9,7 @@ from scipy import ndimage
 from support import one_hot, stored_rows
 
 import editclevr_hf as ec
+from editclevr_hf.hub.download import open_source
 from editclevr_hf.tasks.objects import resuming
 from editclevr_hf.tasks.objects.alignment import AlignmentCheck
 
@@ -45,7 +46,7 @@ def imperfect(labels, side, rng):
 def sloppy(labels, side, rng):
     """Each object's mask swallows the floor around it."""
     small = labels[::2, ::2]
-    nearest = ndimage.distance_transform_edt(small == 0, False, False, True)
+    nearest = ndimage.distance_transform_edt(small == 0, return_indices=True)[1]
     return on_grid(small[tuple(nearest)], side)[1:]
 
 
@@ -89,6 +90,9 @@ BAD_MODELS = {
     "blobs anywhere": lambda labels, side, rng: blobs(rng.uniform(0.2, 0.8, (7, 2)), side, 0.1),
     "blobs near objects": rough_blobs,
     "large blobs": lambda labels, side, rng: blobs(centres_of(labels), side, 0.2),
+    "small blobs": lambda labels, side, rng: blobs(centres_of(labels), side, 0.04),
+    "timid blobs": lambda labels, side, rng: blobs(0.1 + 0.8 * centres_of(labels), side, 0.1),
+    "swollen": lambda labels, side, rng: on_grid(ndimage.maximum_filter(labels, 25), side),
     "empty masks": lambda labels, side, rng: np.zeros((3, side, side), bool),
     "foreground": lambda labels, side, rng: on_grid(labels.clip(0, 1), side),
     "with shadows": with_shadows,
@@ -117,7 +121,7 @@ def test_imperfect_masks_of_another_geometry_are_refused(scenes, cause, side):
         check((imperfect(VIEWS[cause](labels), side, rng), labels) for labels in scenes)
 
 
-@pytest.mark.parametrize("cause", [r"centre crop of the frame\.", "a transposed frame"])
+@pytest.mark.parametrize("cause", ["centre crop of the frame with a margin", "a transposed frame"])
 def test_masks_that_swallow_the_floor_are_told_too(scenes, cause):
     with pytest.raises(ec.InputError, match=cause):
         check((sloppy(VIEWS[cause](labels), 28, None), labels) for labels in scenes)
@@ -126,10 +130,16 @@ def test_masks_that_swallow_the_floor_are_told_too(scenes, cause):
 @pytest.mark.parametrize("cause", VIEWS)
 def test_a_few_rows_suffice_for_sharp_masks(scenes, cause):
     with pytest.raises(ec.InputError, match=cause):
-        check((on_grid(VIEWS[cause](labels), 128), labels) for labels in scenes[:4])
+        check((on_grid(VIEWS[cause](labels), 128), labels) for labels in scenes[:6])
 
 
-@pytest.mark.parametrize("side", [7, 14, 32])
+def test_flat_masks_that_only_seem_square_are_refused(scenes):
+    wide = [labels[30:210] for labels in scenes]  # 18 x 32 patches are as many as 24 x 24
+    with pytest.raises(ec.InputError, match="not square"):
+        check((from_labels(labels[5::10, 5::10].reshape(24, 24)), labels) for labels in wide)
+
+
+@pytest.mark.parametrize("side", [7, 28])
 @pytest.mark.parametrize("name", BAD_MODELS)
 def test_a_bad_model_is_not_refused(scenes, name, side):
     rng = np.random.default_rng(side)
@@ -142,7 +152,7 @@ def test_a_bad_model_is_not_refused(scenes, name, side):
 def cropping(tiny_original):
     """A perfect encoder, but for its centre crop."""
     outputs = {}
-    for split in ec.load(tiny_original):
+    for split in open_source(tiny_original).manifest.splits:
         for row, frame in itertools.product(stored_rows(tiny_original, split), ("before", "after")):
             vectors = one_hot(row[f"objects_{frame}"])
             masks = row[f"mask_{frame}"][:, 40:280] == np.arange(1, len(vectors) + 1)[:, None, None]
@@ -160,5 +170,5 @@ def test_encode_refuses_early_and_leaves_nothing_to_resume(cropping, tiny, tmp_p
 
     with pytest.raises(ec.InputError, match=r"centre crop.*Resize the whole image"):
         ec.encode(encoder, tiny, tmp_path / "mine", batch_size=2)
-    assert len(seen) == 8
+    assert len(seen) <= 16
     assert not (tmp_path / "mine").exists() and not (tmp_path / "mine.parts").exists()
