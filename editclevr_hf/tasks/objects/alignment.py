@@ -24,11 +24,13 @@ _MAX_MASK_SIDE = 128
 # A fit is the mean of two IoUs, with and without the floor's pixels. The first tells tight masks
 # apart, and the second masks that swallow the floor.
 _FLOOR_WEIGHTS = np.array([1.0, 0.0])
-# What "far better" means for the gain in the objects' mean fit. The standard errors let a few rows
-# decide only a plain case. Bad models' gains reach about 5 of them by chance.
+# What "far better" means for the gain in the objects' mean fit. By chance, a bad model's gain
+# reaches about 5 standard errors.
 _MIN_GAIN = 0.05
 _MIN_STANDARD_ERRORS = 6.5
 _MIN_SPREAD = 0.12  # of the gain between objects, which a few of them may understate by chance
+# A near-perfect fit is no accident, even on a handful of objects.
+_PLAIN_FIT, _PLAIN_GAIN, _PLAIN_OBJECTS = 0.75, 0.2, 6
 
 
 class MisalignedMasksError(InputError):
@@ -170,12 +172,12 @@ class AlignmentCheck:
         # usually stand. Only what it gains beyond that is evidence.
         unearned = (chance[best] - chance[0]).mean(axis=1).clip(min=0)
         with_floor, without_floor = gains.mean(axis=1) - unearned
-        error = max(gains.mean(axis=0).std(), _MIN_SPREAD) / np.sqrt(gains.shape[1])
-        if (with_floor + without_floor) / 2 < max(_MIN_GAIN, _MIN_STANDARD_ERRORS * error):
-            return
-        if (
-            without_floor < _MIN_GAIN
-        ):  # masks that are too large gain from any crop: it shrinks them
+        gain, objects = (with_floor + without_floor) / 2, gains.shape[1]
+        error = max(gains.mean(axis=0).std(), _MIN_SPREAD) / np.sqrt(objects)
+        is_significant = gain >= max(_MIN_GAIN, _MIN_STANDARD_ERRORS * error)
+        is_plain = fits[best] >= _PLAIN_FIT and gain >= _PLAIN_GAIN and objects >= _PLAIN_OBJECTS
+        # Masks that are too large gain from any crop, which shrinks them, but only on the floor.
+        if not (is_significant or is_plain) or without_floor < _MIN_GAIN:
             return
         raise MisalignedMasksError(
             f"the masks belong to {_GEOMETRIES[best].cause}. Read so, they fit the true objects of "

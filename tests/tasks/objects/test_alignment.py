@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy import ndimage
-from support import one_hot, stored_rows
+from support import one_hot, perfect_submission_rows, stored_rows
 
 import editclevr_hf as ec
 from editclevr_hf.hub.download import open_source
@@ -130,7 +130,7 @@ def test_masks_that_swallow_the_floor_are_told_too(scenes, cause):
 @pytest.mark.parametrize("cause", VIEWS)
 def test_a_few_rows_suffice_for_sharp_masks(scenes, cause):
     with pytest.raises(ec.InputError, match=cause):
-        check((on_grid(VIEWS[cause](labels), 128), labels) for labels in scenes[:6])
+        check((on_grid(VIEWS[cause](labels), 128), labels) for labels in scenes[:3])
 
 
 def test_flat_masks_that_only_seem_square_are_refused(scenes):
@@ -172,3 +172,18 @@ def test_encode_refuses_early_and_leaves_nothing_to_resume(cropping, tiny, tmp_p
         ec.encode(encoder, tiny, tmp_path / "mine", batch_size=2)
     assert len(seen) <= 16
     assert not (tmp_path / "mine").exists() and not (tmp_path / "mine.parts").exists()
+
+
+def test_every_way_to_a_score_refuses(cropping, tiny_original, tmp_path):
+    rows = perfect_submission_rows(tiny_original)
+    scorer = ec.Scorer(tiny_original).fit(rows)
+    for row, frame in itertools.product(rows, ("before", "after")):
+        row[f"masks_{frame}"] = row[f"masks_{frame}"][:, :, 20:140]
+    for attempt in (
+        lambda: ec.run(cropping, tiny_original),
+        lambda: scorer.score(cropping),
+        lambda: scorer.score(rows),
+        lambda: ec.score(ec.write_submission(tmp_path / "mine", rows), tiny_original),
+    ):
+        with pytest.raises(ec.InputError, match="centre crop"):
+            attempt()
