@@ -11,6 +11,7 @@ from threadpoolctl import ThreadpoolController
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.prefetch import in_batches, threaded_map
 from editclevr_hf.tasks.ids import require_ids
+from editclevr_hf.tasks.objects.alignment import aligned
 from editclevr_hf.tasks.objects.matching import Match, match_frame, match_true_masks
 from editclevr_hf.tasks.objects.options import Options
 from editclevr_hf.tasks.objects.predictions import Objects, Prediction, require_upright
@@ -40,7 +41,7 @@ def match_rows(
     threads = ThreadpoolController()
 
     def wanted() -> Iterator[Prediction]:
-        for prediction in checked(rows):
+        for prediction in aligned(checked(rows), cases.get):
             ids.append(prediction.pair_id)
             if prediction.pair_id in cases:
                 yield prediction
