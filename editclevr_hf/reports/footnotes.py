@@ -1,5 +1,6 @@
 """What a table must say about its figures: how they were scored, and which do not compare."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -17,44 +18,58 @@ def representative(results: Sequence[Result]) -> Result:
 
 def setting_notes(models: Sequence[SeedGroup]) -> list[str]:
     """Say how the models were scored, and name them if that was not the same for all."""
+    settings = {model.results[0].setting for model in models}
+    if len(settings) == 1:
+        return [f"Scoring: {settings.pop()}."]
     names_by_setting = defaultdict(list)
     for model in models:
-        names_by_setting[model.results[0].setting].append(model.name)
-    if len(names_by_setting) == 1:
-        return [f"Scoring: {setting}." for setting in names_by_setting]
+        setting = model.results[0].setting
+        if setting not in model.name:
+            names_by_setting[setting].append(model.name)
     return [
         f"Scoring of {', '.join(names)}: {setting}." for setting, names in names_by_setting.items()
     ]
 
 
 def comparability_footnotes(models: Sequence[SeedGroup], suite: str) -> dict[SeedGroup, str]:
-    """Give a footnote to each model outside the largest set of comparable ones."""
+    """Give a footnote to each model outside the largest set of comparable ones.
 
-    def why_not(first: SeedGroup, second: SeedGroup) -> str | None:
-        return why_seeds_not_comparable(first.suites[suite], second.suites[suite])
-
+    Models share a footnote only if they are comparable with each other.
+    """
     footnotes = {}
-    comparable_sets: list[list[SeedGroup]] = []
     for model in models:
         if fault := why_invalid(model.suites[suite][0]):
             footnotes[model] = f"Not comparable with any other: {fault}."
-            continue
-        for members in comparable_sets:
-            if not any(why_not(model, member) for member in members):
-                members.append(model)
-                break
-        else:
-            comparable_sets.append([model])
-
-    largest = max(comparable_sets, key=len, default=[])
-    for model in models:
-        if model in largest or model in footnotes:
-            continue
-        for member in largest:
-            if reason := why_not(model, member):
-                footnotes[model] = f"Not comparable with {member.name}: {reason}."
-                break
+    sets = _comparable_sets([model for model in models if model not in footnotes], suite)
+    set_by_footnote: dict[str, list[SeedGroup]] = {}
+    for members in sets[1:]:
+        footnote = f"Not comparable with {_conflict(members, sets[0], suite)}."
+        while footnote in set_by_footnote:
+            footnote += f" Nor with {_conflict(members, set_by_footnote[footnote], suite)}."
+        set_by_footnote[footnote] = members
+        footnotes |= dict.fromkeys(members, footnote)
     return footnotes
+
+
+def _comparable_sets(models: Sequence[SeedGroup], suite: str) -> list[list[SeedGroup]]:
+    """Divide models into sets whose members are all comparable, with the largest set first."""
+    sets: list[list[SeedGroup]] = []
+    # True masks suit any matching, so those models come last and join the largest set they can.
+    for model in sorted(models, key=lambda model: model.suites[suite][0].matching is None):
+        fitting = [members for members in sets if not _conflict([model], members, suite)]
+        if fitting:
+            max(fitting, key=len).append(model)
+        else:
+            sets.append([model])
+    return sorted(sets, key=len, reverse=True)
+
+
+def _conflict(ours: Sequence[SeedGroup], theirs: Sequence[SeedGroup], suite: str) -> str | None:
+    """Name one of `theirs` that is not comparable with one of `ours`, and say why."""
+    for model, other in itertools.product(ours, theirs):
+        if reason := why_seeds_not_comparable(model.suites[suite], other.suites[suite]):
+            return f"{other.name}: {reason}"
+    return None
 
 
 def paper_footnote(model: SeedGroup, suite: str) -> str | None:

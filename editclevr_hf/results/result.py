@@ -127,8 +127,8 @@ class Result(dict[str, Any]):
         if not source.in_memory:
             for split in digests:
                 result["split_settings"][split] = origin_to_dict(manifest.splits[split].settings)
-            if benchmark in manifest.specs:
-                result["spec"] = manifest.specs[benchmark].to_dict()
+            if not manifest.spec(benchmark).is_built_in:
+                result["spec"] = manifest.spec(benchmark).to_dict()
         result.update(content)
         result["model"] = without_paths(result["model"])
         result["details"] = without_paths(result["details"])

@@ -58,6 +58,7 @@ def markdown(results, **options):
 
 def test_a_clear_lead_is_bold_and_every_format_names_the_matching(truth, blind):
     assert "| ground-truth | **1.000** |" in markdown([blind, truth])
+    assert "spec" not in truth
     for kind in ("latex", "markdown"):
         assert "iou matching" in ec.table([blind, truth], kind)
     rows = list(csv.DictReader(io.StringIO(ec.table([truth], "csv", paper=True))))
@@ -109,6 +110,13 @@ def test_comparability_is_decided_for_each_suite(truth, blind):
     assert list(ec.compare(truth, other)) == [ID, "atomic_id_core"]
     rows = ec.table([truth, other], "markdown", metrics=["sgia_all"]).splitlines()
     assert rows[2:4] == ["| ground-truth | **1.000** | 1.000 |", "| constant | 0.000 | 0.000 (a) |"]
+
+
+def test_only_comparable_models_share_a_footnote(truth, built):
+    starved = changed(run("constant", built, train=15), masks="predicted")
+    others = [changed(starved, model=name, matching=name) for name in ("strict", "soft")]
+    text = markdown([truth, changed(truth, model="twin"), *others])
+    assert "| strict | 0.000 (a) |" in text and "| soft | 0.000 (b) |" in text
 
 
 def test_compare_takes_the_shared_pairs_where_a_table_cannot(truth, built):
