@@ -121,6 +121,16 @@ def test_a_folder_that_already_mixes_grows_each_split_as_it_was(folder):
     assert grown["train"] == grown["val"] == MADE_WITH
 
 
+def test_plus_beside_the_authors_release_is_rendered_as_theirs_was(folder):
+    for split in ("train", "test_noop"):
+        relabel(folder, split, engine="authors")
+    settings = planned(folder, "editclevr_plus")
+    assert "train" not in settings
+    assert settings["swap"] == Settings("cycles", samples=8, noise="shared")
+    with pytest.raises(ec.InputError, match="train has the engine cycles"):
+        planned(folder, "editclevr_plus", engine="fast")
+
+
 def test_only_a_noise_that_a_spec_states_can_contradict_the_folder(folder, tmp_path, capsys):
     assert editclevr("spec", "editclevr") == 0
     path, text = tmp_path / "mine.toml", capsys.readouterr().out
@@ -151,9 +161,9 @@ def test_a_stream_takes_the_folders_settings(folder, monkeypatch, suite):
     assert with_seed_3["pair_id"] == row["pair_id"] and with_seed_3["samples"] == 4
 
 
-def test_plus_brings_the_split_of_its_probes_and_grows_it(tmp_path):
+def test_plus_brings_the_split_of_its_probes_if_that_is_missing(tmp_path):
     options = {"benchmark": "editclevr_plus", "splits": ["swap"], "workers": 1}
     assert ec.build(tmp_path, scale=0.0001, **options, **OPTIONS) == {"train": 1, "swap": 1}
-    assert ec.build(tmp_path, scale=0.0002, seed=4, **options) == {"train": 2, "swap": 1}
+    assert ec.build(tmp_path, scale=0.0002, seed=4, **options) == {"swap": 1}
     assert stored_settings(tmp_path) == {"train": MADE_WITH, "swap": replace(MADE_WITH, seed=4)}
     assert stored_rows(tmp_path, "train")[0]["suite"] == "atomic_id"

@@ -75,9 +75,11 @@ def _benchmark_of(split: str, spec: Spec, manifest: Manifest) -> str:
 
 
 def _builds_train_for_plus(manifest: Manifest, train: str) -> bool:
-    """Say whether the probes' split is missing, or is there for Plus alone and so grows with it."""
+    """Say whether the probes' split is missing, and can be generated."""
     stored = manifest.of(PAIRS)
-    return train not in stored or (len(stored) == 1 and not stored[train].imported)
+    if any(split.imported for split in stored.values()):
+        return False  # the authors' pairs and generated ones never share a benchmark
+    return train not in stored
 
 
 def _imported_as_cycles(manifest: Manifest) -> Mapping[str, KnownSplit]:
