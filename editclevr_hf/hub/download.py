@@ -23,9 +23,15 @@ Data: TypeAlias = StrPath | datasets.Dataset | Mapping[str, datasets.Dataset] | 
 
 
 def open_source(data: Data, revision: str | None = None) -> Source:
-    """A name is a folder; failing that, the registered build for "editclevr", or a Hub id."""
+    """Open a dataset for reading.
+
+    A name is first taken as a folder. Failing that, "editclevr" is the registered build, and any
+    other name is a Hub id.
+    """
+    if isinstance(data, Source):
+        return data
     if not isinstance(data, str | os.PathLike):
-        return data if isinstance(data, Source) else open_tables(data)
+        return open_tables(data)
     name, folder = str(data), Path(data)
     if name == DATASET_NAME and not folder.is_dir():
         folder = registered_folder() or folder
@@ -37,6 +43,7 @@ def open_source(data: Data, revision: str | None = None) -> Source:
 
 
 def is_hub_id(name: str) -> bool:
+    """Tell whether a name has the form owner/repository."""
     try:
         validate_repo_id(name)
     except HFValidationError:
@@ -52,7 +59,7 @@ def _open_on_hub(name: str, revision: str | None) -> Source:
         with hub_errors(f"{name} is not a folder, and reading it from the Hub failed"):
             try:
                 found = HfApi().hf_hub_download(name, path, repo_type="dataset", revision=revision)
-            except LocalEntryNotFoundError:
+            except LocalEntryNotFoundError:  # the Hub was not reached, so the file may exist
                 raise
             except EntryNotFoundError:
                 raise InputError(

@@ -8,12 +8,13 @@ from editclevr_hf.files import bundled
 
 
 def metric_scripts() -> dict[str, Path]:
+    """Return the path of each metric's script, by the metric's name."""
     scripts = sorted(bundled("metrics").glob("*/*.py"))
     return {script.stem: script for script in scripts if script.stem == script.parent.name}
 
 
 def load_metric(name: str = "editclevr_sgia", **options: Any) -> Any:
-    """An `evaluate` module of this package, with nothing registered.
+    """Load one of this package's `evaluate` modules, without registering anything.
 
     Args:
         name: "editclevr_sgia", "editclevr_changes" or "clevrtex_vqa".

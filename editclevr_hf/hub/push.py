@@ -40,75 +40,103 @@ class Changes:
     commit: str | None
 
     def __str__(self) -> str:
-        lines = [f"  + {path}" for path in self.uploaded] + [f"  - {path}" for path in self.deleted]
-        return "\n".join([f"{self.repo}:", *lines]) if lines else f"{self.repo}: up to date"
+        if not self.uploaded and not self.deleted:
+            return f"{self.repo}: up to date"
+        lines = [f"{self.repo}:"]
+        lines += [f"  + {path}" for path in self.uploaded]
+        lines += [f"  - {path}" for path in self.deleted]
+        return "\n".join(lines)
 
 
 def push_dataset(
     source: Source, splits: list[str], repo: Repo, private: bool, tag: str | None
 ) -> Changes:
+    """Publish some splits of a build. The repository's other splits stay as they are."""
     repo.open(private)
-    card, stored = repo.read(CARD_FILE), repo.read(MANIFEST_FILE)
-    published = Manifest.from_json(stored, repo.name) if stored else Manifest()
-    manifest = published
-    for name in splits:
-        manifest = manifest.with_splits(source.spec_of(name), {name: source.manifest.splits[name]})
-    if others := [name for spec in manifest.present for name in manifest.at_odds_with(spec)]:
-        raise InputError(
-            f"{repo.name} has {others[0]} from another spec; push that split too, "
-            "or choose another repository"
-        )
-    if len({split.imported for split in manifest.of(PAIRS).values()}) > 1:
-        raise InputError(f"{repo.name} would mix the authors' pairs with generated ones")
+    card = repo.read(CARD_FILE)
+    stored_manifest = repo.read(MANIFEST_FILE)
+    published = Manifest.from_json(stored_manifest, repo.name) if stored_manifest else Manifest()
+    manifest = _merged_manifest(published, source, splits, repo.name)
     metadata = _earlier_metadata(repo, card, published)
     texts = {
         MANIFEST_FILE: manifest.to_json().encode(),
         CARD_FILE: write_card(manifest, repo.name, metadata).encode(),
     }
-    texts = {path: text for path, text in texts.items() if text != repo.read(path)}
-    new = sorted(manifest.files - repo.files)
-    if lost := set(new) - source.manifest.files:
-        raise InputError(f"{repo.name} lacks {min(lost)}; push that split again too")
-    patterns = _patterns(foreign_entries(metadata, manifest)["configs"])
-    old = sorted(
-        path
-        for path in repo.files - manifest.files
-        if CONTENT_NAMED.fullmatch(path) and not any(fnmatch(path, one) for one in patterns)
-    )
+    changed_texts = {path: text for path, text in texts.items() if text != repo.read(path)}
+    new_files = sorted(manifest.files - repo.files)
+    unavailable = set(new_files) - source.manifest.files
+    if unavailable:
+        raise InputError(f"{repo.name} lacks {min(unavailable)}; push that split again too")
+    old_files = _superseded_files(repo, manifest, metadata)
     if tag:
-        repo.require_free_tag(tag, moving=bool(new or texts or old))
+        repo.require_free_tag(tag, moving=bool(new_files or changed_texts or old_files))
 
-    additions: list[Any] = [CommitOperationAdd(path, source.fetch(path)) for path in new]
+    additions: list[Any] = [CommitOperationAdd(path, source.fetch(path)) for path in new_files]
     if len(additions) > FILES_PER_COMMIT and not metadata.get("configs"):
         additions.insert(0, CommitOperationAdd(CARD_FILE, _PLACEHOLDER))
-    while len(additions) > FILES_PER_COMMIT:
-        repo.commit(additions[:FILES_PER_COMMIT], "Upload shards for the next release")
-        del additions[:FILES_PER_COMMIT]
-    deletions = [CommitOperationDelete(path) for path in old]
-    room = FILES_PER_COMMIT - len(additions)
-    switch = [CommitOperationAdd(path, text) for path, text in texts.items()]
-    repo.commit([*additions, *switch, *deletions[:room]], f"Publish {', '.join(splits)}")
-    for start in range(room, len(deletions), FILES_PER_COMMIT):
-        repo.commit(deletions[start : start + FILES_PER_COMMIT], "Remove superseded shards")
+    switch = [CommitOperationAdd(path, text) for path, text in changed_texts.items()]
+    deletions = [CommitOperationDelete(path) for path in old_files]
+    _commit_in_steps(repo, additions, switch, deletions, f"Publish {', '.join(splits)}")
     if tag:
         repo.tag(tag)
-    return Changes(f"datasets/{repo.name}", [*new, *texts], old, repo.head)
+    return Changes(f"datasets/{repo.name}", [*new_files, *changed_texts], old_files, repo.head)
+
+
+def _merged_manifest(
+    published: Manifest, source: Source, splits: list[str], repo_name: str
+) -> Manifest:
+    """Add the pushed splits to the published ones, if they belong together."""
+    manifest = published
+    for name in splits:
+        manifest = manifest.with_splits(source.spec_of(name), {name: source.manifest.splits[name]})
+    for spec in manifest.present:
+        conflicting = manifest.at_odds_with(spec)
+        if conflicting:
+            raise InputError(
+                f"{repo_name} has {conflicting[0]} from another spec; push that split too, "
+                "or choose another repository"
+            )
+    if len({split.imported for split in manifest.of(PAIRS).values()}) > 1:
+        raise InputError(f"{repo_name} would mix the authors' pairs with generated ones")
+    return manifest
+
+
+def _superseded_files(repo: Repo, manifest: Manifest, metadata: dict[str, Any]) -> list[str]:
+    """Return our shards that neither the manifest nor anyone else's config in the card uses."""
+    foreign_patterns = _strings_in(foreign_entries(metadata, manifest)["configs"])
+    superseded = []
+    for path in sorted(repo.files - manifest.files):
+        is_used = any(fnmatch(path, pattern) for pattern in foreign_patterns)
+        if CONTENT_NAMED.fullmatch(path) and not is_used:
+            superseded.append(path)
+    return superseded
+
+
+def _commit_in_steps(
+    repo: Repo, additions: list[Any], switch: list[Any], deletions: list[Any], message: str
+) -> None:
+    """Commit the `switch` to the new card no earlier than any addition, nor after any deletion."""
+    while len(additions) > FILES_PER_COMMIT:
+        repo.commit(additions[:FILES_PER_COMMIT], "Upload shards for the next release")
+        additions = additions[FILES_PER_COMMIT:]
+    room = FILES_PER_COMMIT - len(additions)
+    repo.commit([*additions, *switch, *deletions[:room]], message)
+    for start in range(room, len(deletions), FILES_PER_COMMIT):
+        repo.commit(deletions[start : start + FILES_PER_COMMIT], "Remove superseded shards")
 
 
 def _earlier_metadata(repo: Repo, card: bytes | None, published: Manifest) -> dict[str, Any]:
-    """The Hub card's YAML, if nobody's data would be hidden by replacing that card."""
-    text = (card or b"").decode(errors="replace")
-    metadata = dict(DatasetCard(text, ignore_metadata_errors=True).data.to_dict()) if text else {}
-    if not published.splits and card != _PLACEHOLDER:
-        configs = metadata.get("configs") or []
-        data = {path for path in repo.files - {CARD_FILE} if not path.startswith((".", "LICENSE"))}
-        if len(configs) > len(foreign_entries(metadata, published)["configs"]) or (
-            data and not configs
-        ):
-            raise InputError(
-                f"{repo.name} holds a dataset that editclevr-hf did not publish, and that the "
-                "new card would hide; choose another repository"
-            )
+    """Return the YAML of the card on the Hub, after checking that the card may be replaced."""
+    metadata: dict[str, Any] = {}
+    if card:
+        text = card.decode(errors="replace")
+        metadata = dict(DatasetCard(text, ignore_metadata_errors=True).data.to_dict())
+    is_first_push = not published.splits and card != _PLACEHOLDER
+    if is_first_push and _would_hide_data(repo, metadata, published):
+        raise InputError(
+            f"{repo.name} holds a dataset that editclevr-hf did not publish, and that the "
+            "new card would hide; choose another repository"
+        )
     if card not in (None, _PLACEHOLDER) and not is_generated(card):
         logger.warning(
             f"The prose of {repo.name}'s card is replaced; the old one stays in its history."
@@ -116,15 +144,30 @@ def _earlier_metadata(repo: Repo, card: bytes | None, published: Manifest) -> di
     return metadata
 
 
-def _patterns(entry: Any) -> list[str]:
-    """Every string in a card's `configs`, and so every file pattern."""
-    if isinstance(entry, dict | list):
-        children = entry.values() if isinstance(entry, dict) else entry
-        return [pattern for child in children for pattern in _patterns(child)]
-    return [str(entry)]
+def _would_hide_data(repo: Repo, metadata: dict[str, Any], published: Manifest) -> bool:
+    """Tell whether someone else's data would stop loading under our card."""
+    configs = metadata.get("configs")
+    if configs:
+        kept_configs = foreign_entries(metadata, published)["configs"]
+        return len(kept_configs) < len(configs)
+    # Without configs, `datasets` loads whatever files it finds. Under our card it would not.
+    return any(not path.startswith((".", "LICENSE")) for path in repo.files - {CARD_FILE})
+
+
+def _strings_in(entry: Any) -> list[str]:
+    """Return every value nested in a card's `configs`, and so every file pattern."""
+    if isinstance(entry, dict):
+        return _strings_in(list(entry.values()))
+    if not isinstance(entry, list):
+        return [str(entry)]
+    strings = []
+    for child in entry:
+        strings += _strings_in(child)
+    return strings
 
 
 def push_metric(script: Path, space: Repo, private: bool) -> Changes:
+    """Publish a metric's script and card to its Space, where they differ from what is there."""
     space.open(private)
     files = [script, script.with_name(CARD_FILE)]
     changed = [path for path in files if path.read_bytes() != space.read(path.name)]

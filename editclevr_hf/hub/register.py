@@ -50,14 +50,16 @@ def unregister() -> None:
 
 
 def registered_folder() -> Path | None:
-    return Path(_record()["folder"]) if _record() else None
+    """Return the folder that the bare name stands for, if any."""
+    registration = _registration()
+    return Path(registration["folder"]) if registration else None
 
 
 def refresh_registration(directory: Path) -> None:
-    """The cache holds a copy, which must follow the folder when that is rebuilt."""
+    """Register a rebuilt folder again, if it is the registered one: the cache holds a copy."""
     folder = directory.resolve()
     registered = registered_folder()
-    if registered == folder and _record()["card"] != sha256_of(folder / CARD_FILE):
+    if registered == folder and _registration()["card"] != sha256_of(folder / CARD_FILE):
         _register_dataset(folder)
     elif registered not in (None, folder) and folder.name == DATASET_NAME:
         logger.warning(
@@ -72,38 +74,41 @@ def _metric_cache(name: str) -> Path:
     return modules / "evaluate_modules" / "metrics" / f"evaluate-metric--{name}"
 
 
-def _cache() -> Path:
+def _datasets_cache() -> Path:
     return Path(datasets.config.HF_DATASETS_CACHE).expanduser()
 
 
-def _record_path() -> Path:
-    return _cache() / "editclevr-registration.json"
+def _registration_path() -> Path:
+    return _datasets_cache() / "editclevr-registration.json"
 
 
-def _record() -> dict[str, Any]:
+def _registration() -> dict[str, Any]:
+    """Return the registered folder and its card's hash, or {} if nothing is registered."""
     try:
-        return dict(json.loads(_record_path().read_bytes()))
+        return dict(json.loads(_registration_path().read_bytes()))
     except (FileNotFoundError, ValueError):  # registering again writes a damaged one anew
         return {}
 
 
 def _forget_dataset(keep: frozenset[Path] = frozenset()) -> None:
+    """Delete the registration, and the cache's entries under the bare name, but for `keep`."""
     # Also drops entries made by plain loads: they would answer for configs that this build lacks.
-    for entry in set((_cache() / DATASET_NAME).glob("*/*/*/dataset_info.json")):
+    for entry in set((_datasets_cache() / DATASET_NAME).glob("*/*/*/dataset_info.json")):
         if entry.parent not in keep:
             shutil.rmtree(entry.parent)
-    _record_path().unlink(missing_ok=True)
+    _registration_path().unlink(missing_ok=True)
 
 
-def _prepare(folder: Path, config: str) -> Path:
-    """Copy a config into the cache under the bare name, where the folder's own name would go."""
-    own = datasets.load_dataset_builder(str(folder), config)
-    builder = type(own)(
+def _copy_to_cache(folder: Path, config: str) -> Path:
+    """Copy one config of a folder into the cache under the bare name, and return where."""
+    folder_builder = datasets.load_dataset_builder(str(folder), config)
+    builder_class = type(folder_builder)
+    builder = builder_class(
         dataset_name=DATASET_NAME,
         config_name=config,
-        hash=own.hash,
-        base_path=own.base_path,
-        info=own.info,
+        hash=folder_builder.hash,
+        base_path=folder_builder.base_path,
+        info=folder_builder.info,
         writer_batch_size=ROWS_PER_GROUP,
     )
     builder.download_and_prepare()
@@ -117,12 +122,13 @@ def _register_dataset(folder: Path) -> None:
     manifest = Manifest.from_json(path.read_bytes(), str(path))
     mend_card(folder)
     configs = [config for spec in manifest.present for config in configs_in(manifest, spec)]
-    entries = frozenset(_prepare(folder, config) for config in configs)
+    entries = frozenset(_copy_to_cache(folder, config) for config in configs)
     _forget_dataset(keep=entries)
     for entry in entries:
-        os.utime(entry)
-    with replacing(_record_path()) as draft:
-        draft.write_text(json.dumps({"folder": str(folder), "card": sha256_of(folder / CARD_FILE)}))
+        os.utime(entry)  # `datasets` takes the newest
+    registration = {"folder": str(folder), "card": sha256_of(folder / CARD_FILE)}
+    with replacing(_registration_path()) as draft:
+        draft.write_text(json.dumps(registration))
     for spec in manifest.present:
         splits = manifest.of(spec.benchmark).values()
         settings = "; ".join(sorted({str(split.settings) for split in splits}))

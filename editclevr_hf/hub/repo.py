@@ -1,6 +1,5 @@
 """One Hub repository, pinned to a commit: writes fail if anyone else has written since."""
 
-import itertools
 import time
 from collections.abc import Callable, Sequence
 from copy import copy
@@ -12,6 +11,7 @@ from huggingface_hub.errors import RepositoryNotFoundError
 
 from editclevr_hf.errors import InputError
 from editclevr_hf.hub.errors import (
+    Failure,
     HubError,
     HubUnreachable,
     failure_of,
@@ -24,24 +24,28 @@ T = TypeVar("T")
 
 RETRY_SECONDS = (1, 5, 20, 60, 120, 180)  # outlasts the Hub's rate limits, of five minutes
 _FIRST_CONTACT_RETRIES = 2
-_LONGEST_WAIT = 600
+_LONGEST_WAIT = 600  # seconds
 
 
 class Repo:
+    """A dataset or a Space on the Hub. With `dry_run`, it is read but never written."""
+
     def __init__(self, name: str, kind: str, *, dry_run: bool) -> None:
-        self.name, self._kind, self._dry_run = name, kind, dry_run
+        self.name = name
+        self._kind = kind
+        self._dry_run = dry_run
         self._api = HfApi()
         self.head: str | None = None
         self.files: set[str] = set()
         self._texts: dict[str, bytes] = {}  # what has been read or written, as of `head`
-        self._reached = False
+        self._reached = False  # whether the Hub has answered yet
         if not dry_run and get_token() is None:
             raise HubError("pushing needs a Hub token: run `hf auth login`, or set HF_TOKEN")
 
     def open(self, private: bool) -> None:
         """Pin the newest commit, creating the repository if need be."""
         try:
-            info = self._call(self._info)
+            info = self._call(self._info_if_exists)
         except HubUnreachable:
             if not self._dry_run:
                 raise
@@ -61,6 +65,7 @@ class Repo:
         self.files = set(self._call(self._api.list_repo_files, revision=self.head))
 
     def read(self, path: str) -> bytes | None:
+        """Return a file's content at the pinned commit, or None if there is no such file."""
         if path not in self.files:
             return None
         local = self._call(self._api.hf_hub_download, filename=path, revision=self.head)
@@ -68,48 +73,72 @@ class Repo:
         return self._texts[path]
 
     def commit(self, operations: Sequence[Any], message: str) -> None:
+        """Commit on top of the pinned commit, and pin the new one."""
         if not operations or self._dry_run:
             return
-        added = {op.path_in_repo: op for op in operations if isinstance(op, CommitOperationAdd)}
-        files = (self.files - {op.path_in_repo for op in operations}) | set(added)
-        sent = {path: op.path_or_fileobj for path, op in added.items()}
-        texts = self._texts | {path: text for path, text in sent.items() if isinstance(text, bytes)}
-        tried = False
+        files, texts = self._contents_after(operations)
+        attempts = 0
 
         def create(name: str, **options: Any) -> str:
-            nonlocal tried
+            nonlocal attempts
+            attempts += 1
             # A commit whose answer was lost may have landed, or land while it is sent again.
-            if tried and (head := self._head_holding(files, texts)):
-                return head
-            again, tried = tried, True
+            is_retry = attempts > 1
+            landed = self._head_holding(files, texts) if is_retry else None
+            if landed:
+                return landed
             fresh = [copy(operation) for operation in operations]  # the client marks them as used
             try:
-                return str(
-                    self._api.create_commit(name, fresh, commit_message=message, **options).oid
-                )
+                commit = self._api.create_commit(name, fresh, commit_message=message, **options)
             except Exception:
-                if again and (head := self._head_holding(files, texts)):
-                    return head
+                landed = self._head_holding(files, texts) if is_retry else None
+                if landed:
+                    return landed
                 raise
+            return str(commit.oid)
 
         self.head = self._call(create, parent_commit=self.head)
         self.files, self._texts = files, texts
 
+    def _contents_after(self, operations: Sequence[Any]) -> tuple[set[str], dict[str, bytes]]:
+        """Return the files, and the known texts, that the repository holds after a commit."""
+        files, texts = set(self.files), dict(self._texts)
+        for operation in operations:
+            if isinstance(operation, CommitOperationAdd):
+                files.add(operation.path_in_repo)
+                if isinstance(operation.path_or_fileobj, bytes):
+                    texts[operation.path_in_repo] = operation.path_or_fileobj
+            else:
+                files.discard(operation.path_in_repo)
+        return files, texts
+
     def _head_holding(self, files: set[str], texts: dict[str, bytes]) -> str | None:
-        """The newest commit, if it holds just this. Shards are named by their content."""
-        place: dict[str, Any] = {"repo_id": self.name, "repo_type": self._kind}
-        place["revision"] = head = self._api.repo_info(**place).sha
-        if head == self.head or set(self._api.list_repo_files(**place)) != files:
+        """Return the newest commit, if it is new and holds just these files and texts.
+
+        Shards are named by their content, so their names are enough to compare.
+        """
+        head = self._api.repo_info(self.name, repo_type=self._kind).sha
+        if head == self.head:
             return None
-        found = {path: Path(self._api.hf_hub_download(filename=path, **place)) for path in texts}
-        return head if all(found[path].read_bytes() == texts[path] for path in texts) else None
+        at_head: dict[str, Any] = {"repo_id": self.name, "repo_type": self._kind, "revision": head}
+        if set(self._api.list_repo_files(**at_head)) != files:
+            return None
+        for path, text in texts.items():
+            if Path(self._api.hf_hub_download(filename=path, **at_head)).read_bytes() != text:
+                return None
+        return head
 
     def require_free_tag(self, tag: str, *, moving: bool) -> None:
-        """A release's name is never moved, but a rerun may find its own tag."""
-        if tag in self._tags() and (moving or self._tagged(tag) != self.head):
+        """Raise an InputError if tagging would move an existing tag.
+
+        A rerun may find its own tag at the head. `moving` says that the head is about to change.
+        """
+        if tag in self._tags() and (moving or self._commit_of_tag(tag) != self.head):
             raise InputError(f"{self.name} already has a tag {tag}; choose another name")
 
     def tag(self, tag: str) -> None:
+        """Tag the pinned commit, unless the tag exists."""
+
         def create(name: str, **options: Any) -> None:
             if tag not in self._tags():  # asked at each try, since one may have landed unanswered
                 self._api.create_tag(name, tag=tag, revision=self.head, **options)
@@ -121,32 +150,43 @@ class Repo:
         refs = self._call(self._api.list_repo_refs).tags if self.head else []
         return {ref.name for ref in refs}
 
-    def _tagged(self, tag: str) -> str | None:
+    def _commit_of_tag(self, tag: str) -> str | None:
         return self._call(self._api.repo_info, revision=tag).sha
 
-    def _info(self, name: str, **options: Any) -> Any:
+    def _info_if_exists(self, name: str, **options: Any) -> Any:
         try:
             return self._api.repo_info(name, **options)
         except RepositoryNotFoundError:
             return None
 
     def _call(self, method: Callable[..., T], **options: Any) -> T:
+        """Call a method of the client on this repository, and retry transient failures."""
+        attempt = 0
         with hub_errors(f"pushing to {self.name} stopped, and what it publishes is whole"):
-            for attempt in itertools.count():
+            while True:
                 try:
                     answer = method(self.name, repo_type=self._kind, **options)
-                    break
                 except Exception as error:
                     failure = failure_of(error)
-                    if not (failure and failure.passing and attempt < len(RETRY_SECONDS)):
+                    if failure is None or attempt >= self._retries_for(failure):
                         raise
-                    # A machine that is offline should be told so soon.
-                    patience = 0 if self._dry_run else _FIRST_CONTACT_RETRIES
-                    if failure.unreachable and not self._reached and attempt >= patience:
-                        raise
-                    pause = min(max(RETRY_SECONDS[attempt], failure.wait), _LONGEST_WAIT)
-                    cause = redacted(failure.reason.partition("; run")[0])
-                    logger.warning(f"Trying again in {pause} s: {cause}.")
-                    time.sleep(pause)
-        self._reached = True
-        return answer
+                    _wait_before_retry(failure, attempt)
+                    attempt += 1
+                else:
+                    self._reached = True
+                    return answer
+
+    def _retries_for(self, failure: Failure) -> int:
+        if not failure.transient:
+            return 0
+        if failure.unreachable and not self._reached:
+            # A machine that is offline should be told so soon.
+            return 0 if self._dry_run else _FIRST_CONTACT_RETRIES
+        return len(RETRY_SECONDS)
+
+
+def _wait_before_retry(failure: Failure, attempt: int) -> None:
+    pause = min(max(RETRY_SECONDS[attempt], failure.wait), _LONGEST_WAIT)
+    cause, _, _ = failure.reason.partition("; run")  # without the advice to run it again
+    logger.warning(f"Trying again in {pause} s: {redacted(cause)}.")
+    time.sleep(pause)

@@ -58,15 +58,18 @@ def after_the_demo(built, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["training_loop", "with_trainer", "slots_in_a_loop"])
+@pytest.mark.slow
 def test_the_examples_run(after_the_demo, name):
     assert re.search(r"SGIA.* [01]\.\d{3},", python(ROOT / f"examples/{name}.py", **after_the_demo))
 
 
+@pytest.mark.slow
 def test_the_own_experiment_goes_from_its_spec_to_a_table(tmp_path):
     printed = python(ROOT / "examples/own_experiment.py", "--scale", 0.04, cwd=tmp_path)
     assert "seen to teal_cube" in printed and "resnet18.a1_in1k-layer2 |" in printed
 
 
+@pytest.mark.slow
 def test_the_python_in_the_manual_and_the_metric_cards_runs(after_the_demo):
     require_blender()
     # A block that cannot run as it stands is marked `py`.
