@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 from editclevr_hf.errors import InputError
 
-_NAME = re.compile(r"(auto|cpu)|(?:gpu|cuda|mps|metal)(?::(\d+))?")
+_GPU_NAME = re.compile(r"(gpu|cuda|mps|metal)(:(?P<index>\d+))?")
 
 
 @dataclass(frozen=True)
 class DeviceChoice:
-    """`kind` is "auto", "cpu" or "gpu". Without an `index`, workers take the GPUs in turn."""
+    """The device that a user asked for.
+
+    `kind` is "auto", "cpu" or "gpu". Without an `index`, workers take the GPUs in turn.
+    """
 
     kind: str = "auto"
     index: int | None = None
@@ -18,17 +21,24 @@ class DeviceChoice:
 
     @classmethod
     def named(cls, name: str | None) -> "DeviceChoice":
-        if not (found := _NAME.fullmatch(str(name or "auto").strip().lower())):
+        """Read a name such as "cpu", "gpu" or "cuda:1". None means "auto"."""
+        text = str(name or "auto").strip().lower()
+        if text in ("auto", "cpu"):
+            return cls(text)
+        gpu = _GPU_NAME.fullmatch(text)
+        if gpu is None:
             raise InputError(
                 f"unknown device {name!r}; choose auto, cpu, gpu, or one such as gpu:1"
             )
-        return cls(found[1] or "gpu", int(found[2]) if found[2] else None)
+        return cls("gpu", int(gpu["index"]) if gpu["index"] else None)
 
-    def among(self, gpus: int) -> int | None:
-        """The one GPU to open, or None for the CPU."""
-        if self.kind == "gpu" and (self.index or 0) >= gpus:
+    def gpu_index(self, gpu_count: int) -> int | None:
+        """Return which of the machine's GPUs to open, or None for the CPU."""
+        if self.kind == "gpu" and (self.index or 0) >= gpu_count:
             wanted = "GPU" if self.index is None else f"GPU {self.index}"
-            raise InputError(f"there is no {wanted} to render on: Cycles finds {gpus}")
-        if self.kind == "cpu" or not gpus:
+            raise InputError(f"there is no {wanted} to render on: Cycles finds {gpu_count}")
+        if self.kind == "cpu" or gpu_count == 0:
             return None
-        return self.worker % gpus if self.index is None else self.index
+        if self.index is None:
+            return self.worker % gpu_count
+        return self.index

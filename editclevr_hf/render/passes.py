@@ -1,4 +1,4 @@
-"""Further ground truth of a frame, stored alike whichever engine measured it."""
+"""The optional passes of a frame (depth, normals, amodal masks), alike from every engine."""
 
 from collections.abc import Collection
 from typing import Any
@@ -12,10 +12,11 @@ from editclevr_hf.scenes.silhouettes import silhouettes_of
 from editclevr_hf.specs.spec import PASSES
 
 _MILLIMETRES = 1000  # in a scene unit
-_MAX_DEPTH = 65.535
+_MAX_DEPTH = 65.535  # what 16 bits of millimetres hold; anything farther is stored as 0
 
 
 def require_known(passes: Collection[str]) -> None:
+    """Raise an InputError unless `passes` is a list of known names."""
     if isinstance(passes, str) or not set(passes) <= set(PASSES):
         raise InputError(f"passes are a list of any of {', '.join(PASSES)}, not {passes!r}")
 
@@ -23,10 +24,14 @@ def require_known(passes: Collection[str]) -> None:
 def encode_passes(
     names: Collection[str], scene: Scene, labels: NDArray[np.uint8], depth: Any, normals: Any
 ) -> dict[str, NDArray[Any]]:
-    """`depth` [H, W] is along the camera's axis, and `normals` [H, W, 3] are in world axes."""
+    """Return the named passes as the integer arrays that are stored.
+
+    `depth` [H, W] is along the camera's axis, and `normals` [H, W, 3] are in world axes.
+    """
     passes = {}
     if "depth" in names:
-        passes["depth"] = np.rint(_MILLIMETRES * depth * (depth < _MAX_DEPTH)).astype(np.uint16)
+        millimetres = np.where(depth < _MAX_DEPTH, _MILLIMETRES * depth, 0)
+        passes["depth"] = np.rint(millimetres).astype(np.uint16)
     if "normals" in names:
         passes["normals"] = np.rint(127.5 * (normals.clip(-1, 1) + 1)).astype(np.uint8)
     if "amodal" in names:
@@ -35,7 +40,7 @@ def encode_passes(
 
 
 def _amodal(scene: Scene, labels: NDArray[np.uint8]) -> NDArray[np.uint16]:
-    """Bit i is set where object i is seen, or would be if no other object hid it."""
+    """Return a map whose bit i is set where object i is seen, or would be if nothing hid it."""
     bits = np.zeros(labels.shape, np.uint16)
     for index, (window, covered) in enumerate(silhouettes_of(scene)):
         whole = labels == index + 1

@@ -1,4 +1,5 @@
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ def blurred(image):
     return image.reshape(60, 4, 80, 4, 3).mean(axis=(1, 3))
 
 
-@pytest.mark.parametrize("engine", ["fast", "cycles"])
+@pytest.mark.parametrize("engine", ["fast", pytest.param("cycles", marks=pytest.mark.slow)])
 def test_the_seed_decides_the_noise_and_never_the_masks(engine):
     if engine == "cycles":
         require_blender()
@@ -32,11 +33,13 @@ def test_the_seed_decides_the_noise_and_never_the_masks(engine):
     assert " on " in renderer.description
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("world", ["plain", "textured"])
 def test_the_engines_draw_the_same_picture(world):
     require_blender()
     scene = PLAIN if world == "plain" else plan_image(CLEVRTEX, "clevrtex_easy_val", 1).scene
-    cycles, fast = (ec.open_renderer(e, 16).render(scene, 0) for e in ("cycles", "fast"))
+    cycles = ec.open_renderer("cycles", 16).render(scene, 0)
+    fast = ec.open_renderer("fast", 16).render(scene, 0)
     assert (cycles.labels == fast.labels)[cycles.labels > 0].mean() > 0.98
     assert np.sqrt(np.mean((blurred(cycles.image) - blurred(fast.image)) ** 2)) < 4
 
@@ -48,6 +51,7 @@ def test_a_row_holds_enough_to_render_it_again(tiny):
     assert np.array_equal(frame.image, row["image_after"])
 
 
+@pytest.mark.slow
 def test_a_fresh_compilation_gives_the_bytes_of_a_cached_one(tiny, tmp_path):
     code = (
         "import sys, editclevr_hf as ec;"
@@ -58,6 +62,7 @@ def test_a_fresh_compilation_gives_the_bytes_of_a_cached_one(tiny, tmp_path):
         assert checksums(tmp_path / name, "val") == checksums(tiny, "val")
 
 
+@pytest.mark.slow
 def test_a_cycles_build_is_valid_and_says_its_device(tmp_path, capsys):
     require_blender()
     assert ec.build(tmp_path, scale=0.001, splits=["test_hard"]) == {"test_hard": 2}
@@ -71,6 +76,7 @@ def test_without_bpy_the_message_says_what_to_install(monkeypatch):
         ec.open_renderer("cycles")
 
 
+@pytest.mark.slow
 def test_without_its_system_libraries_the_message_names_them(monkeypatch):
     require_blender()
     monkeypatch.setitem(sys.modules, "editclevr_hf.render.cycles.renderer", None)
@@ -79,20 +85,21 @@ def test_without_its_system_libraries_the_message_names_them(monkeypatch):
 
 
 def test_each_worker_opens_one_gpu_and_a_missing_one_is_named():
-    assert [DeviceChoice(worker=worker).among(2) for worker in range(4)] == [0, 1, 0, 1]
-    assert [DeviceChoice.named(n).among(2) for n in ("CPU", "gpu", "cuda:1")] == [None, 0, 1]
-    assert DeviceChoice().among(0) is None
+    assert [DeviceChoice(worker=worker).gpu_index(2) for worker in range(4)] == [0, 1, 0, 1]
+    assert [DeviceChoice.named(n).gpu_index(2) for n in ("CPU", "gpu", "cuda:1")] == [None, 0, 1]
+    assert DeviceChoice().gpu_index(0) is None
     for name, cause in [("gpu:2", "no GPU 2 to render on"), ("tpu", "unknown device")]:
         with pytest.raises(ec.InputError, match=cause):
-            DeviceChoice.named(name).among(2)
+            DeviceChoice.named(name).gpu_index(2)
     with pytest.raises(ec.InputError, match="CPU alone"):
         ec.open_renderer("fast", device="gpu")
 
 
+@pytest.mark.slow
 def test_cycles_takes_the_device_that_is_asked_for(monkeypatch):
     require_blender()
     assert ec.open_renderer("cycles", device="cpu").description.endswith("on the CPU")
-    gpus = "CUDA", [("a", "First"), ("b", "Second")]
+    gpus = "CUDA", [SimpleNamespace(id="a", name="First"), SimpleNamespace(id="b", name="Second")]
     monkeypatch.setattr("editclevr_hf.render.cycles.renderer._find_gpus", lambda: gpus)
     assert ec.open_renderer("cycles", device="gpu:1").description.endswith("on Second (CUDA)")
 

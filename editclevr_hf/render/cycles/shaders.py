@@ -10,6 +10,8 @@ from editclevr_hf.scenes.materials import TEXELS, Material, Texture
 
 
 class _Tree:
+    """Builds a shader node tree. Each method adds a node and returns its output."""
+
     def __init__(self, tree: Any) -> None:
         self.tree = tree
         tree.nodes.clear()
@@ -34,56 +36,65 @@ class _Tree:
         return outputs["Value" if operation == "DOT_PRODUCT" else "Vector"]
 
     def mix(self, share: Any, first: Any, second: Any) -> Any:
+        """Mix two shaders. `share` is the second's."""
         return self.node("MixShader", {0: share, 1: first, 2: second})[0]
 
 
 def build_material(material: Material) -> Any:
-    made = bpy.data.materials.new("material")
-    made.cycles.use_bump_map_correction = False
-    tree = _Tree(made.node_tree)
-    color, normal = (*material.color, 1), {}
+    """Create the Blender material that reflects as `material` describes."""
+    blender_material = bpy.data.materials.new("material")
+    blender_material.cycles.use_bump_map_correction = False
+    tree = _Tree(blender_material.node_tree)
     if material.texture:
-        color, normal["Normal"] = _project(tree, material.texture)
+        color, normal = _project(tree, material.texture)
+        normal_input = {"Normal": normal}
+    else:
+        color = (*material.color, 1)
+        normal_input = {}
 
     def lobe(roughness: float) -> Any:
-        inputs = {"Color": (*material.gloss_color, 1), "Roughness": roughness, **normal}
+        inputs = {"Color": (*material.gloss_color, 1), "Roughness": roughness, **normal_input}
         return tree.node("BsdfAnisotropic", inputs, distribution="GGX")[0]
 
-    surface = tree.node("BsdfDiffuse", {"Color": color, **normal})[0]
+    surface = tree.node("BsdfDiffuse", {"Color": color, **normal_input})[0]
     if material.gloss or material.grazing_gloss:
         broad, sharp = lobe(material.broad_roughness), lobe(material.sharp_roughness)
-        grazing = tree.math("POWER", tree.node("LayerWeight", {"Blend": 0.5})["Facing"], 5)
+        one_minus_cos = tree.node("LayerWeight", {"Blend": 0.5})["Facing"]
+        grazing = tree.math("POWER", one_minus_cos, 5)
         share = tree.math("MULTIPLY_ADD", grazing, material.grazing_gloss, material.gloss)
         surface = tree.mix(share, surface, tree.mix(material.sharp_share, broad, sharp))
     tree.node("OutputMaterial", {"Surface": surface})
-    return made
+    return blender_material
 
 
 def _project(tree: _Tree, texture: Texture) -> tuple[Any, Any]:
-    """The colour and the tilted normal, by the projection that `Texture` describes."""
-    geometry, local = tree.node("NewGeometry", {}), tree.node("TexCoord", {})["Normal"]
-    x, y, z = tree.node("SeparateXYZ", {0: tree.vector("ABSOLUTE", local)})
+    """Return the colour and the tilted normal, by the projection that `Texture` describes."""
+    geometry = tree.node("NewGeometry", {})
+    local_normal = tree.node("TexCoord", {})["Normal"]
+    x, y, z = tree.node("SeparateXYZ", {0: tree.vector("ABSOLUTE", local_normal)})
 
-    def direction(usual: tuple[int, int, int], along: Any, *others: Any) -> Any:
-        """In the world: the object's y axis if the normal is nearest `along`, else `usual`."""
-        nearest = tree.math("GREATER_THAN", along, tree.math("MAXIMUM", *others))
-        axis = tree.vector("MULTIPLY_ADD", nearest, np.subtract((0, 1, 0), usual), usual)
+    def texture_axis(default: tuple[int, int, int], component: Any, *others: Any) -> Any:
+        """Return, in world axes, `default`; or the object's y axis if `component` is largest."""
+        is_largest = tree.math("GREATER_THAN", component, tree.math("MAXIMUM", *others))
+        axis = tree.vector("MULTIPLY_ADD", is_largest, np.subtract((0, 1, 0), default), default)
         moved = tree.node("VectorTransform", {0: axis}, convert_from="OBJECT", convert_to="WORLD")
         return tree.vector("NORMALIZE", moved[0])
 
-    axes = direction((1, 0, 0), x, y, z), direction((0, 0, 1), z, x, y)
+    column_axis = texture_axis((1, 0, 0), x, y, z)
+    row_axis = texture_axis((0, 0, 1), z, x, y)
     offset = tree.vector("SUBTRACT", geometry["Position"], tree.node("ObjectInfo", {})["Location"])
     offset = tree.vector("DIVIDE", offset, [texture.span] * 3)
-    place = tree.node(
-        "CombineXYZ", {i: tree.vector("DOT_PRODUCT", offset, axes[i]) for i in (0, 1)}
-    )
-    color, slopes = (
-        tree.node("TexImage", {0: place[0]}, image=_image(values), interpolation="Closest")[0]
-        for values in (texture.texels[..., :3], -texture.texels[..., 3:])
-    )
-    normal = geometry["Normal"]
-    for axis, slope in zip(axes, tree.node("SeparateXYZ", {0: slopes}), strict=False):
-        normal = tree.vector("MULTIPLY_ADD", axis, slope, normal)
+    column = tree.vector("DOT_PRODUCT", offset, column_axis)
+    row = tree.vector("DOT_PRODUCT", offset, row_axis)
+    place = tree.node("CombineXYZ", {0: column, 1: row})[0]
+
+    def look_up(values: NDArray[Any]) -> Any:
+        return tree.node("TexImage", {0: place}, image=_image(values), interpolation="Closest")[0]
+
+    color = look_up(texture.texels[..., :3])
+    tilts = tree.node("SeparateXYZ", {0: look_up(-texture.texels[..., 3:])})
+    normal = tree.vector("MULTIPLY_ADD", column_axis, tilts[0], geometry["Normal"])
+    normal = tree.vector("MULTIPLY_ADD", row_axis, tilts[1], normal)
     return color, tree.vector("NORMALIZE", normal)
 
 

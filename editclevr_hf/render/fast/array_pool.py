@@ -8,17 +8,25 @@ import numpy as np
 
 
 class ArrayPool:
-    """`convert` gives an item's arrays, and each is appended to its own one of `arrays`."""
+    """Arrays that grow by one item's data at a time, so that a kernel can index into them.
 
-    def __init__(self, convert: Callable[[Any], Sequence[Any]], *empty: Any) -> None:
-        self.arrays, self._convert = list(empty), convert
+    `convert` turns an item into one array for each of `arrays`, to which they are appended.
+    """
+
+    def __init__(self, convert: Callable[[Any], Sequence[Any]], *empty_arrays: Any) -> None:
+        self.arrays = list(empty_arrays)
+        self._convert = convert
         self._starts: dict[Hashable, list[int]] = {}
         self._lock = threading.Lock()
 
     def starts_of(self, item: Hashable) -> list[int]:
+        """Return where the item's data starts in each array. A new item is added first."""
         with self._lock:
             if item not in self._starts:
-                parts = list(zip(self.arrays, self._convert(item), strict=True))
+                additions = self._convert(item)
                 self._starts[item] = [len(array) for array in self.arrays]
-                self.arrays = [np.concatenate(both, dtype=both[0].dtype) for both in parts]
+                self.arrays = [
+                    np.concatenate([array, addition], dtype=array.dtype)
+                    for array, addition in zip(self.arrays, additions, strict=True)
+                ]
             return self._starts[item]

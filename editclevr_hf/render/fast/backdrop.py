@@ -27,9 +27,13 @@ from editclevr_hf.scenes.studio import (
     backdrop_normals,
 )
 
+_MIN_DISTANCE = f32(1e-4)  # a nearer hit is the point that the ray has just left
+
+# Seen from the side, the surface is a chain of straight segments that meet at knots.
 _X, _Y = map(f32, BACKDROP_DIRECTION)
 _HALF_WIDTH = f32(BACKDROP_HALF_WIDTH)
-_KNOTS, _HEIGHTS = (np.array(column, f32) for column in BACKDROP_PROFILE.T)
+_KNOTS = np.array(BACKDROP_PROFILE[:, 0], f32)
+_HEIGHTS = np.array(BACKDROP_PROFILE[:, 1], f32)
 _SEGMENTS = len(_KNOTS) - 1
 _PER_LENGTH = 1 / np.diff(_KNOTS)
 _SLOPES = np.diff(_HEIGHTS) * _PER_LENGTH
@@ -39,11 +43,13 @@ _NORMAL_STEPS = np.diff(backdrop_normals(), axis=0).astype(f32)
 
 @kernel
 def _along(a: Vector) -> Real:
+    """Return a vector's component in the direction in which the floor rises."""
     return a[0] * _X + a[1] * _Y
 
 
 @kernel
 def hit_backdrop(paths: Record, count: int) -> None:
+    """Set each lane's `hit` to FLOOR or MISS, and shorten its `reach` to the floor."""
     for lane in range(count):
         origin, ray = load(paths.origin, lane), load(paths.ray, lane)
         # The nearest plane so far is at height / descent; comparing products saves divisions.
@@ -52,11 +58,12 @@ def hit_backdrop(paths: Record, count: int) -> None:
             above = origin[2] - _SLOPES[k] * _along(origin) - _INTERCEPTS[k]
             falls = _SLOPES[k] * _along(ray) - ray[2]
             nearer = (falls > ZERO) & (above * descent < height * falls)
-            height, descent = (above if nearer else height), (falls if nearer else descent)
+            height = above if nearer else height
+            descent = falls if nearer else descent
         distance = height / descent
         point = advance(origin, ray, distance)
         within = (
-            (distance > f32(1e-4))
+            (distance > _MIN_DISTANCE)
             & (distance < paths.reach[lane])
             & (_along(point) > _KNOTS[0])
             & (_along(point) < _KNOTS[_SEGMENTS])
@@ -68,6 +75,7 @@ def hit_backdrop(paths: Record, count: int) -> None:
 
 @kernel
 def backdrop_normal(point: Vector) -> Vector:
+    """Return the shading normal at a point, interpolated between the knots."""
     along, up = ZERO, ONE
     for k in range(1, _SEGMENTS):
         passed = clamp((_along(point) - _KNOTS[k]) * _PER_LENGTH[k], ZERO, ONE)
@@ -77,8 +85,8 @@ def backdrop_normal(point: Vector) -> Vector:
 
 
 @kernel
-def sky_surprise(point: Vector, normal: Vector, ray: Vector) -> Real:
-    """Whether a diffuse bounce off the backdrop heads for open sky, less the chance that it does.
+def sky_control_variate(point: Vector, normal: Vector, ray: Vector) -> Real:
+    """Return 1 if a diffuse bounce heads for open sky, else 0, minus the chance that it does.
 
     In the plane of the profile, the sine of such a ray's angle to the normal is uniform, and the
     sky is the wedge between the profile's two ends. So the mean of this is exactly zero.
@@ -86,9 +94,11 @@ def sky_surprise(point: Vector, normal: Vector, ray: Vector) -> Real:
     front = _sine(normal, _KNOTS[0] - _along(point), _HEIGHTS[0] - point[2])
     back = _sine(normal, _KNOTS[_SEGMENTS] - _along(point), _HEIGHTS[_SEGMENTS] - point[2])
     sine = _sine(normal, _along(ray), ray[2])
-    return (ONE if (front < sine) & (sine < back) else ZERO) - HALF * positive(back - front)
+    escapes = ONE if (front < sine) & (sine < back) else ZERO
+    return escapes - HALF * positive(back - front)
 
 
 @kernel
 def _sine(normal: Vector, along: Real, up: Real) -> Real:
+    """Return the sine of the angle between the normal and a direction in the profile's plane."""
     return (along * normal[2] - up * _along(normal)) / math.sqrt(along * along + up * up + TINY)

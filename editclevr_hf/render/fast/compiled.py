@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,10 +14,12 @@ from editclevr_hf.render.fast.stage import Stage
 from editclevr_hf.render.fast.tracer import trace_centres, trace_radiance
 
 # With all of `fastmath`, a loop's vectorised body and its scalar tail round differently.
-_EXACT = {"nnan", "ninf", "nsz"}
+_REPRODUCIBLE_MATH = {"nnan", "ninf", "nsz"}
 
 
 class Tracer(NamedTuple):
+    """The compiled `trace_centres`, `trace_radiance` and `trace_due`."""
+
     find_objects: Callable[..., int]
     add_light: Callable[..., int]
     set_light: Callable[..., int]
@@ -25,16 +27,13 @@ class Tracer(NamedTuple):
 
 @cache
 def compiled() -> Tracer:
-    # numba's cache watches this file only, but its key includes closed-over values. So closing
-    # over a digest of the other sources keeps a stale tracer from outliving an upgrade.
-    package = Path(__file__).parents[2]
-    paths = [*package.glob("render/fast/*.py"), package / "render/frame.py"]
-    paths += [package / "scenes/studio.py", package / "scenes/materials.py"]
-    sources = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(paths))).digest()
-    version = int.from_bytes(sources[:7])
+    """Return the entry points. Each takes `memory`, an array of one `records.PATHS`, first."""
+    # numba's cache watches this file only, but its key includes closed-over values. So each
+    # function returns a digest of the other sources, and a change to them compiles it again.
+    version = _digest_of_sources()
 
-    def find_objects(memory: Any, stage: Stage, labels: Any, busy: Any, surfaces: Any) -> int:
-        trace_centres(memory[0], stage, labels, busy, surfaces)
+    def find_objects(memory: Any, stage: Stage, labels: Any, detailed: Any, surfaces: Any) -> int:
+        trace_centres(memory[0], stage, labels, detailed, surfaces)
         return version
 
     def add_light(memory: Any, stage: Stage, pixels: Any, samples: int, seed: int, out: Any) -> int:
@@ -47,9 +46,24 @@ def compiled() -> Tracer:
         trace_due(memory[0], stage, batch, changes, seed, out)
         return version
 
-    functions = [
-        numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
-        for function, fastmath in ((find_objects, True), (add_light, True), (set_light, _EXACT))
+    jit = partial(numba.njit, nogil=True, error_model="numpy")
+    tracer = Tracer(
+        find_objects=jit(find_objects, fastmath=True),
+        add_light=jit(add_light, fastmath=True),
+        set_light=jit(set_light, fastmath=_REPRODUCIBLE_MATH),
+    )
+    cache_on_disk(*tracer)
+    return tracer
+
+
+def _digest_of_sources() -> int:
+    """Hash every file whose code or constants are compiled into the tracer."""
+    package = Path(__file__).parents[2]
+    paths = [
+        *package.glob("render/fast/*.py"),
+        package / "render/frame.py",
+        package / "scenes/studio.py",
+        package / "scenes/materials.py",
     ]
-    cache_on_disk(*functions)
-    return Tracer(*functions)
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(paths))).digest()
+    return int.from_bytes(digest[:7])  # seven bytes fit a signed 64-bit integer

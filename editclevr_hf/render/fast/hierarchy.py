@@ -7,49 +7,67 @@ import numpy as np
 from editclevr_hf.render.fast import records
 from editclevr_hf.scenes.mesh import Floats, Integers, Mesh
 
-_LEAF_SIZE = 4
+_LEAF_SIZE = 4  # the most triangles in a box that is not split
+_BOX_MARGIN = 1e-5  # covers rounding to float32
+_MIN_DOUBLE_AREA = 1e-9  # smaller triangles are degenerate, and left out
 
 
 def build_hierarchy(mesh: Mesh) -> tuple[Any, Any]:
-    """Boxes in depth-first order, and the triangles in the order of the leaves."""
+    """Return the boxes in depth-first order, and the triangles in the order of the leaves."""
     corners = mesh.vertices[mesh.triangles]
     low, high = corners.min(axis=1), corners.max(axis=1)
-    boxes: list[list[Any]] = []
     order: list[int] = []
 
-    def add(members: Integers) -> None:
-        leaf = len(members) <= _LEAF_SIZE
-        bounds = low[members].min(axis=0) - 1e-5, high[members].max(axis=0) + 1e-5
-        box, place = [*bounds, 0, len(order), leaf * len(members)], len(boxes)
-        boxes.append(box)
-        if leaf:
+    def boxes_around(members: Integers) -> list[tuple[Any, ...]]:
+        """Return the box of these triangles, followed by all the boxes within it."""
+        first = len(order)
+        inner_boxes = []
+        if len(members) <= _LEAF_SIZE:
             order.extend(members)
-        for half in () if leaf else _split(members, low, high):
-            add(half)
-        box[2] = len(boxes) - place
+            count = len(members)
+        else:
+            count = 0
+            for half in _split(members, low, high):
+                inner_boxes += boxes_around(half)
+        box_low = low[members].min(axis=0) - _BOX_MARGIN
+        box_high = high[members].max(axis=0) + _BOX_MARGIN
+        span = 1 + len(inner_boxes)
+        return [(box_low, box_high, span, first, count), *inner_boxes]
 
-    add(np.flatnonzero(np.linalg.norm(mesh.planes[0], axis=1) > 1e-9))
-    return np.array([tuple(box) for box in boxes], records.BOX), _triangles(mesh, np.array(order))
+    normals, _ = mesh.planes
+    boxes = boxes_around(np.flatnonzero(np.linalg.norm(normals, axis=1) > _MIN_DOUBLE_AREA))
+    return np.array(boxes, records.BOX), _triangle_records(mesh, np.array(order))
 
 
 def _split(members: Integers, low: Floats, high: Floats) -> list[Integers]:
-    """The cut along an axis with the least surface area times count, summed over both sides."""
+    """Split triangles in two by the surface area heuristic.
 
-    def costs(ordered: Integers) -> Floats:
+    Of all cuts along the three axes, it takes the one with the least box area times triangle
+    count, summed over both sides.
+    """
+
+    def prefix_costs(ordered: Integers) -> Floats:
+        """Return the cost of the first 1, 2, ... n - 1 triangles."""
         size = np.maximum.accumulate(high[ordered]) - np.minimum.accumulate(low[ordered])
         area = (size * np.roll(size, 1, axis=1)).sum(axis=1)
         return np.asarray(area * np.arange(1, len(ordered) + 1))[:-1]
 
-    orders = members[(low + high)[members].argsort(axis=0, kind="stable").T]
-    table = np.array([costs(ordered) + costs(ordered[::-1])[::-1] for ordered in orders])
-    axis, cut = np.unravel_index(table.argmin(), table.shape)
-    return np.split(orders[axis], [cut + 1])
+    def cut_costs(ordered: Integers) -> Floats:
+        suffix_costs = np.flip(prefix_costs(np.flip(ordered)))
+        return np.asarray(prefix_costs(ordered) + suffix_costs)
+
+    doubled_centres = (low + high)[members]
+    order_by_axis = members[doubled_centres.argsort(axis=0, kind="stable").T]
+    costs = np.array([cut_costs(ordered) for ordered in order_by_axis])
+    axis, cut = np.unravel_index(costs.argmin(), costs.shape)
+    return np.split(order_by_axis[axis], [cut + 1])
 
 
-def _triangles(mesh: Mesh, order: Integers) -> Any:
+def _triangle_records(mesh: Mesh, order: Integers) -> Any:
     a, b, c = (mesh.vertices[corner] for corner in mesh.triangles[order].T)
     to_local = np.linalg.inv(np.stack([b - a, c - a, np.cross(b - a, c - a)], axis=-1))
     triangles = np.zeros(len(order), records.TRIANGLE)
-    triangles["axes"], triangles["offsets"] = to_local, -(to_local @ a[..., None])[..., 0]
+    triangles["axes"] = to_local
+    triangles["offsets"] = -(to_local @ a[..., None])[..., 0]
     triangles["normals"] = mesh.normals[mesh.triangles[order]]
     return triangles

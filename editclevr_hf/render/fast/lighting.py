@@ -38,6 +38,7 @@ _MAX_INDIRECT = f32(MAX_INDIRECT)
 
 @kernel
 def choose_light_points(paths: Record, count: int) -> None:
+    """Draw where on a light each lane looks, in edge lengths from the light's centre."""
     for lane in range(count):
         u, v = light_point(paths.key[lane], paths.sample[lane])
         paths.light_u[lane], paths.light_v[lane] = u - HALF, v - HALF
@@ -45,8 +46,10 @@ def choose_light_points(paths: Record, count: int) -> None:
 
 @kernel
 def gather_light(paths: Record, count: int, stage: Stage, light: Record) -> None:
-    _face_light(paths, count, light)
-    hit_solids(paths, count, stage, np.True_)
+    """Add one light's contribution to each path that no object shades from it."""
+    _aim_at_light(paths, count, light)
+    any_hit = np.True_  # for a shadow, it does not matter which object is nearest
+    hit_solids(paths, count, stage, any_hit)
     for lane in range(count):
         arriving = load(paths.arriving, lane)
         brightness = (arriving[0] + arriving[1] + arriving[2]) * f32(1 / 3)
@@ -57,26 +60,26 @@ def gather_light(paths: Record, count: int, stage: Stage, light: Record) -> None
 
 
 @kernel
-def _face_light(paths: Record, count: int, light: Record) -> None:
+def _aim_at_light(paths: Record, count: int, light: Record) -> None:
     """Aim each lane's ray at a point of the light, and note what arrives if nothing blocks it."""
     center, across, down = vector(light.center), vector(light.across), vector(light.down)
     facing, intensity = vector(light.facing), vector(light.intensity)
     for lane in range(count):
         point = advance(advance(center, across, paths.light_u[lane]), down, paths.light_v[lane])
         offset = subtract(point, load(paths.origin, lane))
-        squared = dot(offset, offset)
-        inverse = ONE / math.sqrt(squared)
-        ray = scale(offset, inverse)
-        irradiance = scale(intensity, positive(-dot(ray, facing)) * inverse * inverse)
+        squared_distance = dot(offset, offset)
+        per_distance = ONE / math.sqrt(squared_distance)
+        ray = scale(offset, per_distance)
+        irradiance = scale(intensity, positive(-dot(ray, facing)) * per_distance * per_distance)
         reflected = multiply(irradiance, reflectance(paths, lane, ray))
         store(paths.arriving, lane, multiply(reflected, load(paths.throughput, lane)))
         store(paths.ray, lane, ray)
-        paths.reach[lane], paths.hit[lane] = squared * inverse, MISS
+        paths.reach[lane], paths.hit[lane] = squared_distance * per_distance, MISS
 
 
 @kernel
 def reflectance(paths: Record, lane: int, to_light: Vector) -> Vector:
-    """The material's BRDF times the cosine at the light."""
+    """Return the material's BRDF times the cosine at the light."""
     normal, direction = load(paths.normal, lane), load(paths.direction, lane)
     cos_light, cos_view = positive(dot(normal, to_light)), positive(-dot(normal, direction))
     halfway = subtract(to_light, direction)
@@ -93,7 +96,7 @@ def reflectance(paths: Record, lane: int, to_light: Vector) -> Vector:
 
 @kernel
 def _ggx(alpha: Real, squared_cos_half: Real, cos_view: Real, cos_light: Real) -> Real:
-    """Pi times the GGX BRDF, with height-correlated masking."""
+    """Return pi times the GGX BRDF, with height-correlated masking."""
     squared = alpha * alpha
     spread = ONE - squared_cos_half + squared * squared_cos_half
     masking = smith(alpha, cos_view) * cos_light + smith(alpha, cos_light) * cos_view
@@ -102,5 +105,5 @@ def _ggx(alpha: Real, squared_cos_half: Real, cos_view: Real, cos_light: Real) -
 
 @kernel
 def smith(alpha: Real, cos: Real) -> Real:
-    """cos * (1 + 2 Lambda), for Smith's masking function Lambda."""
+    """Return cos * (1 + 2 Lambda), for Smith's masking function Lambda."""
     return math.sqrt(alpha * alpha + (ONE - alpha * alpha) * cos * cos)

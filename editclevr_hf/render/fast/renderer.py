@@ -27,77 +27,114 @@ _FLOOR_SHARE = 0.5
 _GRAIN = 0.42
 
 
-class _Exposure:
-    """A frame in the making: its objects are found, and its light is yet to be traced."""
+class _FrameBuffers:
+    """A frame in the making. Creating it finds the objects; the caller then traces the light.
+
+    Its arrays have one row for each pixel. `detailed` marks the pixels on or around an object.
+    `surfaces` has each pixel's normal and depth, and no rows if no pass is asked for.
+    """
 
     def __init__(
-        self, scene: Scene, passes: Collection[str], first: "_Exposure | None" = None
+        self, scene: Scene, passes: Collection[str], before: "_FrameBuffers | None" = None
     ) -> None:
         require_known(passes)
-        self.scene, self.stage, self.memory = scene, pack(scene), np.zeros(1, PATHS)
-        self._passes, size = passes, math.prod(scene.studio.camera.shape)
+        self.scene = scene
+        self.stage = pack(scene)
+        self.memory = np.zeros(1, PATHS)
+        self._passes = passes
+        size = math.prod(scene.studio.camera.shape)
         self.radiance = np.zeros((size, 3), np.float32)
         self.labels: NDArray[np.uint8] = np.zeros(size, np.uint8)
-        self.busy: NDArray[np.bool_] = np.zeros(size, bool)
+        self.detailed: NDArray[np.bool_] = np.zeros(size, bool)
         self.surfaces: NDArray[np.float32] = np.zeros((size if passes else 0, 4), np.float32)
-        if first and first.stage.solids.tobytes() == self.stage.solids.tobytes():
-            self.labels, self.busy, self.surfaces = first.labels.copy(), first.busy, first.surfaces
+        if before and before.stage.solids.tobytes() == self.stage.solids.tobytes():
+            # The edit has left the geometry alone.
+            self.labels = before.labels.copy()
+            self.detailed = before.detailed
+            self.surfaces = before.surfaces
         else:
-            compiled().find_objects(self.memory, self.stage, self.labels, self.busy, self.surfaces)
+            compiled().find_objects(
+                self.memory, self.stage, self.labels, self.detailed, self.surfaces
+            )
 
-    def frame(self, seed: int, samples: int) -> Frame:
-        scene, shape = self.scene, self.scene.studio.camera.shape
+    def finish(self, seed: int, samples: int) -> Frame:
+        """Turn the traced light into a frame."""
+        scene = self.scene
         if not any(thing.body.material.texture for thing in scene.objects):
-            objects, size = np.flatnonzero(self.labels > 0), _GRAIN / samples**0.5
-            # By place in the list of object pixels, any edit of an outline shifts all later grain.
-            places = objects if scene.studio.shared_noise else np.arange(len(objects))
-            grain = stream("grain", seed).uniform(-size, size, (places.max(initial=0) + 1, 1))
-            self.radiance[objects] *= 1 + grain[places]
-        labels, surfaces = self.labels.reshape(shape), self.surfaces.reshape(-1, shape[1], 4)
-        found = encode_passes(self._passes, scene, labels, surfaces[..., 3], surfaces[..., :3])
-        return Frame(develop(self.radiance.reshape(*shape, 3), scene.studio.filmic), labels, found)
+            self._add_grain(seed, samples)
+        height, width = scene.studio.camera.shape
+        image = develop(self.radiance.reshape(height, width, 3), scene.studio.filmic)
+        labels = self.labels.reshape(height, width)
+        surfaces = self.surfaces.reshape(-1, width, 4)
+        normals, depth = surfaces[..., :3], surfaces[..., 3]
+        return Frame(image, labels, encode_passes(self._passes, scene, labels, depth, normals))
+
+    def _add_grain(self, seed: int, samples: int) -> None:
+        object_pixels = np.flatnonzero(self.labels > 0)
+        # Shared noise needs a draw for each place in the frame. With one for each object pixel,
+        # an edit of any outline would shift the grain of all later pixels.
+        shared = self.scene.studio.shared_noise
+        draw_of_pixel = object_pixels if shared else np.arange(len(object_pixels))
+        draws = draw_of_pixel.max(initial=0) + 1
+        amplitude = _GRAIN / samples**0.5
+        grain = stream("grain", seed).uniform(-amplitude, amplitude, (draws, 1))
+        self.radiance[object_pixels] *= 1 + grain[draw_of_pixel]
 
 
 class FastRenderer(Renderer):
+    """Renders on one CPU core, with `samples` paths for each pixel on or around an object."""
+
     description = f"the fast engine (numba {numba.__version__}) on the CPU"
 
     def __init__(self, samples: int) -> None:
-        self._samples = {True: samples, False: max(1, round(samples * _FLOOR_SHARE))}  # by `busy`
+        self._samples = samples
+        self._floor_samples = max(1, round(samples * _FLOOR_SHARE))
 
     def render(self, scene: Scene, seed: int, passes: Collection[str] = ()) -> Frame:
-        one = _Exposure(scene, passes)
-        for busy, samples in self._samples.items():
-            pixels = np.flatnonzero(one.busy == busy)
+        """Render one frame."""
+        frame = _FrameBuffers(scene, passes)
+        for detailed, samples in ((True, self._samples), (False, self._floor_samples)):
+            pixels = np.flatnonzero(frame.detailed == detailed)
             if scene.studio.shared_noise:
-                _trace_shared([one], pixels, samples, seed)
+                _trace_shared([frame], pixels, samples, seed)
             else:
                 compiled().add_light(
-                    one.memory, one.stage, pixels, samples, int(seed), one.radiance
+                    frame.memory, frame.stage, pixels, samples, int(seed), frame.radiance
                 )
-        return one.frame(seed, self._samples[True])
+        return frame.finish(seed, self._samples)
 
     def render_pair(self, pair: Pair, passes: Collection[str] = ()) -> tuple[Frame, Frame]:
-        studio, seed = pair.before.studio, pair.seeds[0]
-        if not (studio.shared_noise and (pair.after.studio, pair.seeds[1]) == (studio, seed)):
+        """Render both frames. If they share their noise, paths that miss the edit are reused."""
+        studio = pair.before.studio
+        seed, seed_after = pair.seeds
+        shares_paths = studio.shared_noise and pair.after.studio == studio and seed_after == seed
+        if not shares_paths:
             return super().render_pair(pair, passes)
-        before = _Exposure(pair.before, passes)
-        after = _Exposure(pair.after, passes, before)
-        for busy, samples in self._samples.items():
-            old, new = before.busy == busy, after.busy == busy
-            _trace_shared([before, after], np.flatnonzero(old & new), samples, seed)
-            _trace_shared([before], np.flatnonzero(old & ~new), samples, seed)
-            _trace_shared([after], np.flatnonzero(new & ~old), samples, seed)
-        return before.frame(seed, self._samples[True]), after.frame(seed, self._samples[True])
+        before = _FrameBuffers(pair.before, passes)
+        after = _FrameBuffers(pair.after, passes, before)
+        for detailed, samples in ((True, self._samples), (False, self._floor_samples)):
+            in_before = before.detailed == detailed
+            in_after = after.detailed == detailed
+            _trace_shared([before, after], np.flatnonzero(in_before & in_after), samples, seed)
+            _trace_shared([before], np.flatnonzero(in_before & ~in_after), samples, seed)
+            _trace_shared([after], np.flatnonzero(in_after & ~in_before), samples, seed)
+        return before.finish(seed, self._samples), after.finish(seed, self._samples)
 
 
 def _trace_shared(
-    frames: Sequence[_Exposure], pixels: NDArray[Any], samples: int, seed: int
+    frames: Sequence[_FrameBuffers], pixels: NDArray[Any], samples: int, seed: int
 ) -> None:
     """Trace all paths in the first frame, and in a second only those that could differ."""
-    changes = [changes_between(one.stage, frames[-1].stage) for one in frames]
-    step = _PATHS_PER_BATCH // samples
-    for part in (pixels[start : start + step] for start in range(0, len(pixels), step)):
-        paths = len(part) * samples
-        batch = Batch(part, samples, np.ones(paths, bool), np.empty((paths, 3), np.float32))
-        for one, ahead in zip(frames, changes, strict=True):
-            compiled().set_light(one.memory, one.stage, batch, ahead, int(seed), one.radiance)
+    last_stage = frames[-1].stage
+    changes_ahead = [changes_between(frame.stage, last_stage) for frame in frames]
+    pixels_per_batch = _PATHS_PER_BATCH // samples
+    for start in range(0, len(pixels), pixels_per_batch):
+        batch_pixels = pixels[start : start + pixels_per_batch]
+        paths = len(batch_pixels) * samples
+        batch = Batch(
+            batch_pixels, samples, due=np.ones(paths, bool), light=np.empty((paths, 3), np.float32)
+        )
+        for frame, changes in zip(frames, changes_ahead, strict=True):
+            compiled().set_light(
+                frame.memory, frame.stage, batch, changes, int(seed), frame.radiance
+            )

@@ -26,24 +26,26 @@ from editclevr_hf.scenes.materials import TEXELS
 
 
 @kernel
-def land(paths: Record, count: int, stage: Stage) -> None:
-    # Most lanes are on the floor: treat all so at once, then correct the others one by one.
+def shade_hits(paths: Record, count: int, stage: Stage) -> None:
+    """Move each path to the point that it hit, and set its normal and material there."""
+    # Most lanes are on the floor: treat all as such at once, then correct the others one by one.
     for lane in range(count):
         point = advance(load(paths.origin, lane), load(paths.direction, lane), paths.reach[lane])
         store(paths.origin, lane, point)
         store(paths.normal, lane, backdrop_normal(point))
         paths.surface[lane] = paths.hit[lane]
-    floor = _unpack(stage.materials[FLOOR])
+    floor = _read_material(stage.materials[FLOOR])
     for lane in range(count):
-        _coat(paths, lane, floor)
+        _set_material(paths, lane, floor)
     for lane in range(count):
         label = paths.surface[lane]
         if label != FLOOR:
             store(paths.normal, lane, normal_at(paths, lane, stage, load(paths.origin, lane)))
-            _coat(paths, lane, _unpack(stage.materials[label]))
+            _set_material(paths, lane, _read_material(stage.materials[label]))
         if stage.materials[label].texture != NONE:
-            _paint(paths, lane, stage)
+            _apply_texture(paths, lane, stage)
     for lane in range(count):
+        # Schlick's approximation: the gloss grows with (1 - cos)^5.
         grazing = ONE + dot(load(paths.normal, lane), load(paths.direction, lane))
         paths.gloss[lane] += paths.grazing_gloss[lane] * (grazing * grazing) ** 2 * grazing
         paths.sharp_alpha[lane] = clamp(paths.sharp_alpha[lane], paths.blur[lane], ONE)
@@ -52,7 +54,7 @@ def land(paths: Record, count: int, stage: Stage) -> None:
 
 @kernel
 def normal_at(paths: Record, lane: int, stage: Stage, point: Vector) -> Vector:
-    """Of the surface that the lane has hit, without its relief."""
+    """Return the normal of the surface that the lane has hit, without its texture's relief."""
     if paths.hit[lane] == FLOOR:
         return backdrop_normal(point)
     solid = stage.solids[paths.hit[lane] - 1]
@@ -62,14 +64,15 @@ def normal_at(paths: Record, lane: int, stage: Stage, point: Vector) -> Vector:
 
 
 @kernel
-def _unpack(material: Record) -> Record:
+def _read_material(material: Record) -> Record:
+    """Read a material into plain values, which a loop can keep in registers."""
     shares = material.gloss, material.grazing_gloss, material.sharp_share
     alphas = material.sharp_alpha, material.broad_alpha
     return vector(material.color), vector(material.gloss_color), shares, alphas
 
 
 @kernel
-def _coat(paths: Record, lane: int, material: Record) -> None:
+def _set_material(paths: Record, lane: int, material: Record) -> None:
     color, gloss_color, shares, alphas = material
     store(paths.color, lane, color)
     store(paths.gloss_color, lane, gloss_color)
@@ -78,8 +81,9 @@ def _coat(paths: Record, lane: int, material: Record) -> None:
 
 
 @kernel
-def _paint(paths: Record, lane: int, stage: Stage) -> None:
+def _apply_texture(paths: Record, lane: int, stage: Stage) -> None:
     """Take the colour from the surface's texture, and tilt the normal by its relief."""
+    # Move the point and the normal into the object's frame. The floor is not rotated.
     label, point, cos, sin = paths.surface[lane], load(paths.origin, lane), ONE, ZERO
     if label != FLOOR:
         solid = stage.solids[label - 1]
@@ -90,8 +94,10 @@ def _paint(paths: Record, lane: int, stage: Stage) -> None:
     material = stage.materials[label]
     column = np.int32(np.floor((y if from_side else x) * material.texels_per_unit))
     row = np.int32(np.floor((y if from_above else z) * material.texels_per_unit))
+    # TEXELS is a power of two, so `&` wraps around the tile.
     texel = stage.textures[material.texture, row & (TEXELS - 1), column & (TEXELS - 1)]
     store(paths.color, lane, vector(texel))
+    # Entries 3 and 4 are the relief's slopes along the columns and the rows.
     tilted = (
         nx - (ZERO if from_side else texel[3]),
         ny - (texel[3] if from_side else ZERO) - (texel[4] if from_above else ZERO),

@@ -8,10 +8,10 @@ from editclevr_hf.render.fast.backdrop import hit_backdrop
 from editclevr_hf.render.fast.bounces import bounce
 from editclevr_hf.render.fast.lighting import choose_light_points, gather_light
 from editclevr_hf.render.fast.records import FAR, FLOOR, LANES, MISS, Record
-from editclevr_hf.render.fast.sampling import mix, pixel_offset
+from editclevr_hf.render.fast.sampling import hash_mix, pixel_offset
 from editclevr_hf.render.fast.solids import hit_solids
 from editclevr_hf.render.fast.stage import Stage
-from editclevr_hf.render.fast.surfaces import land, normal_at
+from editclevr_hf.render.fast.surfaces import normal_at, shade_hits
 from editclevr_hf.render.fast.vectors import (
     HALF,
     ONE,
@@ -32,8 +32,8 @@ _SURROUNDINGS = f32(2)  # in radii: the floor that an object shades and tints th
 
 
 @kernel
-def trace_centres(paths: Record, stage: Stage, labels: Any, busy: Any, surfaces: Any) -> None:
-    """Find the object at each pixel's centre, and mark the pixels on or around one as `busy`.
+def trace_centres(paths: Record, stage: Stage, labels: Any, detailed: Any, surfaces: Any) -> None:
+    """Find the object at each pixel's centre, and mark the pixels on or around one as `detailed`.
 
     `surfaces` [pixel, 4], unless it is empty, gets the normal and the depth there.
     """
@@ -41,23 +41,25 @@ def trace_centres(paths: Record, stage: Stage, labels: Any, busy: Any, surfaces:
     for first in range(0, len(labels), LANES):
         count = min(LANES, len(labels) - first)
         for lane in range(count):
-            x, y = _place(first + lane, camera)
+            x, y = _column_and_row(first + lane, camera)
             store(paths.direction, lane, (x + HALF, y + HALF, ZERO))
         leave_camera(paths, 0, count, camera)
         cast_onward(paths, count, stage)
         for lane in range(count):
-            labels[first + lane] = max(paths.hit[lane], FLOOR)
+            labels[first + lane] = max(paths.hit[lane], FLOOR)  # a miss is background too
         for index in range(len(stage.solids)):
             center, bound = vector(stage.solids[index].center), stage.solids[index].bound
-            near = busy[first:]
+            detailed_by_lane = detailed[first:]
             for lane in range(count):
                 to_center, ray = subtract(center, load(paths.origin, lane)), load(paths.ray, lane)
-                passing = advance(to_center, ray, -dot(to_center, ray))
-                landing = advance(to_center, ray, -paths.reach[lane])
-                near[lane] |= (dot(passing, passing) < (bound + _EDGE) ** 2) | (
-                    dot(landing, landing) < (bound * _SURROUNDINGS) ** 2
-                )
-        for lane in range(count if len(surfaces) else 0):
+                from_ray = advance(to_center, ray, -dot(to_center, ray))
+                from_hit = advance(to_center, ray, -paths.reach[lane])
+                on_object = dot(from_ray, from_ray) < (bound + _EDGE) ** 2
+                around_object = dot(from_hit, from_hit) < (bound * _SURROUNDINGS) ** 2
+                detailed_by_lane[lane] |= on_object | around_object
+        if len(surfaces) == 0:
+            continue
+        for lane in range(count):
             if paths.hit[lane] != MISS:
                 ray, reach = load(paths.ray, lane), paths.reach[lane]
                 normal = normal_at(paths, lane, stage, advance(vector(camera.position), ray, reach))
@@ -71,19 +73,20 @@ def trace_radiance(
     paths: Record, stage: Stage, pixels: Any, samples: int, seed: int, radiance: Any
 ) -> None:
     """Add the mean of `samples` paths to the `radiance` [pixel, rgb] of each of `pixels`."""
-    frame_key, weight, camera = mix(seed, 0), ONE / f32(samples), stage.camera[0]
-    count = started = sample = 0
-    while count or started < len(pixels):
+    frame_key, weight, camera = hash_mix(seed, 0), ONE / f32(samples), stage.camera[0]
+    count = 0  # of the lanes in use
+    pixel_index = sample = 0  # of the next path to start
+    while count or pixel_index < len(pixels):
         first_new = count
-        while count < LANES and started < len(pixels):
-            start_path(paths, count, pixels[started], frame_key, f32(sample), weight, camera)
+        while count < LANES and pixel_index < len(pixels):
+            start_path(paths, count, pixels[pixel_index], frame_key, f32(sample), weight, camera)
             count, sample = count + 1, sample + 1
             if sample == samples:
-                started, sample = started + 1, 0
+                pixel_index, sample = pixel_index + 1, 0
         leave_camera(paths, first_new, count, camera)
         cast_onward(paths, count, stage)
         count = retire(paths, count, weight, radiance)
-        land(paths, count, stage)
+        shade_hits(paths, count, stage)
         choose_light_points(paths, count)
         for index in range(len(stage.lights)):
             gather_light(paths, count, stage, stage.lights[index])
@@ -91,7 +94,7 @@ def trace_radiance(
 
 
 @kernel
-def _place(pixel: int, camera: Record) -> tuple[Any, Any]:
+def _column_and_row(pixel: int, camera: Record) -> tuple[Any, Any]:
     return f32(np.uint32(pixel) % camera.width), f32(np.uint32(pixel) // camera.width)
 
 
@@ -99,17 +102,18 @@ def _place(pixel: int, camera: Record) -> tuple[Any, Any]:
 def start_path(
     paths: Record, lane: int, pixel: int, frame_key: Any, sample: Any, weight: Any, camera: Record
 ) -> None:
-    key = mix(frame_key, pixel)
+    """Give a lane a new path. `direction` holds its pixel coordinates until `leave_camera`."""
+    key = hash_mix(frame_key, pixel)
     paths.pixel[lane], paths.key[lane] = pixel, key
     paths.sample[lane], paths.stratum[lane] = sample, sample * weight
-    x, y = _place(pixel, camera)
+    x, y = _column_and_row(pixel, camera)
     dx, dy = pixel_offset(key, sample)
     paths.direction[0, lane], paths.direction[1, lane] = x + HALF + dx, y + HALF + dy
 
 
 @kernel
 def leave_camera(paths: Record, first: int, count: int, camera: Record) -> None:
-    """Turn the pixel coordinates in `direction` into fresh paths."""
+    """Turn the pixel coordinates of the lanes from `first` on into rays from the camera."""
     position, corner = vector(camera.position), vector(camera.corner)
     across, down = vector(camera.across), vector(camera.down)
     for lane in range(np.uint64(first), np.uint64(count)):
@@ -124,15 +128,21 @@ def leave_camera(paths: Record, first: int, count: int, camera: Record) -> None:
 
 @kernel
 def cast_onward(paths: Record, count: int, stage: Stage) -> None:
+    """Find what each path hits next along its direction."""
     for lane in range(count):
         store(paths.ray, lane, load(paths.direction, lane))
     hit_backdrop(paths, count)
-    hit_solids(paths, count, stage, np.False_)
+    any_hit = np.False_  # it must be the nearest
+    hit_solids(paths, count, stage, any_hit)
 
 
 @kernel
 def retire(paths: Record, count: int, weight: Any, radiance: Any) -> int:
-    """Bank the light of the paths that hit nothing, and close the gaps. Returns the lanes left."""
+    """Add the light of the paths that hit nothing to `radiance`, and return how many are left.
+
+    The last live paths move into the freed lanes, so that the lanes in use have no gaps.
+    """
+    # Without a branch: every lane is written to the list, which grows only past the ended ones.
     ended = np.uint64(0)
     for lane in range(count):
         paths.lanes[ended] = lane
@@ -142,12 +152,12 @@ def retire(paths: Record, count: int, weight: Any, radiance: Any) -> int:
         for channel in range(3):
             radiance[np.uint32(paths.pixel[gap]), channel] += weight * paths.radiance[channel, gap]
         count -= 1
-        _move(paths, np.uint32(count), gap)
+        _move_path(paths, np.uint32(count), gap)
     return count
 
 
 @kernel
-def _move(paths: Record, source: Any, target: Any) -> None:
+def _move_path(paths: Record, source: Any, target: Any) -> None:
     store(paths.origin, target, load(paths.origin, source))
     store(paths.direction, target, load(paths.direction, source))
     store(paths.throughput, target, load(paths.throughput, source))

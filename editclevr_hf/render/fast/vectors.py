@@ -21,76 +21,93 @@ ZERO, HALF, ONE, TWO, PI, TINY = map(f32, (0, 0.5, 1, 2, math.pi, 1e-12))
 
 
 def kernel(function: Function) -> Function:
-    # Kernels allocate nothing, and reference counting would keep their loops from vectorising.
-    # One left as a call would round differently when freshly compiled than when read from cache.
-    # It takes `fastmath` from its caller.
-    options = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
+    """Let compiled code call a function, which is inlined and takes its caller's `fastmath`."""
+    options = {
+        # Kernels allocate nothing, and reference counting would keep their loops from vectorising.
+        "_nrt": False,
+        # A real call would round differently when freshly compiled than when read from the cache.
+        "forceinline": True,
+        "error_model": "numpy",
+    }
     return cast(Function, register_jitable(**options)(function))
 
 
 @kernel
 def load(columns: Columns, lane: Index) -> Vector:
+    """Read one lane's vector."""
     return columns[0, lane], columns[1, lane], columns[2, lane]
 
 
 @kernel
 def store(columns: Columns, lane: Index, value: Vector) -> None:
+    """Write one lane's vector."""
     columns[0, lane], columns[1, lane], columns[2, lane] = value
 
 
 @kernel
 def vector(array: Any) -> Vector:
+    """Read an array's first three entries."""
     return array[0], array[1], array[2]
 
 
 @kernel
 def add(a: Vector, b: Vector) -> Vector:
+    """Return a + b."""
     return a[0] + b[0], a[1] + b[1], a[2] + b[2]
 
 
 @kernel
 def subtract(a: Vector, b: Vector) -> Vector:
+    """Return a - b."""
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
 @kernel
 def multiply(a: Vector, b: Vector) -> Vector:
+    """Multiply component by component."""
     return a[0] * b[0], a[1] * b[1], a[2] * b[2]
 
 
 @kernel
 def scale(a: Vector, factor: Real) -> Vector:
+    """Return a * factor."""
     return a[0] * factor, a[1] * factor, a[2] * factor
 
 
 @kernel
 def advance(start: Vector, direction: Vector, distance: Real) -> Vector:
+    """Return start + direction * distance."""
     return add(start, scale(direction, distance))
 
 
 @kernel
 def dot(a: Vector, b: Vector) -> Real:
+    """Return the dot product."""
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
 @kernel
 def normalize(a: Vector) -> Vector:
+    """Scale to length 1. The zero vector stays as it is."""
     return scale(a, ONE / math.sqrt(dot(a, a) + TINY))
 
 
 @kernel
 def choose(condition: bool, a: Vector, b: Vector) -> Vector:
+    """Return `a` if the condition holds, else `b`, in a form that vectorises."""
     return a[0] if condition else b[0], a[1] if condition else b[1], a[2] if condition else b[2]
 
 
 @kernel
 def clamp(value: Real, low: Real, high: Real) -> Real:
+    """Limit a value to low..high."""
     value = value if value > low else low
     return value if value < high else high
 
 
 @kernel
 def positive(value: Real) -> Real:
+    """Return max(value, 0)."""
     return value if value > ZERO else ZERO
 
 
@@ -102,16 +119,22 @@ def turn(a: Vector, cos: Real, sin: Real) -> Vector:
 
 @kernel
 def tangents(normal: Vector) -> tuple[Vector, Vector]:
-    """Two axes that complete a unit normal, without a branch (Duff et al., 2017)."""
+    """Return two axes perpendicular to a unit normal, without a branch (Duff et al., 2017)."""
     x, y, z = normal
     sign = ONE if z >= ZERO else -ONE
     a = -ONE / (sign + z)
-    return (ONE + sign * x * x * a, sign * x * y * a, -sign * x), (x * y * a, sign + y * y * a, -y)
+    first = ONE + sign * x * x * a, sign * x * y * a, -sign * x
+    second = x * y * a, sign + y * y * a, -y
+    return first, second
 
 
 @kernel
 def on_circle(fraction: Real) -> tuple[Real, Real]:
-    """A point of the unit circle, by Taylor series: library sines do not vectorise."""
+    """Return the point of the unit circle for a fraction of a turn, counted from (-1, 0).
+
+    Library sines do not vectorise. So this takes Taylor series of half the angle, where they are
+    accurate, and then doubles it.
+    """
     x = (fraction - HALF) * PI
     s = x * x
     sin = x * (ONE + s * (f32(-1 / 6) + s * (f32(1 / 120) + s * f32(-1 / 5040))))
