@@ -13,7 +13,7 @@ def whole_number(name: str, value: int, least: int | None = None) -> int: ...
 @overload
 def whole_number(name: str, value: None, least: int | None = None) -> None: ...
 def whole_number(name: str, value: Any, least: int | None = None) -> int | None:
-    """A plain int, which JSON can hold. None stays None."""
+    """Check an argument and return it as a plain int, which JSON can hold. None stays None."""
     if value is None:
         return None
     if isinstance(value, bool) or not hasattr(value, "__index__"):
@@ -24,5 +24,7 @@ def whole_number(name: str, value: Any, least: int | None = None) -> int | None:
 
 
 def as_list(items: Any) -> list[Any]:
-    single = isinstance(items, str | os.PathLike | Mapping) or not isinstance(items, Iterable)
-    return [items] if single else list(items)
+    """Return the items as a list. A string, a path or a mapping counts as one item."""
+    if isinstance(items, str | os.PathLike | Mapping) or not isinstance(items, Iterable):
+        return [items]
+    return list(items)

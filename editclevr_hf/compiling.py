@@ -6,6 +6,7 @@ from editclevr_hf.progress import logger
 
 
 def cache_on_disk(*functions: Any) -> None:
+    """Turn on numba's cache for these functions, or warn if it has no folder to write to."""
     try:
         for function in functions:
             function.enable_caching()

@@ -23,6 +23,9 @@ from editclevr_hf.progress import logger
 
 StrPath = str | os.PathLike[str]
 
+_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_PNG_GRAY, _PNG_RGB = 0, 2  # the header's colour types
+
 
 @contextmanager
 def replacing(path: Path, scratch: Path | None = None) -> Iterator[Path]:
@@ -41,7 +44,7 @@ def replacing(path: Path, scratch: Path | None = None) -> Iterator[Path]:
 
 @contextmanager
 def exclusive(path: Path) -> Iterator[None]:
-    """Wait until no other process or thread is writing `path`. A thread may nest these."""
+    """Hold the lock for writing `path`, after waiting for it. A thread may nest these."""
     path.parent.mkdir(parents=True, exist_ok=True)
     name = path.parent.resolve() / f".{path.name}.lock"
     lock = FileLock(name, is_singleton=True)
@@ -57,12 +60,13 @@ def exclusive(path: Path) -> Iterator[None]:
 
 
 def sha256_of(path: Path) -> str:
+    """Return the SHA-256 of a file's content, in hex."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_arrays(path: Path, *names: str) -> list[NDArray[Any]]:
-    """Arrays from a cache's .npz file. A missing or damaged one gives none, to be made again."""
+    """Read the named arrays from a cache's .npz file. Return [] if it is missing or damaged."""
     try:
         with path.open("rb") as file, np.load(file) as stored:
             return [stored[name] for name in names]
@@ -71,25 +75,40 @@ def read_arrays(path: Path, *names: str) -> list[NDArray[Any]]:
 
 
 def encode_png(pixels: NDArray[np.uint8] | NDArray[np.uint16]) -> bytes:
-    """[H, W] or [H, W, 3]. Rows stay unfiltered: on noisy renders, a filter saves nothing."""
+    """Encode gray [H, W] or RGB [H, W, 3] pixels, of 8 or 16 bits, as a PNG file."""
     height, width, *channels = pixels.shape
     if channels not in ([], [3]):
         raise ValueError(f"cannot write pixels of shape {pixels.shape}")
-    values = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">")).view(np.uint8)
-    rows = np.hstack([np.zeros((height, 1), np.uint8), values.reshape(height, -1)])
-    header = struct.pack(">IIBB3x", width, height, 8 * pixels.itemsize, 2 * (pixels.ndim == 3))
-    chunks = b"IHDR" + header, b"IDAT" + isal_zlib.compress(rows.tobytes()), b"IEND"
-    return b"\x89PNG\r\n\x1a\n" + b"".join(
-        (len(chunk) - 4).to_bytes(4) + chunk + isal_zlib.crc32(chunk).to_bytes(4)
-        for chunk in chunks
+    big_endian = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">")).view(np.uint8)
+    # Each row starts with its filter. 0 is none: on noisy renders, a filter saves nothing.
+    filters = np.zeros((height, 1), np.uint8)
+    rows = np.hstack([filters, big_endian.reshape(height, -1)])
+    bit_depth = 8 * pixels.itemsize
+    color_type = _PNG_RGB if channels else _PNG_GRAY
+    # The last three bytes are zero: the standard compression and filters, and no interlacing.
+    header = struct.pack(">IIBB3x", width, height, bit_depth, color_type)
+    return b"".join(
+        [
+            _PNG_SIGNATURE,
+            _png_chunk(b"IHDR", header),
+            _png_chunk(b"IDAT", isal_zlib.compress(rows.tobytes())),
+            _png_chunk(b"IEND", b""),
+        ]
     )
 
 
+def _png_chunk(kind: bytes, data: bytes) -> bytes:
+    body = kind + data
+    return len(data).to_bytes(4) + body + isal_zlib.crc32(body).to_bytes(4)
+
+
 def decode_image(data: bytes) -> Image.Image:
+    """Open the bytes of an image file."""
     return Image.open(io.BytesIO(data))
 
 
 def require_format(stored: Any, supported: int, what: str) -> None:
+    """Raise an InputError unless this release can read the `stored` format version of `what`."""
     if not isinstance(stored, int):
         raise InputError(f"{what} has no format version, so editclevr-hf did not write it")
     if stored > supported:
@@ -100,6 +119,9 @@ def require_format(stored: Any, supported: int, what: str) -> None:
 
 
 def bundled(name: str) -> Path:
-    """A file that lives at the top of the repository, and that the wheel carries inside."""
+    """Find a file that lives at the top of the repository, and that the wheel carries inside."""
     package = Path(__file__).parent
-    return (package / "bundled" if (package / "bundled").is_dir() else package.parent) / name
+    in_wheel = package / "bundled"
+    if in_wheel.is_dir():
+        return in_wheel / name
+    return package.parent / name

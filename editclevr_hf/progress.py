@@ -8,22 +8,27 @@ from tqdm import tqdm
 
 
 class _AboveProgressBars(logging.Handler):
+    """Writes notes to standard error without breaking a progress bar."""
+
     def emit(self, record: logging.LogRecord) -> None:
         # A program that logs to standard error itself would show each note twice.
-        streams = [getattr(handler, "stream", None) for handler in logging.root.handlers]
-        if not (logger.propagate and sys.stderr in streams):
+        root_streams = [getattr(handler, "stream", None) for handler in logging.root.handlers]
+        shown_by_program = logger.propagate and sys.stderr in root_streams
+        if not shown_by_program:
             tqdm.write(self.format(record), file=sys.stderr)
 
 
 logger = logging.getLogger("editclevr_hf")
 logger.addHandler(_AboveProgressBars())
-logger.setLevel(logger.level or logging.INFO)
+if logger.level == logging.NOTSET:
+    logger.setLevel(logging.INFO)
 
 
 def progress_bar(
     title: str, total: int, unit: str, done: int = 0, *, shown: bool = True
 ) -> "tqdm[Any]":
-    interval = 0.2 if sys.stderr.isatty() else 15  # a log file needs few updates
+    """Return a bar that starts at `done`. It is hidden whenever the package's notes are."""
+    interval = 0.2 if sys.stderr.isatty() else 15  # seconds; a log file needs few updates
     return tqdm(
         desc=title,
         total=total,

@@ -1,1 +1,1 @@
-"""Questions about CLEVRTex scenes: programs, templates, wording and generation."""
+"""All text about scenes: questions and their programs, edit instructions, prompts, synonyms."""

@@ -1,4 +1,4 @@
-"""The ways to describe the objects of one scene."""
+"""The ways to describe the objects of one scene. A set of objects is an int, one bit each."""
 
 import itertools
 from collections.abc import Sequence
@@ -9,52 +9,76 @@ from editclevr_hf.language.programs import Facts
 from editclevr_hf.language.wording import WORD_ORDER, Description, choose
 from editclevr_hf.scenes.world import Attributes
 
-Factors = tuple[str, ...]
+FactorNames = tuple[str, ...]
 
-_DETAILS = [named for size in range(4) for named in itertools.combinations(WORD_ORDER, size)]
+# Every subset of the factors, from none to all.
+_FACTOR_SUBSETS = [
+    subset
+    for size in range(len(WORD_ORDER) + 1)
+    for subset in itertools.combinations(WORD_ORDER, size)
+]
+_PRESENT_SHARE = 0.8  # how often a random description is taken from an object of the scene
 
 
 @cache
-def details_without(hidden: Factors, bare: bool) -> list[Factors]:
-    """The sets of factors that a description may name. Only a `bare` one may name none."""
-    return [named for named in _DETAILS if (named or bare) and not set(named) & set(hidden)]
+def factor_subsets(hidden: FactorNames, allow_empty: bool) -> list[FactorNames]:
+    """Return the sets of factors that a description may name, if it must not name `hidden`."""
+    subsets = [subset for subset in _FACTOR_SUBSETS if set(subset).isdisjoint(hidden)]
+    return subsets if allow_empty else [subset for subset in subsets if subset]
 
 
-def describe(kind: Attributes, named: Factors) -> Description:
-    return tuple([(factor, kind[factor]) for factor in named])
+def describe(attributes: Attributes, factors: FactorNames) -> Description:
+    """Describe a type of object by some of its factors."""
+    return tuple([(factor, attributes[factor]) for factor in factors])
 
 
 class Describer:
+    """Finds descriptions for one scene. `allowed` has the types that they may speak of."""
+
     def __init__(self, facts: Facts, allowed: Sequence[Attributes]) -> None:
-        self._facts, self._allowed = facts, allowed
-        self._ways = [
-            {named: self._with_matches(describe(kind, named)) for named in _DETAILS}
-            for kind in facts.objects
-        ]
-        self.singling_out = cache(self._singling_out)
+        self._facts = facts
+        self._allowed = allowed
+        self._descriptions = [self._descriptions_of(attributes) for attributes in facts.objects]
+        self.unique_descriptions = cache(self._unique_descriptions)
 
-    def _with_matches(self, description: Description) -> tuple[Description, int]:
-        matches = self._facts.everything
-        for _, value in description:
-            matches &= self._facts.having[value]
-        return description, matches
+    def _descriptions_of(
+        self, attributes: Attributes
+    ) -> dict[FactorNames, tuple[Description, int]]:
+        """Return, for each subset of factors, a type's description and the objects that fit it."""
+        descriptions = {}
+        for factors in _FACTOR_SUBSETS:
+            description = describe(attributes, factors)
+            matches = self._facts.everything
+            for _, value in description:
+                matches &= self._facts.having[value]
+            descriptions[factors] = description, matches
+        return descriptions
 
-    def _singling_out(self, among: int, hidden: Factors) -> list[tuple[int, list[Description]]]:
-        """The objects that can be told from the rest of a set, each with the descriptions that do.
+    def _unique_descriptions(
+        self, among: int, hidden: FactorNames
+    ) -> list[tuple[int, list[Description]]]:
+        """Return the objects that can be told from the rest of a set, with the ways to do so.
 
-        Within part of the scene, these must not fit the object alone in the whole scene as well.
+        If the set is only part of the scene, a description must also fit an object outside it.
+        Otherwise the words that chose the set would be needless.
         """
-        partial, found = among != self._facts.everything, []
-        for index, ways in enumerate(self._ways):
-            bit = 1 << index
-            if among & bit:
-                options = [ways[named] for named in details_without(hidden, partial)]
-                fitting = [d for d, m in options if m & among == bit and (m != bit) == partial]
-                if fitting:
-                    found.append((index, fitting))
+        is_whole_scene = among == self._facts.everything
+        subsets = factor_subsets(hidden, allow_empty=not is_whole_scene)
+        found = []
+        for index, descriptions in enumerate(self._descriptions):
+            itself = 1 << index
+            if not among & itself:
+                continue
+            unique = []
+            for factors in subsets:
+                description, matches = descriptions[factors]
+                if (matches & among) == itself and (is_whole_scene or matches != itself):
+                    unique.append(description)
+            if unique:
+                found.append((index, unique))
         return found
 
-    def some_description(self, rng: Random, named: Factors) -> Description:
-        """Mostly of an object here. Otherwise of an allowed type: never of a held-out one."""
-        kinds = self._facts.objects if rng.random() < 0.8 else self._allowed
-        return describe(choose(rng, kinds), named)
+    def random_description(self, rng: Random, factors: FactorNames) -> Description:
+        """Describe an object of the scene, or at times any allowed type; never a held-out one."""
+        types = self._facts.objects if rng.random() < _PRESENT_SHARE else self._allowed
+        return describe(choose(rng, types), factors)

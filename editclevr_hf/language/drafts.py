@@ -3,7 +3,7 @@
 from random import Random
 from typing import Any
 
-from editclevr_hf.language.descriptions import Describer, Factors, details_without
+from editclevr_hf.language.descriptions import Describer, FactorNames, factor_subsets
 from editclevr_hf.language.programs import FUNCTIONS, RELATIONS, Facts, Node
 from editclevr_hf.language.templates import Call
 from editclevr_hf.language.wording import WORD_ORDER, Description, choose
@@ -16,32 +16,46 @@ class DeadEnd(Exception):
 
 
 class Draft:
-    """`details` remembers how many attributes each set's description names, across drafts."""
+    """A question in the making: its program, each node's result, and what fills each slot.
+
+    `factors_by_slot` has the factors that each set's description names. Drafts that share it
+    describe their sets in equal detail.
+    """
 
     def __init__(
-        self, facts: Facts, describer: Describer, rng: Random, details: dict[str, Factors]
+        self,
+        facts: Facts,
+        describer: Describer,
+        rng: Random,
+        factors_by_slot: dict[str, FactorNames],
     ) -> None:
-        self._facts, self._describer, self._rng, self._details = facts, describer, rng, details
+        self._facts = facts
+        self._describer = describer
+        self._rng = rng
+        self._factors_by_slot = factors_by_slot
         self.program: list[Node] = []
         self.results: list[Any] = []
         self.slots: dict[str, Description | str] = {}
-        self._named_objects = 0
-        self._whole_sets: list[set[tuple[str, str]]] = []
+        self._named_objects: set[int] = set()
+        self._whole_scene_descriptions: list[set[tuple[str, str]]] = []
 
-    def build(self, call: Call, hidden: Factors = ()) -> int:
-        """Add the nodes of `call`, whose description must not name `hidden`. Returns the last."""
+    def build(self, call: Call, hidden: FactorNames = ()) -> int:
+        """Add the nodes of `call`, and return the index of the last.
+
+        Its description must not name the `hidden` factors, which would give the answer away.
+        """
         function = call.function
         if function in ("the", "all", "some"):
-            return self._described(call, hidden)
+            return self._build_description(call, hidden)
         if function == "relate":
-            return self._related(call)
-        kind, _, factor = function.partition("_")
-        hidden = (factor,) if kind in ("query", "same") else ()
+            return self._build_relation(call)
+        prefix, _, factor = function.partition("_")
+        hidden = (factor,) if prefix in ("query", "same") else ()
         inputs = tuple([self.build(argument, hidden) for argument in call.arguments])
         if function in ("equal_integer", "less_than", "greater_than"):
             # Each count directly follows the set that it counts.
-            first, second = (self.results[index - 1] for index in inputs)
-            if first == second:
+            first_set, second_set = (self.results[index - 1] for index in inputs)
+            if first_set == second_set:
                 raise DeadEnd
         result = FUNCTIONS[function](self._facts, *[self.results[index] for index in inputs])
         return self._add((function, inputs, ()), result)
@@ -51,51 +65,63 @@ class Draft:
         self.results.append(result)
         return len(self.program) - 1
 
-    def _related(self, call: Call) -> int:
-        anchor = self.build(call.arguments[0])
+    def _build_relation(self, call: Call) -> int:
+        anchor_node = self.build(call.arguments[0])
+        anchor = self.results[anchor_node]
+        beside = self._facts.beside
         # An empty side would answer "none" whatever the description.
-        beside, one = self._facts.beside, self.results[anchor]
-        sides = [side for side in RELATIONS if beside[side][one]]
-        self.slots[call.slot] = side = choose(self._rng, sides)
-        return self._add(("relate", (anchor,), (side,)), beside[side][one])
+        relation = choose(self._rng, [side for side in RELATIONS if beside[side][anchor]])
+        self.slots[call.slot] = relation
+        return self._add(("relate", (anchor_node,), (relation,)), beside[relation][anchor])
 
-    def _described(self, call: Call, hidden: Factors) -> int:
+    def _build_description(self, call: Call, hidden: FactorNames) -> int:
+        """Add a set of objects, the filters of a description, and for "the" a `unique`."""
         if call.arguments:
-            last = self.build(call.arguments[0])
-            if (source := call.arguments[0].function).startswith("same_"):
-                hidden += (source.removeprefix("same_"),)
+            source = call.arguments[0]
+            node = self.build(source)
+            if source.function.startswith("same_"):
+                hidden += (source.function.removeprefix("same_"),)
         else:
-            last = self._add(("scene", (), ()), self._facts.everything)
-        things, unique = self.results[last], call.function == "the"
-        description = self._one_of(things, hidden) if unique else self._any(call, hidden)
+            node = self._add(("scene", (), ()), self._facts.everything)
+        objects = self.results[node]
+        is_one_object = call.function == "the"
+        if is_one_object:
+            description = self._describe_one(objects, hidden)
+        else:
+            description = self._describe_set(call, hidden)
         self.slots[call.slot] = description
         for factor, value in description:
-            things &= self._facts.having[value]
-            last = self._add((_FILTERS[factor], (last,), (value,)), things)
-        return self._add(("unique", (last,), ()), things.bit_length() - 1) if unique else last
+            objects &= self._facts.having[value]
+            node = self._add((_FILTERS[factor], (node,), (value,)), objects)
+        if is_one_object:
+            index = objects.bit_length() - 1  # of the one bit that is left
+            node = self._add(("unique", (node,), ()), index)
+        return node
 
-    def _one_of(self, among: int, hidden: Factors) -> Description:
-        # Naming an object twice could give the answer away, or compare it with itself.
-        options = self._describer.singling_out(among, hidden)
-        if named := self._named_objects:
-            options = [option for option in options if not named >> option[0] & 1]
+    def _describe_one(self, among: int, hidden: FactorNames) -> Description:
+        options = self._describer.unique_descriptions(among, hidden)
+        if self._named_objects:
+            # Naming an object twice could give the answer away, or compare it with itself.
+            options = [(i, ways) for i, ways in options if i not in self._named_objects]
         if not options:
             raise DeadEnd
         index, descriptions = choose(self._rng, options)
-        self._named_objects |= 1 << index
+        self._named_objects.add(index)
         return choose(self._rng, descriptions)
 
-    def _any(self, call: Call, hidden: Factors) -> Description:
-        if call.slot not in self._details:
-            options = details_without(hidden, call.function == "all")
+    def _describe_set(self, call: Call, hidden: FactorNames) -> Description:
+        if call.slot not in self._factors_by_slot:
+            options = factor_subsets(hidden, allow_empty=call.function == "all")
             # The shorter of two draws, since long descriptions seldom fit more than one object.
             draws = choose(self._rng, options), choose(self._rng, options)
-            self._details[call.slot] = min(draws, key=len)
-        description = self._describer.some_description(self._rng, self._details[call.slot])
+            self._factors_by_slot[call.slot] = min(draws, key=len)
+        factors = self._factors_by_slot[call.slot]
+        description = self._describer.random_description(self._rng, factors)
         if not call.arguments:
-            # "More large cubes than cubes?" needs no picture.
+            # Neither of two sets may contain the other: "More large cubes than cubes?" needs
+            # no picture.
             own = set(description)
-            if any(own <= other or other <= own for other in self._whole_sets):
+            if any(own <= other or other <= own for other in self._whole_scene_descriptions):
                 raise DeadEnd
-            self._whole_sets.append(own)
+            self._whole_scene_descriptions.append(own)
         return description

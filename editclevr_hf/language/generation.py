@@ -9,55 +9,72 @@ from collections.abc import Sequence
 from random import Random
 from typing import Any
 
-from editclevr_hf.language.descriptions import Describer, Factors
+from editclevr_hf.language.descriptions import Describer, FactorNames
 from editclevr_hf.language.drafts import DeadEnd, Draft
 from editclevr_hf.language.programs import ANSWERS, Facts, Node, as_answer, is_degenerate
 from editclevr_hf.language.templates import TEMPLATES, Template
-from editclevr_hf.language.wording import choose, word
+from editclevr_hf.language.wording import choose, question_text
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.scenes.world import Attributes
 
 QUESTIONS_PER_IMAGE = 42
 _MAX_TEMPLATES_TRIED = 400
-_DRAFTS = 8
+_DRAFTS_PER_TEMPLATE = 8
 
 
 def ask(image_id: str, facts: Facts, allowed: Sequence[Attributes]) -> list[dict[str, Any]]:
-    """An image's questions, as they are stored. A scene that allows fewer than 42 gets fewer."""
+    """Return an image's questions as they are stored: 42, or fewer if the scene allows no more.
+
+    `allowed` has the types of object that the questions may speak of.
+    """
     rng = Random(int(digest_of("questions", image_id), 16))
-    describer, asked, questions = Describer(facts, allowed), set[tuple[Node, ...]](), list[Any]()
+    describer = Describer(facts, allowed)
+    asked: set[tuple[Node, ...]] = set()
+    questions: list[dict[str, Any]] = []
     for _ in range(_MAX_TEMPLATES_TRIED):
         template = choose(rng, TEMPLATES)
         drafts = _drafts_by_answer(template, facts, describer, rng, asked)
-        if template.asks_yes_or_no:
-            fits = len(drafts) == 2 and len(questions) + 2 <= QUESTIONS_PER_IMAGE
-            answers = list(drafts) if fits else []
-        else:
-            pool = [name for name in drafts for _ in range(_weight(name))]
-            answers = [choose(rng, pool)] if pool else []
-        for answer in answers:
-            asked.add(tuple(drafts[answer].program))
-            questions.append(
-                {
-                    "question": word(rng, template, drafts[answer].slots),
-                    "answer": ANSWERS.index(answer),
-                    "family": template.family,
-                    "template": template.name,
-                    "program": [
-                        {"function": function, "inputs": inputs, "value_inputs": values}
-                        for function, inputs, values in drafts[answer].program
-                    ],
-                }
-            )
+        room = QUESTIONS_PER_IMAGE - len(questions)
+        for answer in _answers_to_use(rng, template, list(drafts), room):
+            draft = drafts[answer]
+            asked.add(tuple(draft.program))
+            questions.append(_stored_question(rng, template, draft, answer))
         if len(questions) == QUESTIONS_PER_IMAGE:
             break
-    questions.sort(key=lambda _: rng.random())  # so that a place in the list tells no answer
-    return [{"question_id": f"{image_id}-{n:02}", **one} for n, one in enumerate(questions)]
+    # Shuffled, so that a place in the list tells no answer. `rng.shuffle` may change with Python.
+    questions.sort(key=lambda _: rng.random())
+    return [
+        {"question_id": f"{image_id}-{number:02}", **question}
+        for number, question in enumerate(questions)
+    ]
+
+
+def _answers_to_use(rng: Random, template: Template, answers: list[str], room: int) -> list[str]:
+    """Choose among the answers that came up: both yes and no, one of any others, or none."""
+    if template.asks_yes_or_no:
+        return answers if len(answers) == 2 and room >= 2 else []
+    weighted = []
+    for answer in answers:
+        weighted += [answer] * _weight(answer)
+    return [choose(rng, weighted)] if weighted else []
 
 
 def _weight(answer: str) -> int:
-    """Few scenes offer a high count, so those that do should use it."""
+    """Weigh an answer. Few scenes offer a high count, so those that do should use it."""
     return 2 ** int(answer) if answer.isdigit() else 1
+
+
+def _stored_question(rng: Random, template: Template, draft: Draft, answer: str) -> dict[str, Any]:
+    return {
+        "question": question_text(rng, template, draft.slots),
+        "answer": ANSWERS.index(answer),
+        "family": template.family,
+        "template": template.name,
+        "program": [
+            {"function": function, "inputs": inputs, "value_inputs": values}
+            for function, inputs, values in draft.program
+        ],
+    }
 
 
 def _drafts_by_answer(
@@ -67,12 +84,13 @@ def _drafts_by_answer(
     rng: Random,
     asked: set[tuple[Node, ...]],
 ) -> dict[str, Draft]:
+    """Draft a template several times, and return the first new, sound draft of each answer."""
     found: dict[str, Draft] = {}
     # Shared by a yes and its no, or else long descriptions would hint at no.
-    details: dict[str, Factors] = {}
-    enough = 3 if template.program.function == "count" else 2
-    for _ in range(_DRAFTS):
-        draft = Draft(facts, describer, rng, details if template.asks_yes_or_no else {})
+    factors_by_slot: dict[str, FactorNames] = {}
+    enough_answers = 3 if template.program.function == "count" else 2
+    for _ in range(_DRAFTS_PER_TEMPLATE):
+        draft = Draft(facts, describer, rng, factors_by_slot if template.asks_yes_or_no else {})
         try:
             draft.build(template.program)
         except DeadEnd:
@@ -82,6 +100,6 @@ def _drafts_by_answer(
             continue
         if not is_degenerate(draft.program, facts, draft.results):
             found[answer] = draft
-            if len(found) == enough:
+            if len(found) == enough_answers:
                 break
     return found

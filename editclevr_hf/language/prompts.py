@@ -5,14 +5,20 @@ import json
 from editclevr_hf.scenes.world import Factors
 
 PROMPT_VERSION = 1
-TASKS = CHANGES, VQA = "changes", "vqa"
+CHANGES = "changes"
+VQA = "vqa"
+TASKS = (CHANGES, VQA)
 MAX_NEW_TOKENS = {CHANGES: 256, VQA: 32}  # room for three changes, or for a short sentence
+# What a reply gives as "attribute" and as "new_value" for a change that is not of a factor.
 POSITION, PRESENCE = "position", "presence"
 MOVED, ADDED, REMOVED = "moved", "added", "removed"
 
 
 def changes_prompt(factors: Factors) -> str:
-    """The same for every pair of a world, so that it says nothing of a pair's edit."""
+    """Return the prompt that asks what changed between two images.
+
+    It is the same for every pair of a world, so that it says nothing of a pair's edit.
+    """
     entry = {"object": dict.fromkeys(factors, "..."), "attribute": "...", "new_value": "..."}
     return f"""\
 The first image shows a scene before, and the second shows it after. \
@@ -32,6 +38,7 @@ If nothing changed, the list of changes is empty."""
 
 
 def vqa_prompt(factors: Factors, question: str) -> str:
+    """Return the prompt that asks one question about an image."""
     return f"""\
 {_vocabulary(factors)}
 

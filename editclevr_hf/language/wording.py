@@ -28,34 +28,45 @@ _PLURALS = {"torus": "tori", "icosahedron": "icosahedra"}
 
 
 def plural(noun: str) -> str:
+    """Return a noun's plural."""
     return _PLURALS.get(noun, f"{noun}s")
 
 
 def choose(rng: Random, options: Sequence[T]) -> T:
+    """Draw one of the options, each as likely as the others."""
     # Only `random()` is promised to give the same numbers in every Python release.
     return options[int(rng.random() * len(options))]
 
 
 @dataclass(frozen=True)
 class _NounPhrase:
+    """Fills a wording's slot: {A} as it is, {A:s} in the plural, {A:a} after "a" or "an"."""
+
     adjectives: list[str]
     noun: str
 
     def __format__(self, form: str) -> str:
         noun = plural(self.noun) if form == "s" else self.noun
         text = " ".join([*self.adjectives, noun])
-        return f"{'an' if text[0] in 'aeiou' else 'a'} {text}" if form == "a" else text
+        if form == "a":
+            article = "an" if text[0] in "aeiou" else "a"
+            return f"{article} {text}"
+        return text
 
 
-def word(rng: Random, template: Template, slots: Mapping[str, Description | str]) -> str:
+def question_text(rng: Random, template: Template, slots: Mapping[str, Description | str]) -> str:
+    """Draw one of a template's wordings, and fill its slots with descriptions and relations."""
+
     def synonym(value: str) -> str:
         return choose(rng, SYNONYMS.get(value, (value,)))
 
     def phrase(slot: Description | str) -> _NounPhrase | str:
-        if isinstance(slot, str):
+        if isinstance(slot, str):  # a relation
             return synonym(slot)
         adjectives = [synonym(value) for factor, value in slot if factor != "shape"]
-        return _NounPhrase(adjectives, synonym(dict(slot).get("shape", "thing")))
+        noun = synonym(dict(slot).get("shape", "thing"))
+        return _NounPhrase(adjectives, noun)
 
-    wording = choose(rng, choose(rng, template.wordings))
+    variants = choose(rng, template.wordings)
+    wording = choose(rng, variants)
     return wording.format_map({letter: phrase(slot) for letter, slot in slots.items()})

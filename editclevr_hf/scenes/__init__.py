@@ -1,1 +1,1 @@
-"""Worlds, scenes, edits and split plans: plain, seeded data that knows no renderer."""
+"""Worlds, scenes, layouts and edits: plain, seeded data that knows no renderer."""

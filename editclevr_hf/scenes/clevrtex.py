@@ -8,10 +8,13 @@ from editclevr_hf.scenes.textures import FLOORS, MATERIALS
 from editclevr_hf.scenes.world import Body, World
 
 _SIZES = {"small": 0.4, "medium": 0.6, "large": 0.9}
-_WATTS = zip(CLEVR_STUDIO.lights, (393.0, 157.0, 275.0), strict=True)
+_WATTS = (393.0, 157.0, 275.0)  # CLEVR's three lamps, brighter
 _STUDIO = replace(
     CLEVR_STUDIO,
-    lights=tuple(replace(light, watts=watts) for light, watts in _WATTS),
+    lights=tuple(
+        replace(light, watts=watts)
+        for light, watts in zip(CLEVR_STUDIO.lights, _WATTS, strict=True)
+    ),
     sun=replace(CLEVR_STUDIO.sun, strength=0.85),
     filmic=True,
 )

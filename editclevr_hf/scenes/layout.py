@@ -16,15 +16,22 @@ from editclevr_hf.scenes.silhouettes import predict_masks
 from editclevr_hf.scenes.studio import Camera
 
 MAX_OBJECTS = 12
-EXTENT = 3.0
-MIN_GAP = 0.25
-# Keeps left, right, front and behind plain. More objects than a usual scene's leave it no room.
-MIN_AXIS_OFFSET, USUAL_OBJECTS = 0.4, 6
-CAMERA_JITTER, LIGHT_JITTER = 0.5, 1.0
+EXTENT = 3.0  # x and y of an object's centre lie in -EXTENT..EXTENT
+MIN_GAP = 0.25  # between two footprints
+# Two centres differ by at least this along both of the camera's axes, which keeps left, right,
+# front and behind clear. Scenes with more than USUAL_OBJECTS have no room for that rule.
+MIN_AXIS_OFFSET = 0.4
+USUAL_OBJECTS = 6
+CAMERA_JITTER = 0.5
+LIGHT_JITTER = 1.0
 ORBIT_DEGREES = 10, 60  # of an edit of the viewpoint
 
 MAX_LAYOUTS = 1000
-_TRIES_PER_OBJECT, _TRIES_PER_MOVE, _PUSHES = 40, 400, 60
+_TRIES_PER_OBJECT = 40
+_TRIES_PER_MOVE = 400
+_MAX_PUSHES = 60
+_PUSH_GAP = 1.1 * MIN_GAP  # pushes aim beyond the rule, since they only approach their aim
+_PUSH_SHARE = 0.7  # of an overlap, by which each of the two objects moves in one push
 # Renderers disagree with the planner on a few edge pixels, and the rules bind the rendered masks.
 _SPARE_PIXELS = 6
 
@@ -35,24 +42,34 @@ class LayoutError(InputError):
 
 @dataclass(frozen=True)
 class VisibilityRule:
+    """How much of each object must show: a number of pixels, and a share of its silhouette."""
+
     min_pixels: float  # at a camera zoom of 1
     min_share: float = 0.25
 
     def needed(self, alone: Integers, camera: Camera) -> Floats:
+        """Return the pixels that each object must show, given those it would cover `alone`."""
         return np.maximum(max(1, self.min_pixels * camera.zoom**2), self.min_share * alone)
 
     def hidden(self, scene: Scene) -> list[int]:
-        """The objects that show too little. A zoom of 1 is asked too, so most layouts suit any."""
-        camera = scene.studio.camera
-        for one in dict.fromkeys([camera.unzoomed(), camera]):
-            masks = predict_masks(replace(scene, studio=replace(scene.studio, camera=one)))
-            spare = max(1, _SPARE_PIXELS * min(1, one.zoom))
-            if len(found := np.flatnonzero(masks.visible < self.needed(masks.alone, one) + spare)):
-                return list(found)
+        """Return the indices of the objects that show too little.
+
+        The scene is checked at a zoom of 1 first, so that most layouts are the same at any
+        resolution.
+        """
+        own_camera = scene.studio.camera
+        cameras = [own_camera] if own_camera.zoom == 1 else [own_camera.unzoomed(), own_camera]
+        for camera in cameras:
+            masks = predict_masks(replace(scene, studio=replace(scene.studio, camera=camera)))
+            spare = max(1, _SPARE_PIXELS * min(1, camera.zoom))
+            too_little = masks.visible < self.needed(masks.alone, camera) + spare
+            if too_little.any():
+                return list(np.flatnonzero(too_little))
         return []
 
 
 def too_close(first: SceneObject, second: SceneObject, axes: Sequence[Sequence[float]]) -> bool:
+    """Tell whether two objects break MIN_GAP, or MIN_AXIS_OFFSET along any of `axes`."""
     dx, dy = first.x - second.x, first.y - second.y
     if math.hypot(dx, dy) - first.body.size - second.body.size < MIN_GAP:
         return True
@@ -60,9 +77,12 @@ def too_close(first: SceneObject, second: SceneObject, axes: Sequence[Sequence[f
 
 
 def crowded_pairs(scene: Scene, count: int = 0) -> Iterator[tuple[int, int]]:
-    """`count` is the number of objects that were laid out, if the scene lacks some of them."""
-    usual = max(count, len(scene.objects)) <= USUAL_OBJECTS
-    axes = scene.studio.camera.ground_axes.tolist() if usual else []
+    """Yield the indices of every two objects that break the spacing rules.
+
+    `count` is the number of objects that were laid out, if the scene lacks some of them.
+    """
+    has_axis_rule = max(count, len(scene.objects)) <= USUAL_OBJECTS
+    axes = scene.studio.camera.ground_axes.tolist() if has_axis_rule else []
     for (i, first), (j, second) in itertools.combinations(enumerate(scene.objects), 2):
         if too_close(first, second, axes):
             yield i, j
@@ -76,34 +96,42 @@ def arrange(
     tries: int = MAX_LAYOUTS,
     other_views: Sequence[Camera] = (),
 ) -> Scene:
-    """Draw positions until every frame made from the scene obeys the rules.
+    """Draw positions and rotations until every frame made from the scene obeys the rules.
 
-    Only positions are drawn again, so rejection cannot skew the attributes or the edits.
+    Nothing else is drawn again, so rejection cannot skew the attributes or the edits.
     """
-    # Each object is given the room, and the turns, that suit it in every frame.
-    versions = list(zip(*(frame.objects for frame in frames_of(unplaced)), strict=True))
-    largest = [max(version, key=lambda thing: thing.body.size) for version in versions]
-    yaws = [max(thing.body.shape.yaws for thing in version) for version in versions]
-    axes = [a for one in (unplaced.studio.camera, *other_views) for a in one.ground_axes.tolist()]
-    spots: list[SceneObject] = largest
-    faulty: Sequence[int] = range(len(largest))
+    # Each object is given the room, and the range of rotations, that suit it in every frame.
+    frames = frames_of(unplaced)
+    count = len(unplaced.objects)
+    largest, yaw_ranges = [], []
+    for index in range(count):
+        versions = [frame.objects[index] for frame in frames]
+        largest.append(max(versions, key=lambda thing: thing.body.size))
+        # A limited range starts later than the full turn, and so is the greater tuple.
+        yaw_ranges.append(max(thing.body.shape.yaws for thing in versions))
+    axes = []
+    for camera in (unplaced.studio.camera, *other_views):
+        axes += camera.ground_axes.tolist()
+
+    placed = largest
+    misplaced: Sequence[int] = range(count)
     for _ in range(tries):
-        if len(largest) > USUAL_OBJECTS:
-            spots = _push_apart(rng, spots, faulty)
-        elif len(spots := _scatter(rng, largest, axes)) < len(largest):
-            continue
+        if count > USUAL_OBJECTS:
+            placed = _push_apart(rng, placed, misplaced)
+        else:
+            placed = _scatter(rng, largest, axes)
+            if len(placed) < count:
+                continue
         objects = tuple(
-            replace(thing, x=spot.x, y=spot.y, rotation=rng.uniform(*turns))
-            for thing, spot, turns in zip(unplaced.objects, spots, yaws, strict=True)
+            replace(thing, x=spot.x, y=spot.y, rotation=rng.uniform(*yaws))
+            for thing, spot, yaws in zip(unplaced.objects, placed, yaw_ranges, strict=True)
         )
         scene = replace(unplaced, objects=objects)
-        # An edit of colour or material moves no outline, so one check serves both its frames.
-        frames = {_geometry(frame): frame for frame in frames_of(scene)}.values()
-        faults = (next(crowded_pairs(frame), None) or rule.hidden(frame) for frame in frames)
-        if not (faulty := next(filter(None, faults), ())):
+        misplaced = _first_misplaced(frames_of(scene), rule)
+        if not misplaced:
             return scene
     raise LayoutError(
-        f"{len(largest)} objects do not fit: no layout met the spacing and visibility rules "
+        f"{count} objects do not fit: no layout met the spacing and visibility rules "
         f"in {tries} tries"
     )
 
@@ -111,9 +139,10 @@ def arrange(
 def draw_move(
     rng: np.random.RandomState, scene: Scene, id: int, rule: VisibilityRule
 ) -> Move | None:
-    """A move that flips a relation and keeps the rules, if the scene has room for one."""
+    """Draw a move that flips a relation and keeps the rules. Return None if there is no room."""
     for x, y in rng.uniform(-EXTENT, EXTENT, (_TRIES_PER_MOVE, 2)).tolist():
-        after = (move := Move(id, x, y)).apply(scene)
+        move = Move(id, x, y)
+        after = move.apply(scene)
         if (
             not any(crowded_pairs(after))
             and flipped(scene.places, after.places, scene.studio.camera.ground_axes).any()
@@ -123,40 +152,65 @@ def draw_move(
     return None
 
 
+def _first_misplaced(frames: Sequence[Scene], rule: VisibilityRule) -> Sequence[int]:
+    """Return the objects of the first broken rule: two that are too close, or the hidden ones."""
+    # An edit of colour or material moves no outline, so one check serves both its frames.
+    frames_by_geometry = {_geometry(frame): frame for frame in frames}
+    for frame in frames_by_geometry.values():
+        misplaced = next(crowded_pairs(frame), None) or rule.hidden(frame)
+        if misplaced:
+            return misplaced
+    return ()
+
+
 def _geometry(scene: Scene) -> Hashable:
-    outlines = ((o.body.shape, o.body.size, o.position, o.rotation) for o in scene.objects)
-    return scene.studio.camera, *outlines
+    """Return all that the scene's masks depend on."""
+    outlines = tuple(
+        (thing.body.shape, thing.body.size, thing.position, thing.rotation)
+        for thing in scene.objects
+    )
+    return scene.studio.camera, outlines
 
 
 def _scatter(
     rng: np.random.RandomState, objects: Sequence[SceneObject], axes: Sequence[Sequence[float]]
 ) -> list[SceneObject]:
     """Place objects one by one, stopping at the first that finds no room."""
-    placed = list[SceneObject]()
-    for thing in objects:
+    placed: list[SceneObject] = []
+
+    def with_room(thing: SceneObject) -> SceneObject | None:
         for x, y in rng.uniform(-EXTENT, EXTENT, (_TRIES_PER_OBJECT, 2)).tolist():
             candidate = replace(thing, x=x, y=y)
             if not any(too_close(candidate, other, axes) for other in placed):
-                placed.append(candidate)
-                break
-        else:
+                return candidate
+        return None
+
+    for thing in objects:
+        candidate = with_room(thing)
+        if candidate is None:
             break
+        placed.append(candidate)
     return placed
 
 
 def _push_apart(
     rng: np.random.RandomState, objects: Sequence[SceneObject], redrawn: Sequence[int]
 ) -> list[SceneObject]:
-    """For a crowd, which a whole new draw would hardly ever suit: move some, and make room."""
+    """Draw new places for the `redrawn` objects, then push overlapping objects apart.
+
+    This is for crowded scenes, where a whole new draw would hardly ever obey the rules.
+    """
     places = np.array([(thing.x, thing.y) for thing in objects])
     places[list(redrawn)] = rng.uniform(-EXTENT, EXTENT, (len(redrawn), 2))
     sizes = np.array([thing.body.size for thing in objects])
-    for _ in range(_PUSHES):
+    for _ in range(_MAX_PUSHES):
         offsets = places[:, None] - places
-        distances = np.sqrt((offsets**2).sum(axis=2)) + 1e-9
-        overlaps = (sizes[:, None] + sizes + 1.1 * MIN_GAP - distances).clip(0)
+        distances = np.sqrt((offsets**2).sum(axis=2)) + 1e-9  # never 0, even to the object itself
+        overlaps = (sizes[:, None] + sizes + _PUSH_GAP - distances).clip(0)
         pushes = (offsets * (overlaps / distances)[..., None]).sum(axis=1)
         if not pushes.any():
             break
-        places = (places + 0.7 * pushes).clip(-EXTENT, EXTENT).round(6)
-    return [replace(o, x=x, y=y) for o, (x, y) in zip(objects, places.tolist(), strict=True)]
+        places = (places + _PUSH_SHARE * pushes).clip(-EXTENT, EXTENT).round(6)
+    return [
+        replace(thing, x=x, y=y) for thing, (x, y) in zip(objects, places.tolist(), strict=True)
+    ]

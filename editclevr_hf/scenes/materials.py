@@ -12,7 +12,8 @@ from editclevr_hf.scenes.seeds import stream
 
 Color = tuple[float, float, float]
 WHITE: Color = (1.0, 1.0, 1.0)
-TEXELS = 256
+TEXELS = 256  # along each side of a texture
+_MAX_ALBEDO = 0.95
 
 Painting = tuple[Floats, Floats]  # colour [TEXELS, TEXELS, 3], and height in texels
 Painter = Callable[[np.random.RandomState], Painting]
@@ -22,8 +23,10 @@ Painter = Callable[[np.random.RandomState], Painting]
 class Texture:
     """A square tile, `span` scene units wide whatever the object's size.
 
-    It is projected along the axis of the object that is nearest to the normal: columns run along
-    x (y, seen along x) and rows along z (y, seen along z). The nearest texel is taken.
+    It is projected along the axis of the object that is nearest to the normal. Columns run along
+    x and rows along z, but y takes the place of the axis of projection. The nearest texel is taken.
+
+    The name of the function `paint` seeds its random numbers, so renaming it changes the texture.
     """
 
     paint: Painter
@@ -31,10 +34,10 @@ class Texture:
 
     @cached_property
     def texels(self) -> NDArray[np.float32]:
-        """[row, column, 5]: red, green, blue, and the relief's slopes along columns and rows."""
+        """Return [row, column, 5]: red, green, blue, and the slopes along columns and rows."""
         color, height = self.paint(stream("texture", self.paint.__name__))
         slopes = [(np.roll(height, -1, axis) - np.roll(height, 1, axis)) / 2 for axis in (1, 0)]
-        return np.dstack([color.clip(0, 0.95), *slopes]).astype(np.float32)
+        return np.dstack([color.clip(0, _MAX_ALBEDO), *slopes]).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -56,8 +59,10 @@ class Material:
 
 
 def rubber(color: Color) -> Material:
+    """Return CLEVR's matt material in this colour."""
     return Material(color, gloss=0.02, grazing_gloss=0.4, broad_roughness=0.6)
 
 
 def metal(color: Color) -> Material:
+    """Return CLEVR's shiny material in this colour."""
     return Material(color, gloss=1.0, gloss_color=color, sharp_share=0.6)

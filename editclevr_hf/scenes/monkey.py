@@ -33,9 +33,12 @@ _FINGERPRINT = "dacbf6ebf16caf46"
 
 
 def monkey_primitive() -> tuple[Floats, Integers]:
+    """Return the vertices and triangles of the monkey head, from the cache or from Blender."""
     path = Path(constants.HF_ASSETS_CACHE).expanduser() / "editclevr-hf/meshes/default/monkey.npz"
-    if cached := read_arrays(path, "vertices", "triangles"):
-        return cached[0], cached[1]
+    cached = read_arrays(path, "vertices", "triangles")
+    if cached:
+        vertices, triangles = cached
+        return vertices, triangles
     vertices, triangles = _from_blender(path)
     # Under a read-only home, every process asks Blender again.
     with suppress(OSError), replacing(path) as draft, draft.open("wb") as file:
@@ -43,24 +46,24 @@ def monkey_primitive() -> tuple[Floats, Integers]:
     return vertices, triangles
 
 
+class _ExportError(Exception):
+    """One Blender did not give the expected mesh."""
+
+
 def _from_blender(cache: Path) -> tuple[Floats, Integers]:
-    """In a process of its own, which keeps bpy out of this one."""
+    """Export the mesh with bpy, or failing that with an installed Blender."""
     commands = {"bpy": [sys.executable, "-P", "-c", _EXPORT]}
-    if blender := os.environ.get("EDITCLEVR_BLENDER") or shutil.which("blender"):
+    failures = []
+    blender = os.environ.get("EDITCLEVR_BLENDER") or shutil.which("blender")
+    if blender:
         commands[blender] = [blender, "-b", "--factory-startup", "--python-expr", _EXPORT, "--"]
-    failures = [] if blender else ["no `blender` is on PATH"]
+    else:
+        failures.append("no `blender` is on PATH")
     for name, command in commands.items():
-        with tempfile.TemporaryDirectory() as scratch:
-            path, said = Path(scratch, "monkey.json"), "it cannot be started"
-            with suppress(OSError):
-                done = subprocess.run([*command, path], capture_output=True, check=False)
-                said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-            if path.exists():
-                vertices, triangles = map(np.array, json.loads(path.read_bytes()))
-                if _fingerprint(vertices, triangles) == _FINGERPRINT:
-                    return vertices, triangles
-                said = "its monkey head is not the usual one"
-        failures.append(f"{name}: {said}")
+        try:
+            return _export(command)
+        except _ExportError as error:
+            failures.append(f"{name}: {error}")
     raise MissingExtraError(
         f"The monkey head comes from Blender, once ({'; '.join(failures)}). "
         "Install any Blender (`apt-get install blender`, or blender.org) and put it on PATH or "
@@ -69,6 +72,23 @@ def _from_blender(cache: Path) -> tuple[Floats, Integers]:
     )
 
 
+def _export(command: list[str]) -> tuple[Floats, Integers]:
+    """Run the export in a process of its own, which keeps bpy out of this one."""
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "monkey.json")
+        try:
+            process = subprocess.run([*command, path], capture_output=True, check=False)
+        except OSError:
+            raise _ExportError("it cannot be started") from None
+        if not path.exists():
+            last_line = process.stderr.decode(errors="replace").strip().split("\n")[-1]
+            raise _ExportError(last_line)
+        vertices, triangles = map(np.array, json.loads(path.read_bytes()))
+    if _fingerprint(vertices, triangles) != _FINGERPRINT:
+        raise _ExportError("its monkey head is not the expected one")
+    return vertices, triangles
+
+
 def _fingerprint(vertices: Floats, triangles: Integers) -> str:
-    """Its coordinates are whole 128ths."""
+    """Hash the triangles' corners. The head's coordinates are whole 128ths, so none is lost."""
     return digest_of(np.rint(128 * vertices[triangles]).astype(int).tolist())[:16]

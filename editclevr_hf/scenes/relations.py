@@ -9,12 +9,15 @@ MARGIN = 0.2  # objects that are closer along an axis are on neither side of eac
 
 
 def sides(places: Floats, axes: Floats, margin: float = MARGIN) -> Integers:
-    """[anchor, other, axis]: 1 where the other is right of or before the anchor, -1 or 0 if not."""
+    """Return, as [anchor, other, axis], on which side of each object each other one lies.
+
+    It is 1 for right or in front, -1 for left or behind, and 0 within `margin`.
+    """
     along = (axes @ places.T).T
     offsets = along - along[:, None]
-    return np.asarray((offsets > margin) * 1 - (offsets < -margin))
+    return np.asarray(np.where(offsets > margin, 1, np.where(offsets < -margin, -1, 0)))
 
 
 def flipped(before: Floats, after: Floats, axes: Floats) -> NDArray[np.bool_]:
-    """[anchor, other, axis]: the relations that turn into their opposites."""
+    """Return, as [anchor, other, axis], which relations turn into their opposites."""
     return np.asarray(sides(before, axes) * sides(after, axes) < 0)

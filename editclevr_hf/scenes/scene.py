@@ -22,24 +22,29 @@ class SceneObject:
     x: float = 0.0
     y: float = 0.0
     rotation: float = 0.0
-    id: int = 0  # holds across a pair's frames
+    id: int = 0  # the same in both frames of a pair
 
     @cached_property
     def body(self) -> Body:
+        """Return the shape, size and material that its attributes stand for."""
         return self.world.body(self.attributes)
 
     @property
     def position(self) -> Point:
+        """Return its centre."""
         return self.x, self.y, self.body.size * self.body.shape.half_height
 
 
 def yaw_matrix(rotation: float) -> Floats:
+    """Return the matrix that rotates about the vertical by `rotation` radians."""
     cos, sin = math.cos(rotation), math.sin(rotation)
     return np.array([[cos, -sin, 0.0], [sin, cos, 0.0], [0.0, 0.0, 1.0]])
 
 
 @dataclass(frozen=True)
 class Scene:
+    """All that one frame shows. In its label map, `objects[i]` has the label i + 1."""
+
     objects: tuple[SceneObject, ...]
     studio: Studio
 
@@ -49,13 +54,17 @@ class Scene:
 
     @classmethod
     def unplaced(cls, world: World, kinds: Sequence[Attributes], studio: Studio) -> "Scene":
-        return cls(tuple(SceneObject(world, kind, id=i) for i, kind in enumerate(kinds)), studio)
+        """Return a scene whose objects have these attributes, and all stand at the origin."""
+        objects = (SceneObject(world, attributes, id=i) for i, attributes in enumerate(kinds))
+        return cls(tuple(objects), studio)
 
     @property
     def places(self) -> Floats:
+        """Return the objects' (x, y) on the floor, as rows."""
         return np.array([(thing.x, thing.y) for thing in self.objects])
 
     def object_with(self, id: int) -> SceneObject:
+        """Return the object that has this id."""
         for thing in self.objects:
             if thing.id == id:
                 return thing

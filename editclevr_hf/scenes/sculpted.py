@@ -16,12 +16,16 @@ Part = tuple[Floats, Integers]  # vertices and triangles
 def _shape(
     make_parts: Callable[[], Sequence[Part]], yaws: tuple[float, float] = ANY_YAW
 ) -> MeshShape:
+    """Return the shape that joins the parts, centred in height and with a footprint of radius 1."""
+
     def make() -> Mesh:
-        parts = make_parts()
-        starts = np.cumsum([0, *(len(vertices) for vertices, _ in parts)])
-        vertices = np.concatenate([vertices for vertices, _ in parts])
-        triangles = np.concatenate([part[1] + starts[i] for i, part in enumerate(parts)])
-        vertices -= (0, 0, (vertices[:, 2].min() + vertices[:, 2].max()) / 2)
+        vertices = np.zeros((0, 3))
+        triangles = np.zeros((0, 3), np.int64)
+        for part_vertices, part_triangles in make_parts():
+            triangles = np.concatenate([triangles, part_triangles + len(vertices)])
+            vertices = np.concatenate([vertices, part_vertices])
+        middle_height = (vertices[:, 2].min() + vertices[:, 2].max()) / 2
+        vertices -= (0, 0, middle_height)
         vertices /= np.hypot(vertices[:, 0], vertices[:, 1]).max()
         return Mesh(vertices, _smooth_normals(vertices, triangles), triangles)
 
@@ -29,6 +33,7 @@ def _shape(
 
 
 def _smooth_normals(vertices: Floats, triangles: Integers) -> Floats:
+    """Return at each vertex the mean normal of its triangles, weighted by their areas."""
     a, b, c = (vertices[corner] for corner in triangles.T)
     sums = np.zeros_like(vertices)
     np.add.at(sums, triangles, np.cross(b - a, c - a)[:, None])
@@ -36,35 +41,41 @@ def _smooth_normals(vertices: Floats, triangles: Integers) -> Floats:
 
 
 def _surface(points: Floats) -> Part:
-    mesh = stitch(points, points, closed=True)
+    """Join a stack of rings into triangles."""
+    mesh = stitch(points, normals=points, closed=True)  # `_shape` works out the real normals
     return mesh.vertices, mesh.triangles
 
 
 def _revolve(profile: Sequence[tuple[float, float]], segments: int = 32) -> Part:
     """Turn a list of (radius, height), which runs upwards on the outside, about the vertical."""
-    turns = np.linspace(0, math.tau, segments, endpoint=False)
+    angles = np.linspace(0, math.tau, segments, endpoint=False)
     rings = [
-        np.stack([r * np.cos(turns), r * np.sin(turns), z + 0 * turns], -1) for r, z in profile
+        np.stack([radius * np.cos(angles), radius * np.sin(angles), np.full(segments, height)], -1)
+        for radius, height in profile
     ]
     return _surface(np.array(rings))
 
 
-def _sweep(*controls: tuple[float, float, float]) -> Part:
-    """A closed tube along a Bézier curve of (x, height, radius), in the plane y = 0."""
-    along, order = np.linspace(0, 1, 12)[:, None], len(controls) - 1
+def _sweep(*controls: tuple[float, float, float], steps: int = 12, segments: int = 10) -> Part:
+    """Make a closed tube along a Bézier curve of (x, height, radius), in the plane y = 0."""
+    along = np.linspace(0, 1, steps)[:, None]
+    order = len(controls) - 1
     weights = [
         math.comb(order, i) * along**i * (1 - along) ** (order - i) for i in range(order + 1)
     ]
-    x, z, radius = (np.hstack(weights) @ np.array(controls)).T[:, :, None]
+    curve = np.hstack(weights) @ np.array(controls)
+    x, z, radius = np.hsplit(curve, 3)  # each is [steps, 1]
     heading = np.arctan2(np.gradient(z, axis=0), np.gradient(x, axis=0))
-    turns = np.linspace(0, math.tau, 10, endpoint=False)
-    across, side = radius * np.cos(turns), radius * np.sin(turns)
+    angles = np.linspace(0, math.tau, segments, endpoint=False)
+    across, side = radius * np.cos(angles), radius * np.sin(angles)
     rings = np.stack([x + across * np.sin(heading), side, z - across * np.cos(heading)], axis=-1)
-    caps = np.broadcast_to(rings.mean(axis=1, keepdims=True), rings.shape)
-    return _surface(np.concatenate([caps[:1], rings, caps[-1:]]))
+    # A ring shrunk to its centre closes each end.
+    centres = np.broadcast_to(rings.mean(axis=1, keepdims=True), rings.shape)
+    return _surface(np.concatenate([centres[:1], rings, centres[-1:]]))
 
 
 def _pitch(vertices: Floats, angle: float) -> Floats:
+    """Rotate about the x axis."""
     cos, sin = math.cos(angle), math.sin(angle)
     return np.asarray(vertices @ np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]]))
 
@@ -75,22 +86,31 @@ def _cone() -> list[Part]:
 
 
 def _torus() -> list[Part]:
-    turns = np.linspace(-math.pi, math.pi, 15)
-    return [_revolve([(0.72 + 0.28 * math.cos(t), 0.28 * math.sin(t)) for t in turns])]
+    ring_radius, tube_radius = 0.72, 0.28
+    profile = [
+        (ring_radius + tube_radius * math.cos(angle), tube_radius * math.sin(angle))
+        for angle in np.linspace(-math.pi, math.pi, 15)
+    ]
+    return [_revolve(profile)]
 
 
 def _icosahedron() -> list[Part]:
     golden = (1 + 5**0.5) / 2
-    corners = [np.roll([0, a, b * golden], i) for a in (-1, 1) for b in (-1, 1) for i in range(3)]
+    longest_edge = 2.1  # edges have length 2, and all other corners are farther apart
+    corners = [
+        np.roll([0, short, long * golden], shift)
+        for short, long, shift in itertools.product((-1, 1), (-1, 1), range(3))
+    ]
     # This turn lays a face on the floor.
     corners_at_rest = _pitch(np.array(corners), math.atan(golden**-2) + math.pi / 2)
-    faces = [
-        np.array(face)
-        for face in itertools.combinations(corners_at_rest, 3)
-        if all(math.dist(a, b) < 2.1 for a, b in itertools.combinations(face, 2))
-    ]
     # Each face is a part of its own, so that its normals are not blended with its neighbours'.
-    return [(f if np.linalg.det(f) > 0 else f[::-1], np.array([[0, 1, 2]])) for f in faces]
+    parts = []
+    for triple in itertools.combinations(corners_at_rest, 3):
+        if all(math.dist(a, b) < longest_edge for a, b in itertools.combinations(triple, 2)):
+            face = np.array(triple)
+            faces_outwards = np.linalg.det(face) > 0
+            parts.append((face if faces_outwards else face[::-1], np.array([[0, 1, 2]])))
+    return parts
 
 
 def _teapot() -> list[Part]:
@@ -105,12 +125,14 @@ def _teapot() -> list[Part]:
 def _monkey_head() -> list[Part]:
     vertices, triangles = monkey_primitive()
     tilted = _pitch(vertices, math.radians(22))  # it looks up at the camera
-    return [(tilted - (tilted.min(axis=0) + tilted.max(axis=0)) / 2, triangles)]
+    centre = (tilted.min(axis=0) + tilted.max(axis=0)) / 2
+    return [(tilted - centre, triangles)]
 
 
 # A small teapot seen end on, or a head from behind, is a nameless lump. So these two stay
-# within 35 degrees of showing the camera their best side.
-_TO_CAMERA = math.radians(49 - 35), math.radians(49 + 35)
+# near the rotation that shows the camera their best side.
+_BEST_YAW, _YAW_SPREAD = 49, 35  # degrees
+_TO_CAMERA = math.radians(_BEST_YAW - _YAW_SPREAD), math.radians(_BEST_YAW + _YAW_SPREAD)
 
 SHAPES: dict[str, Shape] = {
     "cube": CUBE,

@@ -29,7 +29,7 @@ class Aimed:
 
     @cached_property
     def axes(self) -> Floats:
-        """Rows: right, up, and backwards."""
+        """Return its directions as rows: right, up, and backwards."""
         back = np.array(self.position) / np.linalg.norm(self.position)
         right = np.array([-back[1], back[0], 0.0]) / np.hypot(back[0], back[1])
         return np.stack([right, np.cross(back, right), back])
@@ -37,47 +37,57 @@ class Aimed:
 
 @dataclass(frozen=True)
 class Camera(Aimed):
-    """A frame of any shape shows at least CLEVR's view, which `view` pixels hold at a zoom of 1."""
+    """A pinhole camera. At any resolution, its frame shows at least what CLEVR's shows."""
 
     resolution: tuple[int, int] = (320, 240)  # width, height
-    view: ClassVar = resolution
-    lens: ClassVar = 35 / 32  # over the sensor's width
+    view: ClassVar = resolution  # CLEVR's, at which the zoom is 1
+    lens: ClassVar = 35 / 32  # the focal length over the sensor's width
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.resolution[::-1]
+        """Return (height, width), the shape of its frames as arrays."""
+        width, height = self.resolution
+        return height, width
 
     @cached_property
     def zoom(self) -> float:
-        return min(own / usual for own, usual in zip(self.resolution, self.view, strict=True))
+        """Return how many times larger things appear than at CLEVR's resolution."""
+        width, height = self.resolution
+        view_width, view_height = self.view
+        return min(width / view_width, height / view_height)
 
     @property
     def focal_pixels(self) -> float:
+        """Return the focal length in pixels."""
         return float(self.zoom * self.view[0] * self.lens)
 
     def unzoomed(self) -> "Camera":
-        width, height = (round(side / self.zoom) for side in self.resolution)
-        return self if self.zoom == 1 else replace(self, resolution=(width, height))
+        """Return the camera with the same aspect ratio and a zoom of 1."""
+        if self.zoom == 1:
+            return self
+        width, height = self.resolution
+        return replace(self, resolution=(round(width / self.zoom), round(height / self.zoom)))
 
     @cached_property
     def ground_axes(self) -> Floats:
-        """Rows: right and front (towards the camera), as directions on the floor."""
+        """Return two directions on the floor as rows: right, and front (towards the camera)."""
         x, y, _ = self.axes[0]
         return np.array([[x, y], [y, -x]])
 
     @property
     def azimuth(self) -> float:
-        """Degrees about the vertical, counterclockwise from the x axis."""
+        """Return its angle about the vertical, in degrees counterclockwise from the x axis."""
         return math.degrees(math.atan2(self.position[1], self.position[0]))
 
     def orbited(self, degrees: float) -> "Camera":
+        """Return the camera moved counterclockwise about the vertical through the origin."""
         x, y, z = self.position
         cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
         # Rounded, since the last bit of a cosine differs between machines.
         return replace(self, position=(round(x * cos - y * sin, 6), round(x * sin + y * cos, 6), z))
 
     def project(self, points: Floats) -> Floats:
-        """Pixel coordinates (x, y), with the top left pixel's centre at (0.5, 0.5)."""
+        """Return the points' pixel coordinates (x, y). The top left centre is (0.5, 0.5)."""
         seen = (points - self.position) @ self.axes.T
         pixels: Floats = seen[:, :2] / seen[:, 2:] * (-self.focal_pixels, self.focal_pixels)
         return np.asarray(pixels + np.divide(self.resolution, 2))
@@ -85,6 +95,8 @@ class Camera(Aimed):
 
 @dataclass(frozen=True)
 class AreaLight(Aimed):
+    """A square lamp."""
+
     side: float
     watts: float
     color: Color = WHITE
@@ -92,12 +104,16 @@ class AreaLight(Aimed):
 
 @dataclass(frozen=True)
 class Sun(Aimed):
+    """A distant light, whose disc is `angle` radians wide. Its position gives its direction."""
+
     strength: float
     angle: float
 
 
 @dataclass(frozen=True)
 class Studio:
+    """Everything in a scene but its objects."""
+
     camera: Camera
     lights: tuple[AreaLight, ...]
     sun: Sun
@@ -107,19 +123,24 @@ class Studio:
     shared_noise: bool = False
 
     def moved(self, camera: Point, lights: Sequence[Point] = ()) -> "Studio":
-        placed = zip(self.lights, lights or [one.position for one in self.lights], strict=True)
-        return replace(
-            self,
-            camera=replace(self.camera, position=camera),
-            lights=tuple(replace(light, position=position) for light, position in placed),
+        """Return the studio with its camera, and its lights if given, at these positions."""
+        positions = lights or [light.position for light in self.lights]
+        moved_lights = tuple(
+            replace(light, position=position)
+            for light, position in zip(self.lights, positions, strict=True)
         )
+        return replace(self, camera=replace(self.camera, position=camera), lights=moved_lights)
 
     def jittered(self, rng: np.random.RandomState, camera: float, lights: float) -> "Studio":
-        def shift(thing: Aimed, limit: float) -> Point:
+        """Move the camera and each light at random, by at most these lengths along each axis."""
+
+        def shifted(thing: Aimed, limit: float) -> Point:
             x, y, z = (thing.position + rng.uniform(-limit, limit, 3)).tolist()
             return x, y, z
 
-        return self.moved(shift(self.camera, camera), [shift(one, lights) for one in self.lights])
+        camera_position = shifted(self.camera, camera)
+        light_positions = [shifted(light, lights) for light in self.lights]
+        return self.moved(camera_position, light_positions)
 
 
 CLEVR_STUDIO = Studio(
@@ -135,15 +156,18 @@ CLEVR_STUDIO = Studio(
 
 
 def backdrop_normals() -> Floats:
-    """Shading normals (along, up) at the profile's points; upright wherever the floor is flat."""
+    """Return the shading normal (along, up) at each point of the profile."""
     along, height = BACKDROP_PROFILE.T
     slopes = np.arctan2(np.diff(height), np.diff(along))
-    tilt = np.concatenate([[0.0, 0.0], (slopes[1:-1] + slopes[2:]) / 2, slopes[-1:]])
+    # Both ends of the flat floor stay upright. Later points take the mean of their two segments.
+    mean_slopes = (slopes[1:-1] + slopes[2:]) / 2
+    tilt = np.concatenate([[0.0, 0.0], mean_slopes, [slopes[-1]]])
     return np.stack([-np.sin(tilt), np.cos(tilt)], axis=-1)
 
 
 @cache
 def backdrop_mesh() -> Mesh:
+    """Return the floor and the backdrop as one mesh: the profile, extruded sideways."""
     x, y = BACKDROP_DIRECTION
     to_world = np.array([[x, y, 0.0], [0.0, 0.0, 1.0]])
     sides = BACKDROP_HALF_WIDTH * np.array([[-y, x, 0.0], [y, -x, 0.0]])

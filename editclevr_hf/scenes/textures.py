@@ -1,13 +1,14 @@
 """CLEVRTex's eight object materials and four floors, painted procedurally.
 
 A painter returns linear colour and relief, in texels. On an object a pixel covers about two
-texels, and a small one is 50 texels across: every feature is sized to show there.
+texels, and a small one is 50 texels across: every feature is sized to show there. A painter's
+name seeds its random numbers, so it must not be renamed.
 """
 
 import numpy as np
 from numpy.random import RandomState
 
-from editclevr_hf.scenes.materials import WHITE, Material, Painter, Painting, Texture
+from editclevr_hf.scenes.materials import TEXELS, WHITE, Material, Painter, Painting, Texture
 from editclevr_hf.scenes.patterns import (
     COLUMN,
     ROW,
@@ -20,7 +21,9 @@ from editclevr_hf.scenes.patterns import (
     wave,
 )
 
-_OBJECT_SPAN, _FLOOR_SPAN = 4.0, 10.0
+# The width of one tile, in scene units.
+_OBJECT_SPAN = 4.0
+_FLOOR_SPAN = 10.0
 
 
 def _tiles(rng: RandomState) -> Painting:
@@ -33,12 +36,14 @@ def _denim(rng: RandomState) -> Painting:
     twill = wave(ROW + COLUMN, 8)
     fading = 0.4 + 0.26 * twill + 0.12 * noise(rng, (8, 1.5)) + 0.1 * noise(rng, 30)
     cloth = blend((0.012, 0.035, 0.14), (0.13, 0.24, 0.46), fading)
-    stitches = (from_line(ROW + 8, 64) < 1) * (wave(COLUMN, 8) > -0.4) * 1.0
+    on_seam = from_line(ROW + 8, 64) < 1
+    stitches = np.where(on_seam & (wave(COLUMN, 8) > -0.4), 1.0, 0.0)
     return blend(cloth, (0.6, 0.33, 0.06), stitches), 0.25 * twill
 
 
 def _fabric(rng: RandomState) -> Painting:
-    weave = wave(ROW, 256 / 22) * wave(COLUMN, 256 / 22)
+    period = TEXELS / 22  # a whole number of threads, so that the tile repeats
+    weave = wave(ROW, period) * wave(COLUMN, period)
     shade = 0.5 + 0.7 * weave + 0.08 * noise(rng, 2)
     return blend((0.26, 0.008, 0.015), (0.75, 0.13, 0.13), shade), 0.6 * weave
 
@@ -52,7 +57,8 @@ def _forest(rng: RandomState) -> Painting:
 
 
 def _leather(rng: RandomState) -> Painting:
-    grain = cells(rng, 8)[1].clip(0, 1.2)
+    _, edge = cells(rng, 8)
+    grain = edge.clip(0, 1.2)
     hide = blend((0.14, 0.008, 0.009), (0.27, 0.017, 0.016), 0.5 + 0.2 * noise(rng, 30))
     return hide * (0.7 + 0.25 * grain)[..., None], 0.2 * grain + 0.4 * noise(rng, 16)
 
@@ -85,7 +91,7 @@ def _concrete(rng: RandomState) -> Painting:
 
 
 def _planks(rng: RandomState) -> Painting:
-    plank, edge = grid(16, 256)
+    plank, edge = grid(16, TEXELS)
     shade = per_cell(rng, plank, 0.2, 0.8) + 0.18 * noise(rng, (2, 40))
     wood = blend((0.22, 0.16, 0.1), (0.33, 0.26, 0.18), shade)
     return blend((0.15, 0.11, 0.07), wood, edge * 0.8), 0.1 * edge.clip(0, 2)
@@ -98,15 +104,19 @@ def _carpet(rng: RandomState) -> Painting:
 
 
 def _slate(rng: RandomState) -> Painting:
-    flag, edge = cells(rng, 43)
-    shade = per_cell(rng, flag, 0.2, 0.8) + 0.12 * noise(rng, (6, 20))
-    flags = blend((0.075, 0.125, 0.14), (0.115, 0.175, 0.195), shade)
-    return blend((0.06, 0.09, 0.1), flags, edge), 0.1 * edge.clip(0, 2)
+    flagstone, edge = cells(rng, 43)
+    shade = per_cell(rng, flagstone, 0.2, 0.8) + 0.12 * noise(rng, (6, 20))
+    flagstones = blend((0.075, 0.125, 0.14), (0.115, 0.175, 0.195), shade)
+    return blend((0.06, 0.09, 0.1), flagstones, edge), 0.1 * edge.clip(0, 2)
 
 
 def _material(paint: Painter, gloss: float = 0.0, roughness: float = 0.5) -> Material:
     texture = Texture(paint, _OBJECT_SPAN)
     return Material(WHITE, gloss=gloss, broad_roughness=roughness, texture=texture)
+
+
+def _floor(paint: Painter) -> Material:
+    return Material(WHITE, texture=Texture(paint, _FLOOR_SPAN))
 
 
 MATERIALS = {
@@ -120,6 +130,8 @@ MATERIALS = {
     "white sandstone": _material(_sandstone),
 }
 FLOORS = {
-    paint.__name__.lstrip("_"): Material(WHITE, texture=Texture(paint, _FLOOR_SPAN))
-    for paint in (_concrete, _planks, _carpet, _slate)
+    "concrete": _floor(_concrete),
+    "planks": _floor(_planks),
+    "carpet": _floor(_carpet),
+    "slate": _floor(_slate),
 }

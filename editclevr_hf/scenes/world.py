@@ -13,8 +13,8 @@ from editclevr_hf.scenes.seeds import pick
 from editclevr_hf.scenes.shapes import Shape
 from editclevr_hf.scenes.studio import Studio
 
-Attributes = Mapping[str, str]
-Factors = Mapping[str, tuple[str, ...]]
+Attributes = Mapping[str, str]  # an object's type: its value of each factor
+Factors = Mapping[str, tuple[str, ...]]  # each factor's values
 
 
 @dataclass(frozen=True)
@@ -28,22 +28,28 @@ class Body:
 
 @dataclass(frozen=True)
 class World:
-    """`meanings` has every value that a factor can take; `make_body` gets them by factor."""
+    """The objects that may appear, how they look, and the studios that they stand in.
+
+    `meanings[factor][value]` is what a value stands for, such as a colour's RGB. `make_body`
+    takes one meaning for each factor, as keyword arguments.
+    """
 
     factors: Factors
     meanings: Mapping[str, Mapping[str, Any]]
     make_body: Callable[..., Body]
     studios: Mapping[str, Studio]  # by the name of their floor
-    excluded: frozenset[tuple[str, ...]] = frozenset()
+    excluded: frozenset[tuple[str, ...]] = frozenset()  # types, as `values_of` gives them
     # Where set, this factor's values are equally likely, however many types each one has.
     balanced_factor: str | None = None
 
     def body(self, attributes: Attributes) -> Body:
-        return self.make_body(**{f: self.meanings[f][attributes[f]] for f in self.factors})
+        """Return what an object of this type is made of."""
+        meanings = {factor: self.meanings[factor][attributes[factor]] for factor in self.factors}
+        return self.make_body(**meanings)
 
     @cached_property
     def types(self) -> tuple[Attributes, ...]:
-        """Every allowed combination of values."""
+        """Return every allowed combination of values."""
         return tuple(
             dict(zip(self.factors, values, strict=True))
             for values in itertools.product(*self.factors.values())
@@ -51,24 +57,35 @@ class World:
         )
 
     def values_of(self, attributes: Attributes) -> tuple[str, ...]:
+        """Return a type's values, in the order of the factors."""
         return tuple(attributes[factor] for factor in self.factors)
 
     def allows(self, attributes: Attributes) -> bool:
+        """Tell whether objects of this type may appear."""
         return self.values_of(attributes) not in self.excluded
 
     def only(self, keep: Callable[[Attributes], bool]) -> "World":
-        dropped = {self.values_of(kind) for kind in self.types if not keep(kind)}
+        """Return this world without the types that `keep` rejects."""
+        dropped = {self.values_of(attributes) for attributes in self.types if not keep(attributes)}
         return replace(self, excluded=self.excluded | dropped)
 
     def sample(self, rng: np.random.RandomState) -> Attributes:
-        return pick(rng, pick(rng, self._groups) if self.balanced_factor else self.types)
+        """Draw an allowed type."""
+        if self.balanced_factor is None:
+            return pick(rng, self.types)
+        types_with_value = pick(rng, self._types_by_balanced_value)
+        return pick(rng, types_with_value)
 
     @cached_property
-    def _groups(self) -> list[list[Attributes]]:
+    def _types_by_balanced_value(self) -> list[list[Attributes]]:
+        """Group the types by their value of `balanced_factor`. No group is empty."""
         factor = str(self.balanced_factor)
-        groups = ([k for k in self.types if k[factor] == value] for value in self.factors[factor])
-        return list(filter(None, groups))
+        groups: dict[str, list[Attributes]] = {value: [] for value in self.factors[factor]}
+        for attributes in self.types:
+            groups[attributes[factor]].append(attributes)
+        return [group for group in groups.values() if group]
 
 
 def shared_values(first: Attributes, second: Attributes) -> int:
+    """Count the factors in which two types agree."""
     return sum(second[factor] == value for factor, value in first.items())

@@ -37,22 +37,25 @@ def questions(asked):
     return [question for *_, questions in asked for question in questions]
 
 
+@pytest.mark.slow
 def test_stored_programs_give_the_stored_answers(textured):
     for row in stored_rows(textured, "clevrtex_super_hard_train"):
-        objects = [one | CLEVRTEX.vocabulary.attributes_of(one) for one in row["objects"]]
+        objects = [record | CLEVRTEX.vocabulary.attributes_of(record) for record in row["objects"]]
         for question in row["questions"]:
             assert (
                 answer(question["program"], objects, row["camera"]) == ANSWERS[question["answer"]]
             )
 
 
+@pytest.mark.slow
 def test_left_means_left_in_the_picture(textured):
     for row in stored_rows(textured, "clevrtex_super_hard_train"):
-        middles = [(one["bbox"][0] + one["bbox"][2]) / 2 for one in row["objects"]]
+        middles = [(record["bbox"][0] + record["bbox"][2]) / 2 for record in row["objects"]]
         leftmost, rightmost = middles.index(min(middles)), middles.index(max(middles))
         assert leftmost in row["relationships"]["left"][rightmost]
 
 
+@pytest.mark.slow
 def test_none_is_ill_posed_degenerate_or_repeated(asked):
     for _, objects, camera, questions in asked:
         assert len({q["question"] for q in questions}) == len(questions)
@@ -65,6 +68,7 @@ def test_none_is_ill_posed_degenerate_or_repeated(asked):
                     assert answer(program, objects, camera, whole_scene_at=index) != expected
 
 
+@pytest.mark.slow
 def test_counts_and_balance(asked, questions):
     assert 41.5 < len(questions) / len(asked) <= 42
     assert len({question["question_id"] for question in questions}) == len(questions)
@@ -83,6 +87,7 @@ def test_no_wording_is_written_twice():
     assert len(set(texts)) == len(texts)
 
 
+@pytest.mark.slow
 def test_the_text_names_what_its_program_uses_and_never_the_answer(questions):
     for question in questions:
         text = question["question"]
@@ -100,6 +105,7 @@ def test_the_text_names_what_its_program_uses_and_never_the_answer(questions):
                 earlier = program[earlier["inputs"][0]]
 
 
+@pytest.mark.slow
 def test_descriptions_never_name_a_held_out_type(asked):
     held_out = [
         f"{k['size']} {k['material']} {k['shape']}"
@@ -115,6 +121,7 @@ def test_a_scene_that_allows_few_questions_ends_with_those():
     assert 0 < len(ask("triplets", triplets, [kind])) < 42
 
 
+@pytest.mark.slow
 def test_questions_are_the_same_in_another_process(textured):
     code = (
         "from editclevr_hf.data.image_rows import make_row;"

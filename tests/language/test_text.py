@@ -29,7 +29,9 @@ def test_the_words_pick_out_the_edited_object_even_beside_its_twin():
         assert execute(reference.program, Facts(kinds, relationships_in(pair.before)))[-1] == target
         named = [values[1] for function, _, values in reference.program if function == "filter"]
         assert set(named) <= set(reference.words.split())
-        twins += (has_twin := kinds.count(kinds[target]) > 1)
+        has_twin = kinds.count(kinds[target]) > 1
+        if has_twin:
+            twins += 1
         assert has_twin == ("most " in reference.words or " from the " in reference.words)
     assert twins > 5
 
@@ -64,6 +66,7 @@ def test_every_form_of_rows_gets_the_same_seeded_text(tiny_original):
     assert ec.with_text(rows[0] | {"camera_before": [], "camera_after": []})["change_caption"]
 
 
+@pytest.mark.slow
 def test_each_caption_is_a_perfect_reply(further):
     metric = ec.load_metric("editclevr_changes")
     splits = open_source(further).manifest.splits

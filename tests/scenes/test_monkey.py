@@ -28,14 +28,16 @@ def without_bpy(tmp_path, monkeypatch):
     return python
 
 
+@pytest.mark.slow
 def test_any_blender_on_the_path_gives_the_same_head_once(tmp_path, request):
     require_blender()
-    usual = monkey_primitive()
-    (blender := tmp_path / "blender").touch(0o700)
+    expected = monkey_primitive()
+    blender = tmp_path / "blender"
+    blender.touch(0o700)
     blender.write_text(BLENDER.format(python=request.getfixturevalue("without_bpy")))
-    assert all(map(np.array_equal, monkey_primitive(), usual))
+    assert all(map(np.array_equal, monkey_primitive(), expected))
     blender.unlink()
-    assert all(map(np.array_equal, monkey_primitive(), usual))
+    assert all(map(np.array_equal, monkey_primitive(), expected))
 
 
 def test_without_any_the_message_lists_the_ways(without_bpy, tmp_path):

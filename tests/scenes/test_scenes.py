@@ -19,11 +19,9 @@ from editclevr_hf.specs.pairs import pair_id, plan_pair
 
 FIRST, SECOND = {"gray", "blue", "brown", "yellow"}, {"red", "green", "purple", "cyan"}
 PALETTES = {"A": {"cube": FIRST, "cylinder": SECOND}, "B": {"cube": SECOND, "cylinder": FIRST}}
-splits, indices, seeds = (
-    st.sampled_from(list(EDITCLEVR.splits)),
-    st.integers(0, 9999),
-    st.integers(0, 2**40),
-)
+splits = st.sampled_from(list(EDITCLEVR.splits))
+indices = st.integers(0, 9999)
+seeds = st.integers(0, 2**40)
 
 
 def thing(shape, size="large", x=0.0, y=0.0):
@@ -36,9 +34,11 @@ def test_both_frames_obey_palettes_spacing_and_visibility(split, index, seed):
     palettes = PALETTES["B" if split == "test_cogent" else "A"]
     for scene in (pair.before, pair.after):
         assert 3 <= len(scene.objects) <= 6
-        for one in scene.objects:
-            assert one.attributes["color"] in palettes.get(one.attributes["shape"], FIRST | SECOND)
-            assert max(abs(one.x), abs(one.y)) <= 3
+        for placed in scene.objects:
+            assert placed.attributes["color"] in palettes.get(
+                placed.attributes["shape"], FIRST | SECOND
+            )
+            assert max(abs(placed.x), abs(placed.y)) <= 3
         x, y, _ = scene.studio.camera.position
         axes = np.array([[x, y], [-y, x]]) / math.hypot(x, y)
         for a, b in itertools.combinations(scene.objects, 2):
@@ -59,7 +59,7 @@ def test_only_the_edited_attribute_and_the_render_seed_change(split, index, seed
         for factor in EDITCLEVR.factors
         if old.attributes[factor] != new.attributes[factor]
     ]
-    assert changed == ([] if split == "test_noop" else [(pair.edit.index, pair.edit.factor)])
+    assert changed == ([] if split == "test_noop" else [(pair.edit.object, pair.edit.factor)])
     assert all((a.x, a.y, a.rotation) == (b.x, b.y, b.rotation) for a, b in both)
     assert pair.before.studio == pair.after.studio
     assert pair.seeds[0] != pair.seeds[1]
@@ -68,8 +68,8 @@ def test_only_the_edited_attribute_and_the_render_seed_change(split, index, seed
 @given(indices, seeds)
 def test_a_hard_distractor_shares_three_attributes(index, seed):
     pair = plan_pair(EDITCLEVR, "test_hard", index, seed)
-    others = [set(one.attributes.items()) for one in pair.before.objects]
-    target = others.pop(pair.edit.index)
+    others = [set(placed.attributes.items()) for placed in pair.before.objects]
+    target = others.pop(pair.edit.object)
     assert max(len(target & other) for other in others) >= 3
 
 
@@ -86,17 +86,8 @@ def test_a_row_depends_on_seed_split_and_index_alone():
     forwards = [plan_pair(EDITCLEVR, "val", index) for index in range(5)]
     assert forwards == [plan_pair(EDITCLEVR, "val", index) for index in reversed(range(5))][::-1]
     assert forwards[0] not in (plan_pair(EDITCLEVR, "val", 0, 1), plan_pair(EDITCLEVR, "train", 0))
-    assert (
-        len(
-            {
-                pair_id(EDITCLEVR, s, i, seed)
-                for s in EDITCLEVR.splits
-                for i in (0, 1)
-                for seed in (0, 1)
-            }
-        )
-        == 24
-    )
+    rows = itertools.product(EDITCLEVR.splits, (0, 1), (0, 1))
+    assert len({pair_id(EDITCLEVR, split, index, seed) for split, index, seed in rows}) == 24
 
 
 @given(indices)
@@ -109,14 +100,13 @@ def test_no_edit_jitter_moves_the_studio_a_little(index):
 
 
 def test_ood_core_is_about_a_sixth_and_all_colour_edits():
-    pairs = [plan_pair(EDITCLEVR, "test_cogent", index) for index in range(240)]
-    core = [
-        pair.edit.factor
-        for pair in pairs
-        if EDITCLEVR.vocabulary.is_core(
-            *([o.attributes for o in s.objects] for s in (pair.before, pair.after))
-        )
-    ]
+    core = []
+    for index in range(240):
+        pair = plan_pair(EDITCLEVR, "test_cogent", index)
+        before = [placed.attributes for placed in pair.before.objects]
+        after = [placed.attributes for placed in pair.after.objects]
+        if EDITCLEVR.vocabulary.is_core(before, after):
+            core.append(pair.edit.factor)
     assert set(core) == {"color"} and 28 <= len(core) <= 52
 
 
