@@ -18,7 +18,8 @@ from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import decode_image, encode_png
 from editclevr_hf.scenes.edits import FRAMES
-from editclevr_hf.specs.spec import PAIRS, PASSES, PLUS, PROBE_SPLITS, TEXTURED, Spec, built_in
+from editclevr_hf.specs.names import role_from_name
+from editclevr_hf.specs.spec import PAIRS, PASSES, PLUS, TEXTURED, Spec, built_in
 from editclevr_hf.specs.tables import Split
 from editclevr_hf.specs.worlds import Vocabulary
 
@@ -56,9 +57,7 @@ def open_tables(data: Any) -> TableSource:
         raise InputError(
             f"data is a folder, a Hub id, a Dataset or a dict of them, not {data!r:.60}"
         )
-    tables = {
-        "val" if name == "validation" else str(name): t for name, t in tables.items() if len(t)
-    }
+    tables = _named_by_role(tables)
     if not tables:
         raise InputError("the dataset has no rows")
     stored, checksums, vocabularies = {}, {}, []
@@ -85,15 +84,27 @@ def open_tables(data: Any) -> TableSource:
     return TableSource("a Dataset", None, manifest, Path, tables=tables, checksums=checksums)
 
 
+def _named_by_role(tables: Mapping[Any, datasets.Dataset]) -> dict[str, datasets.Dataset]:
+    """Call the validation split `val`, whatever its name, and leave out empty splits."""
+    named = {}
+    for name, table in tables.items():
+        if not len(table):
+            continue
+        name = "val" if role_from_name(str(name)) == "val" else str(name)
+        if name in named:
+            raise InputError("two splits are validation splits; rename one, or leave it out")
+        named[name] = table
+    return named
+
+
 def _by_split(table: datasets.Dataset) -> dict[str, datasets.Dataset]:
     """A row's `split`, or the start of its id, may say that it is for the probes."""
     places = defaultdict(list)
     for index, row in enumerate(_rows(table, ["pair_id", "split", "suite"])):
         split = row.get("split") or str(row.get("pair_id")).partition("-")[0]
-        split = split.removeprefix(f"{row.get('suite')}_")
-        places[
-            split if split in PROBE_SPLITS else row.get("split") or row.get("suite") or "test"
-        ].append(index)
+        role = role_from_name(split, row.get("suite"))
+        name = role if role != "test" else row.get("split") or row.get("suite") or "test"
+        places[name].append(index)
     return {name: table.select(rows, keep_in_memory=True) for name, rows in places.items()}
 
 
@@ -109,7 +120,7 @@ def _split_of(
     """Its suite is its rows', if they agree on one that is free; otherwise its name."""
     rows = list(_rows(table, ["pair_id", "suite", "ood_core"]))
     suites = {row.get("suite") for row in rows} - {
-        one.suite for k, one in others.items() if k not in PROBE_SPLITS
+        one.suite for k, one in others.items() if role_from_name(k, one.suite) == "test"
     }
     suite = str((suites.pop() if len(suites) == 1 else None) or name)
     rules = {one.suite: one for spec in _built_in_with(vocabulary) for one in spec.splits.values()}

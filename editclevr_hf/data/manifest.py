@@ -15,7 +15,6 @@ from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.specs.old_manifests import upgrade_manifest
 from editclevr_hf.specs.spec import (
     BUILT_IN,
-    FIRST_BENCHMARKS,
     PAIRS,
     PLUS,
     Spec,
@@ -25,8 +24,7 @@ from editclevr_hf.specs.spec import (
 from editclevr_hf.specs.tables import plain_errors
 
 WORK_FOLDER = ".editclevr"
-# 2 adds shared noise, and 3 further specs. A dataset is written in the first that can hold it.
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # Raise this when the same settings would give other rows, so that old and new never mix.
 RECIPE = 1
 CONTENT_NAMED = re.compile(
@@ -193,15 +191,8 @@ class Manifest:
             name: asdict(split) | {"settings": origin_to_dict(split.settings)}
             for name, split in sorted(self.splits.items())
         }
-        version = 2 if any("noise" in split["settings"] for split in splits.values()) else 1
-        content = {"format_version": version, "splits": splits}
-        specs = {
-            name: spec.to_dict()
-            for name, spec in self.specs.items()
-            if not spec.is_built_in or spec != spec.with_usual_columns()
-        }
-        if specs or any(spec.benchmark not in FIRST_BENCHMARKS.values() for spec in self.present):
-            content |= {"format_version": 3, "specs": specs}
+        specs = {spec.benchmark: spec.to_dict() for spec in self.present}
+        content = {"format_version": FORMAT_VERSION, "splits": splits, "specs": specs}
         return json.dumps(content, indent=1) + "\n"
 
     @classmethod

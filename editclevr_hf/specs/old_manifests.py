@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from editclevr_hf.errors import InputError
+from editclevr_hf.specs.names import role_from_name
 from editclevr_hf.specs.tables import read_toml
 
 _WITH_FIRST_RELEASE_COLUMNS = ("editclevr", "clevrtex")
@@ -40,12 +41,25 @@ def _specs_of(manifest: dict[str, Any]) -> dict[str, dict[str, Any]]:
         if held:
             spec = specs.get(benchmark) or frozen_spec(benchmark)
             first = next((name for name in spec["splits"] if name in held), held[0])
+            if manifest["format_version"] < 4:
+                spec = _with_stated_roles(spec)
             specs[benchmark] = spec | {"noise": _noise_of(splits[first]["settings"])}
     # EditCLEVR's spec stands for the folder, so it tells the noise of other pairs too.
     noises = [specs[benchmark]["noise"] for benchmark in _OF_PAIRS if benchmark in specs]
     if noises and "editclevr" not in specs:
         specs["editclevr"] = frozen_spec("editclevr") | {"noise": noises[0]}
     return specs
+
+
+def _with_stated_roles(spec: dict[str, Any]) -> dict[str, Any]:
+    """Write down that a split called `validation`, or the like, is a test split in these formats."""
+    splits = {}
+    for name, split in spec["splits"].items():
+        suite = split.get("suite")
+        if role_from_name(name, suite) == "val" and name not in ("val", f"{suite}_val"):
+            split = split | {"role": "test"}
+        splits[name] = split
+    return spec | {"splits": splits}
 
 
 def _noise_of(settings: dict[str, Any]) -> str:

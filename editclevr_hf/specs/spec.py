@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import tomli_w
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from editclevr_hf.arguments import as_list
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath
 from editclevr_hf.scenes.edits import ADD, MOVE, NO_EDIT, REMOVE, SCENE_EDITS, SWAP
 from editclevr_hf.scenes.seeds import digest_of
+from editclevr_hf.specs import names
 from editclevr_hf.specs.object_types import SplitTypes, resolve
 from editclevr_hf.specs.old_manifests import frozen_spec, upgrade_manifest
 from editclevr_hf.specs.tables import (
@@ -31,10 +32,7 @@ from editclevr_hf.specs.tables import (
 )
 from editclevr_hf.specs.worlds import WorldSpec
 
-PAIRS, PLUS, TEXTURED, QUESTIONS = BUILT_IN = (
-    *("editclevr", "editclevr_plus", "editclevr_tex"),
-    "clevrtex",
-)
+PAIRS, PLUS, TEXTURED, QUESTIONS = BUILT_IN = names.BUILT_IN
 # The first benchmark of each task. It names the task's results, and a user's spec takes its place.
 FIRST_BENCHMARKS = {"objects": PAIRS, "answers": QUESTIONS}
 _CONDITIONS_OF_WORLD = {"clevr": PAIRS, "clevrtex": QUESTIONS}
@@ -52,6 +50,9 @@ class Spec(WorldSpec):
     docs/specs.md describes.
     """
 
+    stated_name: Annotated[str, AfterValidator(names.checked_name)] | None = Field(
+        None, alias="name"
+    )
     task: str = "objects"
     objects: CountRange = (3, 6)
     min_pixels: Annotated[Whole, Field(ge=1)] = 50
@@ -82,7 +83,7 @@ class Spec(WorldSpec):
             return built_in(name)
         with error_context(str(path)):
             if not path.is_dir():
-                return _read(read_toml(path))
+                return _read_file(path)
             try:
                 manifest = json.loads((path / MANIFEST_FILE).read_bytes())
             except (OSError, ValueError):
@@ -103,7 +104,14 @@ class Spec(WorldSpec):
         if self.stated_noise:
             keys.add("noise")
         stated = self.model_dump(mode="json", include=keys)
-        return stated | self.model_dump(mode="json", exclude_defaults=True)
+        return stated | self.model_dump(mode="json", exclude_defaults=True, by_alias=True)
+
+    @cached_property
+    def name(self) -> str:
+        """What results call the benchmark: the key `name`, the file's stem, or "custom"."""
+        if self.is_built_in and self.stated_name in (None, *BUILT_IN):
+            return self.benchmark
+        return names.custom_name(self.stated_name)
 
     def changed(self, **changes: Any) -> "Spec":
         """Make a checked copy with other values for some keys.
@@ -141,7 +149,10 @@ class Spec(WorldSpec):
         return spec_from_json, (json.dumps(self.to_dict()),)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Spec) and self.model_dump() == other.model_dump()
+        free = {"stated_name"}
+        if not isinstance(other, Spec):
+            return False
+        return self.model_dump(exclude=free) == other.model_dump(exclude=free)
 
     @cached_property
     def types(self) -> dict[str, SplitTypes]:
@@ -160,8 +171,11 @@ class Spec(WorldSpec):
         if shared := [suite for suite in tests if tests.count(suite) > 1]:
             raise InputError(f"two test splits are the suite {shared[0]}")
         for role in PROBE_SPLITS if self.task == "objects" else ():
-            if (names := [name for name in self.splits if self.role_of(name) == role])[1:]:
-                raise InputError(f"both {names[0]} and {names[1]} would be the probes' {role}")
+            if (both := [name for name in self.splits if self.role_of(name) == role])[1:]:
+                raise InputError(
+                    f"both {both[0]} and {both[1]} would be the probes' {role}; "
+                    'give one of them role = "test"'
+                )
         return self
 
     def _check_split(self, name: str, split: Split, types: SplitTypes) -> None:
@@ -225,7 +239,7 @@ class Spec(WorldSpec):
         return self._equals(self.benchmark)
 
     def _equals(self, benchmark: str) -> bool:
-        free = {"noise", _OLD_COLUMNS}
+        free = {"stated_name", "noise", _OLD_COLUMNS}
         return self.model_dump(exclude=free) == built_in(benchmark).model_dump(exclude=free)
 
     def digest_of(self, name: str) -> str:
@@ -276,8 +290,17 @@ class Spec(WorldSpec):
         return self.splits[name].suite or name
 
     def role_of(self, name: str) -> str:
-        role = name.removeprefix(f"{self.splits[name].suite}_")
-        return role if role in PROBE_SPLITS else "test"
+        """Return "train", "val" or "test": the split's key `role`, or what its name says."""
+        split = self.splits[name]
+        return split.role or names.role_from_name(name, split.suite)
+
+    def with_roles_of(self, earlier: "Spec") -> "Spec":
+        """Return a copy whose splits keep the roles that `earlier` states, unless they state one."""
+        keys = self.to_dict()
+        for name, split in earlier.splits.items():
+            if split.role and name in self.splits:
+                keys["splits"][name].setdefault("role", split.role)
+        return spec_from_json(json.dumps(keys))
 
     @cached_property
     def train_split(self) -> str | None:
@@ -372,6 +395,14 @@ def _conditions_of(world: str) -> dict[str, Condition]:
     """Return the conditions that any spec of this world may name, a stored one too."""
     tables = frozen_spec(_CONDITIONS_OF_WORLD[world])["conditions"]
     return {name: Condition(**table) for name, table in tables.items()}
+
+
+def _read_file(path: Path) -> Spec:
+    table = read_toml(path)
+    spec = _read(table)
+    if spec.stated_name or spec.is_built_in:
+        return spec
+    return _read(table | {"name": names.name_from_file(path.stem)})
 
 
 def _read(table: dict[str, Any]) -> Spec:

@@ -21,6 +21,7 @@ from pydantic import (
 from editclevr_hf.errors import InputError
 from editclevr_hf.scenes.layout import MAX_OBJECTS
 from editclevr_hf.scenes.world import Attributes
+from editclevr_hf.specs.names import ROLES
 
 T = TypeVar("T")
 
@@ -86,7 +87,7 @@ class Table(BaseModel):
     @classmethod
     def _require_known_keys(cls, table: Any) -> Any:
         for key in table if isinstance(table, Mapping) else ():
-            one_of("key", key, cls.model_fields)
+            one_of("key", key, [field.alias or name for name, field in cls.model_fields.items()])
         return table
 
 
@@ -106,6 +107,7 @@ class Split(Condition):
     jitter: bool = False  # whether the camera and lights shift in pairs without an edit
     objects: CountRange | None = None
     suite: Name | None = None
+    role: Annotated[str, AfterValidator(lambda role: one_of("role", role, ROLES))] | None = None
     condition: str | None = None
 
 

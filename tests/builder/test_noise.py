@@ -52,7 +52,7 @@ def test_the_noise_is_recorded_and_shared_noise_implies_jitter(
     for row in stored_rows(folder, "test_noop"):
         assert (row["camera_before"] != row["camera_after"]) == (noise == "shared")
     assert ec.run(ec.baseline("constant"), folder)["noise"] == noise
-    assert json.loads((folder / "editclevr.json").read_bytes())["format_version"] == version
+    assert json.loads((folder / "editclevr.json").read_bytes())["format_version"] == 4
 
 
 def test_a_users_no_edit_pairs_are_never_one_frame_twice(tmp_path):

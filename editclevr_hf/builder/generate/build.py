@@ -124,7 +124,7 @@ def _spec_for(folder: Folder, benchmark: str, given: Spec | StrPath | None) -> S
     if benchmark not in (PAIRS, spec.benchmark):
         raise InputError("give a benchmark or a spec, not both")
     stored = folder.manifest.spec(spec.benchmark) if folder.manifest.of(spec.benchmark) else spec
-    return spec.with_columns(first_release=stored.first_release_columns)
+    return spec.with_roles_of(stored).with_columns(first_release=stored.first_release_columns)
 
 
 def _jobs(
