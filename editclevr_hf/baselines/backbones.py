@@ -26,7 +26,7 @@ _PIXELS_PER_CPU_BATCH = 2 * 224**2  # larger batches only overflow the processor
 
 
 def as_pixels(images: Images, hardware: Hardware) -> Tensor:
-    """[B, 3, H, W] in 0..1."""
+    """Stack images into a tensor [B, 3, H, W] in 0..1, on the device."""
     stacked = torch.from_numpy(np.stack([np.asarray(image) for image in images]))
     return hardware.move(stacked).permute(0, 3, 1, 2) / 255
 
@@ -51,7 +51,8 @@ class Backbone:
         device: str | None = None,
         compile: bool = False,
     ) -> None:
-        self.checkpoint, self.hardware = checkpoint, Hardware.best(precision, device)
+        self.checkpoint = checkpoint
+        self.hardware = Hardware.best(precision, device)
         self.device = self.hardware.device
         self.layer: int | None = None
         with loading(checkpoint):
@@ -60,10 +61,7 @@ class Backbone:
             self._preprocessing = Preprocessing.measure(processor, self.device)
         self._revision = cached_revision(checkpoint)
         self.side = self._preprocessing.size[0]
-        colors = self._preprocessing.matrix, self._preprocessing.offset
-        # No token passes through a pooler, which is random where the checkpoint has none.
-        weights = [one for name, one in self.model.state_dict().items() if "pooler" not in name]
-        self.weights = hash_weights([*weights, *(x.cpu().round(decimals=3) + 0 for x in colors)])
+        self.weights = _hash_backbone(self.model, self._preprocessing)
         self.model.to(self.device).eval().requires_grad_(False)
         for module in self.model.modules():
             if isinstance(module, nn.Linear):  # or autocast converts it on every call
@@ -75,7 +73,7 @@ class Backbone:
 
     @property
     def details(self) -> dict[str, Any]:
-        """All that decides the tokens. A path says nothing of its weights, so they are hashed."""
+        """Return all that decides the tokens, with a hash of the weights, which a path lacks."""
         known = {
             "backbone": self.checkpoint,
             "backbone_revision": self._revision,
@@ -83,33 +81,42 @@ class Backbone:
             "layer": self.layer,
             "side": self.side,
         }
-        return {k: v for k, v in known.items() if v is not None} | self.hardware.details
+        given = {key: value for key, value in known.items() if value is not None}
+        return given | self.hardware.details
 
     def prepare(self, images: Images) -> Tensor:
+        """Resize images and scale their colours, as the model's input [B, 3, side, side]."""
         return self._preprocessing(as_pixels(images, self.hardware))
 
     def __call__(self, images: Images) -> Tensor:
         return self._tokens(self.prepare(images))
 
     def every_layer(self, images: Images, layers: Sequence[int]) -> list[Tensor]:
-        """The grids of several `layers`, from one pass."""
+        """Return the grids of several `layers`, from one pass."""
         return [self._grid(hidden) for hidden in self._hidden(self.prepare(images), layers)]
 
     def _tokens(self, pixels: Tensor) -> Tensor:
-        return self._grid(self._hidden(pixels, None if self.layer is None else [self.layer])[0])
+        layers = None if self.layer is None else [self.layer]
+        [hidden] = self._hidden(pixels, layers)
+        return self._grid(hidden)
 
     def _grid(self, hidden: Tensor) -> Tensor:
         return token_grids.as_grid(self.model, hidden.float(), self._preprocessing.size)
 
     @torch.no_grad()
     def _hidden(self, pixels: Tensor, layers: Sequence[int] | None) -> list[Tensor]:
-        fitting = max(1, _PIXELS_PER_CPU_BATCH // math.prod(self._preprocessing.size))
-        parts = []
+        """Run the model, and return its states at `layers` or, without them, its output alone."""
+        batch_size = len(pixels)
+        if self.device.type == "cpu":
+            batch_size = max(1, _PIXELS_PER_CPU_BATCH // math.prod(self._preprocessing.size))
+        by_layer: list[list[Tensor]] = [[] for _ in layers] if layers else [[]]
         with self.hardware.autocast():
-            for part in torch.split(pixels, fitting if self.device.type == "cpu" else len(pixels)):
-                states = token_grids.hidden_states(self.model, part, every_layer=bool(layers))
-                parts.append([states[index] for index in layers] if layers else states)
-        return [torch.cat(states) for states in zip(*parts, strict=True)]
+            for batch in torch.split(pixels, batch_size):
+                states = token_grids.hidden_states(self.model, batch, every_layer=bool(layers))
+                wanted = [states[index] for index in layers] if layers else states
+                for batches, state in zip(by_layer, wanted, strict=True):
+                    batches.append(state)
+        return [torch.cat(batches) for batches in by_layer]
 
     def _choose_layer(self, layer: Any) -> None:
         """Check on a blank image that the layer exists, and that its tokens form a grid."""
@@ -125,7 +132,7 @@ class Backbone:
                 raise InputError(f"it has layers 0 to {len(states) - 1}, and no layer {layer}")
             self.layer = operator.index(layer) % len(states)
         hidden = states[self.layer or 0]
-        self._grid(hidden)
+        self._grid(hidden)  # raises unless they do
         if not token_grids.order_is_known(self.model, hidden):
             token_grids.require_row_order(
                 lambda pixels: self._tokens(self._preprocessing(pixels)), self.device
@@ -135,6 +142,7 @@ class Backbone:
 
 
 def _load(checkpoint: str) -> Any:
+    """Load a checkpoint's vision model, without its text tower or its random masking."""
     config = transformers.AutoConfig.from_pretrained(checkpoint)
     config = getattr(config, "vision_config", config)
     if config.model_type == "vit_mae":
@@ -142,21 +150,47 @@ def _load(checkpoint: str) -> Any:
     model, report = transformers.AutoModel.from_pretrained(
         checkpoint, config=config, dtype=torch.float32, output_loading_info=True
     )
-    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+    missing = sorted(key for key in report["missing_keys"] if "pooler" not in key)
+    if missing:
         raise InputError(f"it lacks weights that its model needs, such as {missing[0]}")
     return model
 
 
+def _hash_backbone(model: Any, preprocessing: Preprocessing) -> str:
+    """Hash the weights and the scaling of colours, which together decide the tokens."""
+    # No token passes through a pooler, which is random where the checkpoint has none.
+    weights = [tensor for name, tensor in model.state_dict().items() if "pooler" not in name]
+    # The colours are measured, so their last bits vary. Adding 0 turns -0.0 into 0.0.
+    colors = [
+        tensor.cpu().round(decimals=3) + 0
+        for tensor in (preprocessing.matrix, preprocessing.offset)
+    ]
+    return hash_weights([*weights, *colors])
+
+
 def _drop_blocks_after(model: Any, layer: int, depth: int) -> None:
-    """One block more stays, since some models put their final norm on the last hidden state."""
-    lists = [one for one in model.modules() if isinstance(one, nn.ModuleList) and len(one) == depth]
-    if len(lists) == 1 and not hasattr(model.config, "depths"):
-        del lists[0][layer + 1 :]
+    """Delete the blocks that `layer` does not need, to save their time.
+
+    One block more stays, since some models put their final norm on the last hidden state.
+    """
+    block_lists = [
+        module
+        for module in model.modules()
+        if isinstance(module, nn.ModuleList) and len(module) == depth
+    ]
+    has_stages = hasattr(model.config, "depths")
+    if len(block_lists) == 1 and not has_stages:
+        del block_lists[0][layer + 1 :]
 
 
 class PooledUnderTrueMasks:
+    """Gives each object the mean of a backbone's tokens under its true mask."""
+
     def __init__(self, name: str, backbone: Backbone) -> None:
-        self.name, self.backbone, self.details = name, backbone, backbone.details
+        self.name = name
+        self.backbone = backbone
+        self.details = backbone.details
 
     def __call__(self, images: Sequence[Image], masks: Sequence[NDArray[Any]]) -> list[Tensor]:
-        return [pool(*parts) for parts in zip(self.backbone(images), masks, strict=True)]
+        grids = self.backbone(images)
+        return [pool(tokens, planes) for tokens, planes in zip(grids, masks, strict=True)]

@@ -30,7 +30,7 @@ def baseline(
     points_per_side: int = 32,
     mask_cache: StrPath | None = None,
 ) -> Any:
-    """An encoder by name, for `run` or `encode`.
+    """Build an encoder by name, for `run` or `encode`.
 
     Args:
         name: A baseline or a control. Any other checkpoint id or folder is pooled under the true
@@ -68,12 +68,19 @@ def baseline(
         if checkpoint is None:
             raise InputError(f"{name} needs --checkpoint: the folder that `editclevr train` wrote")
         return load_encoder(name, checkpoint, **hardware)
-    proposed = name.startswith(("sam2-", "sam2:"))
-    short = name[5:] if proposed else name.removesuffix("-oracle")
-    chosen = BACKBONES.get(short, short if proposed else name)
-    backbone = backbones.Backbone(chosen, layer=layer, **hardware)
-    name += "" if layer is None else f"-layer{backbone.layer}"
-    if proposed:
+    under_sam2 = name.startswith(("sam2-", "sam2:"))
+    backbone = backbones.Backbone(_backbone_checkpoint(name), layer=layer, **hardware)
+    if layer is not None:
+        name += f"-layer{backbone.layer}"
+    if under_sam2:
         masks = sam2.Sam2Masks(points_per_side=points_per_side, **hardware)
         return sam2.PooledUnderProposals(name, backbone, masks, mask_cache)
     return Oracle(backbones.PooledUnderTrueMasks(name, backbone))
+
+
+def _backbone_checkpoint(name: str) -> str:
+    """Return the Hub id or folder of the backbone in a name, such as `sam2-dino` or `sam2:DIR`."""
+    if name.startswith(("sam2-", "sam2:")):
+        backbone = name[len("sam2-") :]
+        return BACKBONES.get(backbone, backbone)
+    return BACKBONES.get(name.removesuffix("-oracle"), name)

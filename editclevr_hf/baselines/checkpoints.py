@@ -12,10 +12,11 @@ from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, require_format
 
 FORMAT_VERSION = 2  # adds options to the slot models, whose defaults are version 1's models
+RECORD_FILE = "training.json"
 
 
 class Checkpointed(nn.Module, PyTorchModelHubMixin):
-    """The config is the constructor's arguments, among which is `format_version`."""
+    """A model whose config is its constructor's arguments, `format_version` among them."""
 
     def __init__(self, format_version: int) -> None:
         super().__init__()
@@ -23,6 +24,7 @@ class Checkpointed(nn.Module, PyTorchModelHubMixin):
 
     @classmethod
     def from_pretrained(cls, checkpoint: StrPath, **options: Any) -> Self:  # type: ignore[override]
+        """Load a model from a folder or the Hub, in evaluation mode."""
         try:
             # By default, weights that the file lacks would silently stay random.
             model = super().from_pretrained(str(checkpoint), **{"strict": True, **options})
@@ -32,13 +34,12 @@ class Checkpointed(nn.Module, PyTorchModelHubMixin):
         return model.eval()  # which older versions of the mixin leave out
 
 
-RECORD_FILE = "training.json"
-
-
 def training_record(checkpoint: StrPath) -> dict[str, Any]:
-    """How a local checkpoint was trained, and for how many steps so far."""
+    """Read how a local checkpoint was trained, and for how many steps. Without a record, {}."""
     path = Path(checkpoint, RECORD_FILE)
+    if not path.exists():
+        return {}
     try:
-        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+        return dict(json.loads(path.read_bytes()))
     except ValueError as error:
         raise InputError(f"{path} is damaged: {error}") from None

@@ -12,12 +12,14 @@ PRECISIONS = ("float32", "bfloat16", "float16")
 
 @dataclass(frozen=True)
 class Hardware:
+    """A device, and the precision in which models compute on it."""
+
     device: torch.device
     precision: str
 
     @classmethod
     def best(cls, precision: str | None = None, device: str | None = None) -> "Hardware":
-        """By default the GPU if there is one, and half precision on CUDA alone.
+        """Choose the hardware: by default the GPU if there is one, and half precision on CUDA.
 
         The precision "auto" also takes bfloat16 on a processor that computes it natively.
         """
@@ -27,17 +29,20 @@ class Hardware:
             )
         chosen = _device_named(device)
         if precision in (None, "auto") and chosen.type == "cuda":
-            native = torch.cuda.get_device_capability(chosen) >= (8, 0)
-            precision = "bfloat16" if native else "float16"
-        elif precision == "auto":
-            precision = "bfloat16" if chosen.type == "cpu" and _has_native_bfloat16() else None
+            has_bfloat16 = torch.cuda.get_device_capability(chosen) >= (8, 0)
+            return cls(chosen, "bfloat16" if has_bfloat16 else "float16")
+        if precision == "auto":
+            has_bfloat16 = chosen.type == "cpu" and _has_native_bfloat16()
+            return cls(chosen, "bfloat16" if has_bfloat16 else "float32")
         return cls(chosen, precision or "float32")
 
     @property
     def details(self) -> dict[str, str]:
+        """Return what a result records of the hardware."""
         return {"device": self.device.type, "precision": self.precision}
 
     def autocast(self) -> torch.autocast:
+        """Return the context in which models compute in this precision."""
         reduced = self.precision != "float32"
         dtype = getattr(torch, self.precision) if reduced else None
         return torch.autocast(self.device.type, dtype, enabled=reduced)
@@ -49,14 +54,15 @@ class Hardware:
         return tensor.to(self.device)
 
     def has_room_for(self, size: int) -> bool:
-        """Whether `size` bytes can stay on a GPU, and leave half of its free memory for work."""
+        """Tell whether `size` bytes can stay on a GPU, and leave half of its free memory."""
         return self.device.type == "cuda" and size < torch.cuda.mem_get_info(self.device)[0] // 2
 
 
 def _device_named(name: str | None) -> torch.device:
     gpu = torch.accelerator.current_accelerator(check_available=True)
-    count = torch.accelerator.device_count() if gpu else 0
-    present = ["cpu", *(f"{gpu.type}:{index}" for index in range(count) if gpu)]
+    present = ["cpu"]
+    if gpu:
+        present += [f"{gpu.type}:{index}" for index in range(torch.accelerator.device_count())]
     wanted = str(name or "auto").strip().lower()
     if wanted == "cpu" or (wanted == "auto" and not gpu):
         return torch.device("cpu")

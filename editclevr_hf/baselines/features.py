@@ -20,19 +20,21 @@ from editclevr_hf.progress import progress_bar
 from editclevr_hf.scenes.seeds import digest_of
 
 FLOAT8 = torch.float8_e4m3fn
-_VALUES, _LENGTHS, _WIDTH = "values.bin", "lengths.bin", "width.json"
+_VALUES = "values.bin"  # every item's tokens, one after another
+_LENGTHS = "lengths.bin"  # each item's number of tokens
+_WIDTH = "width.json"
 _TOKENS_PER_COPY = 2**16
 
 
 class Features:
-    """Items of [tokens, width], where the number of tokens may vary."""
+    """Reads cached items of [tokens, width], where the number of tokens may vary."""
 
     def __init__(self, folder: Path, count: int, dtype: torch.dtype) -> None:
         self._folder, self._dtype = folder, dtype
         self.lengths = np.fromfile(folder / _LENGTHS, "<i4", count).astype(np.int64)
         self._starts = self.lengths.cumsum() - self.lengths
         self.width = int(json.loads((folder / _WIDTH).read_bytes()))
-        self._shape = int(self.lengths.sum()), self.width * dtype.itemsize
+        self._shape = int(self.lengths.sum()), self.width * dtype.itemsize  # (tokens, bytes)
         self._resident: tuple[Hardware, Tensor] | None = None
 
     def __len__(self) -> int:
@@ -48,18 +50,19 @@ class Features:
             self._resident = hardware, table
 
     def batch(self, indices: NDArray[Any]) -> tuple[Tensor, Tensor]:
-        """Values [B, T, width], and which of the tokens [B, T] are real and not padding."""
-        steps = np.arange(self.lengths[indices].max())
-        real = steps < self.lengths[indices, None]
-        rows = (self._starts[indices, None] + steps) * real
+        """Return the items' values [B, T, width], and which tokens [B, T] are not padding."""
+        offsets = np.arange(self.lengths[indices].max())
+        real = offsets < self.lengths[indices, None]
+        rows = np.where(real, self._starts[indices, None] + offsets, 0)  # any row serves as padding
         if self._resident:
             hardware, table = self._resident
             stored = table[hardware.move(torch.from_numpy(rows))]
         else:
             stored = torch.from_numpy(self._on_disk().take(rows, axis=0))
         values = stored.view(self._dtype)
-        # Exact, and MPS has no float8.
-        return values.half() if self._dtype == FLOAT8 else values, torch.from_numpy(real)
+        if self._dtype == FLOAT8:
+            values = values.half()  # which is exact, and MPS has no float8
+        return values, torch.from_numpy(real)
 
     def _on_disk(self) -> NDArray[np.uint8]:
         return np.asarray(np.memmap(self._folder / _VALUES, np.uint8, "r", shape=self._shape))
@@ -72,7 +75,10 @@ def cached_features(
     compute: Callable[[int], Iterable[Sequence[Tensor]]],
     dtype: torch.dtype = torch.float16,
 ) -> Features:
-    """The first `count` items for `key`. `compute(start)` yields batches of those still missing."""
+    """Return the first `count` items for `key`, and compute those that the cache lacks.
+
+    `compute(start)` yields batches of items, from item number `start` on.
+    """
     root = Path(cache or cached_assets_path("editclevr-hf", "features"))
     folder = root / digest_of(json.dumps(key, sort_keys=True), dtype)[:16]
     folder.mkdir(parents=True, exist_ok=True)
@@ -86,7 +92,7 @@ def cached_features(
 
 
 def _whole_items(folder: Path, dtype: torch.dtype) -> NDArray[Any]:
-    """The lengths of the items whose values are all there, however the files were cut short."""
+    """Return the lengths of the first items that are whole, however the files were cut short."""
     try:
         width = int(json.loads((folder / _WIDTH).read_bytes()))
         lengths = np.fromfile(folder / _LENGTHS, "<i4")
@@ -100,22 +106,33 @@ def _whole_items(folder: Path, dtype: torch.dtype) -> NDArray[Any]:
 def _append(
     folder: Path, done: NDArray[Any], batches: Iterable[Sequence[Tensor]], dtype: torch.dtype
 ) -> Iterable[int]:
-    """Lengths are written after their values, so whatever a kill leaves beyond them is cut off."""
+    """Add batches after the items whose lengths are `done`, and yield the size of each.
+
+    Lengths are written after their values, so whatever a kill leaves beyond them is cut off.
+    """
     width = json.loads((folder / _WIDTH).read_bytes()) if len(done) else 0
     with (folder / _VALUES).open("ab") as values, (folder / _LENGTHS).open("ab") as lengths:
         values.truncate(int(done.sum(dtype=np.int64)) * width * dtype.itemsize)
         lengths.truncate(done.nbytes)
         for batch in batches:
             if not width:
+                width = batch[0].shape[-1]
                 with replacing(folder / _WIDTH) as draft:
-                    draft.write_text(json.dumps(width := batch[0].shape[-1]))
-            if shapes := [tuple(x.shape) for x in batch if x.shape[1:] != (width,) or not len(x)]:
-                raise InputError(f"expected features of [tokens, {width}], not {shapes[0]}")
-            stored = torch.cat(list(batch)).cpu().to(dtype)
-            if not math.isfinite(stored.float().sum()):
-                raise InputError(f"the features contain NaN, or values too large for {dtype}")
+                    draft.write_text(json.dumps(width))
+            stored = _join_items(batch, width, dtype)
             values.write(stored.view(torch.uint8).numpy().tobytes())
             values.flush()
             lengths.write(np.array([len(item) for item in batch], "<i4").tobytes())
             lengths.flush()
             yield len(batch)
+
+
+def _join_items(items: Sequence[Tensor], width: int, dtype: torch.dtype) -> Tensor:
+    """Check the items, and return all their tokens as one tensor of `dtype`."""
+    for item in items:
+        if item.shape[1:] != (width,) or len(item) == 0:
+            raise InputError(f"expected features of [tokens, {width}], not {tuple(item.shape)}")
+    tokens = torch.cat(list(items)).cpu().to(dtype)
+    if not math.isfinite(tokens.float().sum()):
+        raise InputError(f"the features contain NaN, or values too large for {dtype}")
+    return tokens

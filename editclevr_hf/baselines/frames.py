@@ -34,7 +34,7 @@ class Frames:
     cache: StrPath | None = None
 
     def __post_init__(self) -> None:
-        self.source.splits_named([self.split])
+        self.source.splits_named([self.split])  # raises if the dataset lacks it
         if self.limit is not None and whole_number("frames", self.limit) < 1:
             raise InputError(f"at least one image is needed, not {self.limit}")
 
@@ -44,22 +44,25 @@ class Frames:
 
     @property
     def digest(self) -> str:
+        """Return the digest of the whole split."""
         return self.source.manifest.splits[self.split].digest
 
     @property
     def sample(self) -> dict[str, int]:
-        """For the keys of caches and runs. It is empty where the first rows are taken."""
+        """Return what caches and runs record of a drawn sample. For the first rows, nothing."""
         stored = self.source.manifest.splits[self.split]
         drawn = stored.imported and len(self) < stored.rows
         return {"sample": len(self)} if drawn else {}
 
     def images(self, start: int = 0) -> Iterator[Image]:
+        """Yield the images, from number `start` on."""
         paired = self.source.spec_of(self.split).task == "objects"
         column = "image_before" if paired else "image"
         rows = self.source.rows(self.split, [column])
         if self.sample:
             count = self.source.manifest.splits[self.split].rows
-            rows = itertools.compress(rows, stream("frames").permutation(count) < len(self))
+            is_drawn = stream("frames").permutation(count) < len(self)
+            rows = itertools.compress(rows, is_drawn)
         for row in itertools.islice(rows, start, len(self)):
             yield decode_image(row[column]["bytes"])
 
@@ -69,17 +72,24 @@ class Frames:
         details: Mapping[str, Any],
         dtype: torch.dtype = torch.float16,
     ) -> Features:
-        """`details` must tell `encode` apart from every other, since they key the cache."""
+        """Return what `encode` gives for each image, from the cache where it is there.
+
+        `details` must tell `encode` apart from every other, since they key the cache.
+        """
 
         def compute(start: int) -> Iterator[Sequence[Tensor]]:
-            images = (image.copy() for image in self.images(start))  # which decodes it
-            batches = iter(lambda: list(itertools.islice(images, _BATCH_SIZE)), [])
-            return map(encode, prefetched(batches))
+            return map(encode, prefetched(self._decoded_batches(start)))
 
         key = {"of": self.split, "digest": self.digest, "encoder": dict(details), **self.sample}
         return cached_features(self.cache, key, len(self), compute, dtype)
 
     def tokens(self, backbone: Backbone) -> Features:
+        """Return a backbone's patch tokens for each image, row by row."""
         return self.features(
             lambda images: backbone(images).flatten(1, 2).unbind(), backbone.details
         )
+
+    def _decoded_batches(self, start: int) -> Iterator[list[Image]]:
+        images = self.images(start)
+        while batch := list(itertools.islice(images, _BATCH_SIZE)):
+            yield [image.copy() for image in batch]  # PIL decodes an image when it is first used

@@ -13,6 +13,7 @@ from editclevr_hf.errors import InputError
 
 @contextmanager
 def loading(checkpoint: str) -> Iterator[None]:
+    """Silence transformers while `checkpoint` loads, and turn a failure into an `InputError`."""
     # transformers would list every weight of the text towers and heads that we leave out.
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
@@ -25,7 +26,7 @@ def loading(checkpoint: str) -> Iterator[None]:
 
 
 def cached_revision(checkpoint: str) -> str | None:
-    """The Hub commit that was just loaded. A folder has none."""
+    """Return the Hub commit that was just loaded. A folder has none."""
     if Path(checkpoint).is_dir():
         return None
     config = try_to_load_from_cache(checkpoint, "config.json")

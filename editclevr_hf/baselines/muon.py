@@ -7,28 +7,35 @@ _NEGLIGIBLE = 1e-10
 
 
 class Float32Muon(torch.optim.Muon):
-    """torch's always orthogonalises in bfloat16, which there takes a third of a training step."""
+    """Takes torch's Muon steps in float32.
+
+    torch's own orthogonalises in bfloat16, which takes a third of a step where it is emulated.
+    """
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         [group] = self.param_groups
         rate, momentum = group["lr"], group["momentum"]
-        for weights in (one for one in group["params"] if one.grad is not None):
+        for weights in group["params"]:
+            if weights.grad is None:
+                continue
             average = self.state[weights].setdefault("momentum_buffer", torch.zeros_like(weights))
-            update = weights.grad.lerp(average.lerp_(weights.grad, 1 - momentum), momentum)
+            average.lerp_(weights.grad, 1 - momentum)
+            update = weights.grad.lerp(average, momentum)
+            update = _orthogonal(update, group["ns_steps"], *group["ns_coefficients"])
             size = 0.2 * max(weights.shape) ** 0.5  # that of one of AdamW's updates
             weights.mul_(1 - rate * group["weight_decay"])
-            weights.sub_(
-                _orthogonal(update, group["ns_steps"], *group["ns_coefficients"]), alpha=rate * size
-            )
+            weights.sub_(update, alpha=rate * size)
 
 
 def _orthogonal(matrix: Tensor, steps: int, a: float, b: float, c: float) -> Tensor:
+    """Bring a matrix's singular values near 1, by Newton-Schulz steps with these coefficients."""
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonal(matrix.T, steps, a, b, c).T
     # A dead unit's momentum decays into subnormal numbers, which slow a processor tenfold.
     matrix = (matrix / matrix.norm().clamp(min=1e-7)).hardshrink(_NEGLIGIBLE)
     for _ in range(steps):
         gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
+        polynomial = torch.addmm(gram, gram, gram, beta=b, alpha=c)  # b G + c G G
+        matrix = torch.addmm(matrix, polynomial, matrix, beta=a)  # a M + polynomial M
     return matrix

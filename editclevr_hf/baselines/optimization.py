@@ -1,5 +1,6 @@
 """One step of gradient descent, and the state that it keeps. Nothing here waits for the device."""
 
+import string
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,29 +14,36 @@ from editclevr_hf.baselines.schedule import Schedule
 _LEAST_MATRIX_SIDE = 5  # thinner ones are lookup tables or single outputs, which Muon does not suit
 
 
+def _suits_muon(name: str, weights: Tensor) -> bool:
+    return "weight" in name and weights.ndim == 2 and min(weights.shape) >= _LEAST_MATRIX_SIDE
+
+
 class Optimization:
+    """Updates a model's weights by Adam and, if the schedule says so, its matrices by Muon."""
+
     def __init__(self, model: nn.Module, schedule: Schedule, hardware: Hardware) -> None:
-        self._parameters, self._schedule = list(model.parameters()), schedule
-        matrices = {
-            weights: name
-            for name, weights in model.named_parameters()
-            if schedule.muon and "weight" in name and weights.ndim == 2
-            if min(weights.shape) >= _LEAST_MATRIX_SIDE
-        }
-        others = [weights for weights in self._parameters if weights not in matrices]
+        self._parameters = list(model.parameters())
+        self._schedule = schedule
+        matrices, others = [], []
+        for name, weights in model.named_parameters():
+            if schedule.muon and _suits_muon(name, weights):
+                matrices.append(weights)
+            else:
+                others.append(weights)
         # By the prefix of their tensors in a saved state.
         self._optimizers: dict[str, torch.optim.Optimizer] = {
             "": torch.optim.Adam(others, fused=True)
         }
         if matrices:
-            native = Hardware.best("auto", str(hardware.device)).precision == "bfloat16"
-            muon = torch.optim.Muon if native else Float32Muon
-            self._optimizers["muon"] = muon(list(matrices), adjust_lr_fn="match_rms_adamw")
+            has_bfloat16 = Hardware.best("auto", str(hardware.device)).precision == "bfloat16"
+            muon = torch.optim.Muon if has_bfloat16 else Float32Muon
+            self._optimizers["muon"] = muon(matrices, adjust_lr_fn="match_rms_adamw")
         self.scaler = torch.GradScaler(
             hardware.device.type, enabled=hardware.precision == "float16"
         )
 
     def step(self, loss: Tensor, number: int) -> None:
+        """Take the step of that number down the gradient of `loss`."""
         torch.autograd.backward(self.scaler.scale(loss))
         if self._schedule.clip_norm:
             for optimizer in self._optimizers.values():
@@ -48,6 +56,10 @@ class Optimization:
         self.scaler.update()
 
     def tensors(self) -> dict[str, Tensor]:
+        """Return the state, under names such as "3/exp_avg" or "muon0/momentum_buffer".
+
+        The number is that of the weights among those of their optimizer.
+        """
         return {
             f"{prefix}{index}/{kind}": tensor
             for prefix, optimizer in self._optimizers.items()
@@ -56,11 +68,13 @@ class Optimization:
         }
 
     def restore(self, tensors: Mapping[str, Tensor], scaler: dict[str, Any]) -> None:
+        """Load the state that `tensors` returned, and the gradient scaler's."""
         for prefix, optimizer in self._optimizers.items():
             moments: dict[int, dict[str, Tensor]] = {}
             for name, tensor in tensors.items():
                 owner, kind = name.split("/")
-                if owner.rstrip("0123456789") == prefix:
-                    moments.setdefault(int(owner.removeprefix(prefix)), {})[kind] = tensor
+                if owner.rstrip(string.digits) == prefix:
+                    index = int(owner.removeprefix(prefix))
+                    moments.setdefault(index, {})[kind] = tensor
             optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
         self.scaler.load_state_dict(scaler)

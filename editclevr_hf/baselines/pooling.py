@@ -27,21 +27,27 @@ def pool(tokens: Any, masks: Any) -> Any:
             "expected one image's tokens [rows, columns, D] and masks [K, h, w], "
             f"not {tuple(tokens.shape)} and {tuple(planes.shape)}"
         )
-    if (tokens.shape[0] == 1) != (tokens.shape[1] == 1) or min(planes.shape[1:]) == 1 < max(
-        planes.shape[1:]
-    ):
+    if _is_list(*tokens.shape[:2]) or _is_list(*planes.shape[1:]):
         raise InputError(
             f"tokens of {tuple(tokens.shape)} and masks of {tuple(planes.shape)}: one of them is "
             "a list of patches. Fold it into the rows and columns of the image"
         )
 
     def overlap(axis: int) -> Any:
-        """[cells, pixels]: how much of each pixel lies in each cell."""
+        """Return how much of each pixel lies in each patch along an axis, [patches, pixels]."""
         pixels = planes.shape[axis + 1]
         edges = torch.linspace(0, pixels, tokens.shape[axis] + 1, device=tokens.device)[:, None]
         starts = torch.arange(pixels, device=tokens.device)
-        return (edges[1:].minimum(starts + 1) - edges[:-1].maximum(starts)).clamp(min=0)
+        shared_start = edges[:-1].maximum(starts)
+        shared_end = edges[1:].minimum(starts + 1)
+        return (shared_end - shared_start).clamp(min=0)
 
     with torch.autocast(tokens.device.type, enabled=False):
-        weights = (overlap(0) @ planes @ overlap(1).T).flatten(1) + 1e-12
+        covered = overlap(0) @ planes @ overlap(1).T  # [K, rows, columns]
+        weights = covered.flatten(1) + 1e-12  # so that an empty mask weighs all patches alike
         return (weights / weights.sum(dim=1, keepdim=True)) @ tokens.flatten(0, 1).float()
+
+
+def _is_list(rows: int, columns: int) -> bool:
+    """Tell whether a grid is a single row or column, of several cells."""
+    return min(rows, columns) == 1 and max(rows, columns) > 1

@@ -12,12 +12,15 @@ from editclevr_hf.errors import InputError
 
 _PRIMARIES = (255, 0, 0), (0, 255, 0), (0, 0, 255)
 _SIDE = 224  # for a processor that keeps whatever size it is given
-_MIXED = (40, 110, 200)
+_MIXED = (40, 110, 200)  # tests the map that the primaries give
 
 
 @dataclass(frozen=True)
 class Preprocessing:
-    """A resize of the whole image, since a crop would shift the patches against the masks."""
+    """Resizes images and scales their colours for a model.
+
+    The image is resized whole, since a crop would shift the patches against the masks.
+    """
 
     size: tuple[int, int]
     mode: str
@@ -27,7 +30,10 @@ class Preprocessing:
 
     @classmethod
     def measure(cls, processor: Any, device: torch.device) -> "Preprocessing":
-        """Show the processor plain colours, since each names its steps in a way of its own."""
+        """Find out what a processor does, by showing it plain colours.
+
+        Its settings cannot be read, since each processor names its steps in a way of its own.
+        """
 
         def process(color: tuple[int, int, int]) -> Tensor:
             image = Image.new("RGB", (_SIDE, _SIDE), color)
@@ -36,23 +42,29 @@ class Preprocessing:
                 raise InputError("its processor does not give the image whole, in three channels")
             return torch.as_tensor(pixels[0]).float()
 
-        black = process((0, 0, 0))
-        _, height, width = black.shape
-        offset, *primaries, mixed = (
-            pixels[:, height // 2, width // 2]
-            for pixels in (black, *map(process, (*_PRIMARIES, _MIXED)))
-        )
-        matrix = torch.stack(primaries, dim=1) - offset[:, None]
+        _, height, width = process((0, 0, 0)).shape
+
+        def output_for(color: tuple[int, int, int]) -> Tensor:
+            return process(color)[:, height // 2, width // 2]  # the border may be padding
+
+        offset = output_for((0, 0, 0))
+        matrix = torch.stack([output_for(color) - offset for color in _PRIMARIES], dim=1)
         expected = matrix @ (torch.tensor(_MIXED) / 255) + offset
-        if not (expected - mixed).abs().max() < 0.01 * matrix.abs().max():
+        error = (expected - output_for(_MIXED)).abs().max()
+        if not error < 0.01 * matrix.abs().max():  # also where it is NaN
             raise InputError("its processor does more to colours than scale and shift them")
-        named = getattr(processor, "data_config", {}).get("interpolation")  # as timm has it
-        bilinear = named == "bilinear" or getattr(processor, "resample", None) == 2
-        mode = "bilinear" if bilinear else "bicubic"
-        return cls((height, width), mode, matrix.to(device), offset.to(device))
+        return cls((height, width), _interpolation(processor), matrix.to(device), offset.to(device))
 
     def __call__(self, pixels: Tensor) -> Tensor:
-        """From [B, 3, H, W] in 0..1 to the model's input."""
+        """Turn images [B, 3, H, W] in 0..1 into the model's input."""
         resized = functional.interpolate(pixels, self.size, mode=self.mode, antialias=True)
         channels = resized.clamp(0, 1)[:, None] * self.matrix[:, :, None, None]
         return channels.sum(dim=2) + self.offset[:, None, None]
+
+
+def _interpolation(processor: Any) -> str:
+    in_timm = getattr(processor, "data_config", {}).get("interpolation")
+    in_transformers = getattr(processor, "resample", None)
+    if in_timm == "bilinear" or in_transformers == Image.Resampling.BILINEAR:
+        return "bilinear"
+    return "bicubic"

@@ -1,10 +1,9 @@
 """SAM 2's automatic masks, cached on disk, with a frozen backbone pooled under them."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -29,16 +28,27 @@ from editclevr_hf.tasks.objects.predictions import Objects
 from editclevr_hf.tasks.objects.weights import hash_weights
 
 SAM2_TINY = "facebook/sam2.1-hiera-tiny"
-_MIN_QUALITY, _MIN_STABILITY, _MAX_BOX_OVERLAP = 0.8, 0.95, 0.7
+_MIN_QUALITY = 0.8
+_MIN_STABILITY = 0.95
+_MAX_BOX_OVERLAP = 0.7
 _MAX_POINTS_PER_SIDE = 128
-_SMALL_BATCHES = 1, 8  # of images, and of points
-_BATCHES = {"cuda": (4, 128), "mps": (1, 64)}
+# The images that are encoded at once, and the points that are prompted at once.
+_GPU_BATCHES = {"cuda": (4, 128), "mps": (1, 64)}
+_CPU_BATCHES = 1, 8
 
 Proposer = Callable[[Image], NDArray[Any]]  # boolean masks [K, H, W]; `details` names its settings
 
 
+class Candidates(NamedTuple):
+    """The masks that SAM 2 proposes for one image, before any are selected."""
+
+    masks: Tensor  # boolean, [K, H, W]
+    quality: Tensor  # the IoU that the model predicts for each
+    stability: Tensor  # the share of a mask's area that stays as its threshold rises
+
+
 class Sam2Masks:
-    """Meta's weights, prompted with a grid of points, at the thresholds of Meta's generator.
+    """Finds an image's masks by prompting SAM 2 with a grid of points, at Meta's thresholds.
 
     transformers' own pipeline is not used. It scales the grid as if frames were padded, and so
     never prompts the bottom quarter of ours, and its NMS refuses scores in half precision.
@@ -69,7 +79,7 @@ class Sam2Masks:
                 raise InputError(f"it is a {self.model.config.model_type} model, not SAM 2")
             processor = transformers.AutoImageProcessor.from_pretrained(checkpoint)
             self._preprocessing = Preprocessing.measure(processor, self.hardware.device)
-        self.details = {
+        self.details: dict[str, Any] = {
             "masks": checkpoint,
             "mask_weights": hash_weights(self.model.state_dict().values()),
             "mask_precision": self.hardware.precision,
@@ -78,8 +88,9 @@ class Sam2Masks:
             "pred_iou_thresh": _MIN_QUALITY,
             "stability_score_thresh": _MIN_STABILITY,
             "crops_nms_thresh": _MAX_BOX_OVERLAP,
-            **({"skip_floor": True} if skip_floor else {}),
         }
+        if skip_floor:
+            self.details["skip_floor"] = True
         self._skip_floor = skip_floor
         self.model.to(self.hardware.device).eval()
         decoder = self.model.mask_decoder.transformer
@@ -88,20 +99,20 @@ class Sam2Masks:
             self.model.vision_encoder.compile()
         centres = (torch.arange(side) + 0.5) / side
         rows_and_columns = torch.cartesian_prod(centres, centres)
-        self.points = rows_and_columns.flip(1) * torch.tensor(self._preprocessing.size).flip(0)
-        self.points = self.points.to(self.hardware.device)
+        in_pixels = rows_and_columns * torch.tensor(self._preprocessing.size)
+        self.points = in_pixels.flip(1).to(self.hardware.device)  # SAM 2 takes (x, y)
 
     def __call__(self, image: Image) -> NDArray[Any]:
         return self.batch([image])[0]
 
     def batch(self, images: Sequence[Image]) -> list[NDArray[Any]]:
-        """Each image's boolean masks [K, H, W], best first."""
+        """Return each image's boolean masks [K, H, W], best first."""
         return [select_masks(*found) for found in self.candidates(images)]
 
     @torch.no_grad()
-    def candidates(self, images: Sequence[Image]) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-        """For each image, three masks a point, with their predicted quality and their stability."""
-        image_step, point_step = _BATCHES.get(self.hardware.device.type, _SMALL_BATCHES)
+    def candidates(self, images: Sequence[Image]) -> Iterator[Candidates]:
+        """Yield each image's candidates: three masks for each point that is prompted."""
+        image_step, point_step = _GPU_BATCHES.get(self.hardware.device.type, _CPU_BATCHES)
         for start in range(0, len(images), image_step):
             pixels = as_pixels(images[start : start + image_step], self.hardware)
             inputs = self._preprocessing(pixels)
@@ -109,29 +120,42 @@ class Sam2Masks:
                 levels = self.model.get_image_embeddings(inputs)
             for index in range(len(pixels)):
                 embeddings = [level[index : index + 1] for level in levels]
-                parts, points = [], self.points
-                while len(points):
-                    parts.append(self._prompt(embeddings, points[:point_step], pixels.shape[2:]))
-                    points = points[point_step:]
-                    if self._skip_floor:
-                        points = self._off_the_floor(points, *parts[-1])
-                masks, quality, stability = map(torch.cat, zip(*parts, strict=True))
-                yield masks, quality, stability
+                yield self._prompt_grid(embeddings, point_step, pixels.shape[2:])
 
-    def _prompt(
-        self, embeddings: list[Tensor], points: Tensor, size: Sequence[int]
-    ) -> tuple[Tensor, Tensor, Tensor]:
+    def _prompt_grid(self, embeddings: list[Tensor], step: int, size: Sequence[int]) -> Candidates:
+        """Prompt one image with the grid's points, `step` of them at a time."""
+        parts, points_left = [], self.points
+        while len(points_left):
+            found = self._prompt(embeddings, points_left[:step], size)
+            parts.append(found)
+            points_left = points_left[step:]
+            if self._skip_floor:
+                points_left = self._off_the_floor(points_left, *found)
+        return Candidates(
+            masks=torch.cat([part.masks for part in parts]),
+            quality=torch.cat([part.quality for part in parts]),
+            stability=torch.cat([part.stability for part in parts]),
+        )
+
+    def _prompt(self, embeddings: list[Tensor], points: Tensor, size: Sequence[int]) -> Candidates:
         with self.hardware.autocast():
             output = self.model(image_embeddings=embeddings, input_points=points[None, :, None])
         logits = functional.interpolate(output.pred_masks[0].float(), size, mode="bilinear")
         logits = logits.flatten(0, 1)
-        inner, outer = ((logits > level).sum(dim=(1, 2)) for level in (1, -1))
-        return logits > 0, output.iou_scores.flatten().float(), inner / outer.clamp(min=1)
+        strict_area = (logits > 1).sum(dim=(1, 2))
+        lenient_area = (logits > -1).sum(dim=(1, 2))
+        return Candidates(
+            masks=logits > 0,
+            quality=output.iou_scores.flatten().float(),
+            stability=strict_area / lenient_area.clamp(min=1),
+        )
 
     def _off_the_floor(
         self, points: Tensor, masks: Tensor, quality: Tensor, stability: Tensor
     ) -> Tensor:
-        floors = masks[_is_good(quality, stability) & (masks.float().mean(dim=(1, 2)) > 0.5)]
+        """Drop the points that lie on the floor, which is a good mask over most of the frame."""
+        covers_most = masks.float().mean(dim=(1, 2)) > 0.5
+        floors = masks[_is_good(quality, stability) & covers_most]
         if not len(floors):
             return points
         scale = points.new_tensor(masks.shape[1:]) / points.new_tensor(self._preprocessing.size)
@@ -140,10 +164,13 @@ class Sam2Masks:
 
 
 def _channels_last(_: Any, args: Any, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    """The decoder reads its maps place by place, which is slow in the layout that it is given."""
-    maps = {name: value for name, value in kwargs.items() if name.startswith("image_")}
-    laid = {name: one.contiguous(memory_format=torch.channels_last) for name, one in maps.items()}
-    return args, kwargs | laid
+    """Lay the decoder's maps out place by place, as it reads them, which is faster."""
+    maps = {
+        name: value.contiguous(memory_format=torch.channels_last)
+        for name, value in kwargs.items()
+        if name.startswith("image_")
+    }
+    return args, kwargs | maps
 
 
 def _is_good(quality: Tensor, stability: Tensor) -> Tensor:
@@ -151,14 +178,20 @@ def _is_good(quality: Tensor, stability: Tensor) -> Tensor:
 
 
 def select_masks(masks: Tensor, quality: Tensor, stability: Tensor) -> NDArray[Any]:
-    """The good and stable candidates, less those whose box repeats that of a better one."""
+    """Keep the good and stable candidates, but none whose box repeats that of a better one."""
     good = _is_good(quality, stability)
     masks, quality = masks[good], quality[good]
-    columns, rows = (masks.any(dim=axis).cpu().int() for axis in (1, 2))
-    starts = [side.argmax(dim=1) for side in (columns, rows)]
-    ends = [side.shape[1] - 1 - side.flip(1).argmax(dim=1) for side in (columns, rows)]
-    kept = nms(torch.stack([*starts, *ends], dim=1).float(), quality.cpu(), _MAX_BOX_OVERLAP)
+    left, right = _first_and_last(masks.any(dim=1))
+    top, bottom = _first_and_last(masks.any(dim=2))
+    boxes = torch.stack([left, top, right, bottom], dim=1).float()
+    kept = nms(boxes, quality.cpu(), _MAX_BOX_OVERLAP)
     return masks[kept.to(masks.device)].cpu().numpy()
+
+
+def _first_and_last(covered: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the first and the last true index in each row of `covered`, on the CPU."""
+    ones = covered.cpu().int()
+    return ones.argmax(dim=1), ones.shape[1] - 1 - ones.flip(1).argmax(dim=1)
 
 
 class MetaMasks:
@@ -168,7 +201,8 @@ class MetaMasks:
     """
 
     def __init__(self, generator: Any, name: str) -> None:
-        self._generator, self.details = generator, {"masks": name}
+        self._generator = generator
+        self.details = {"masks": name}
 
     def __call__(self, image: Image) -> NDArray[Any]:
         records: Sequence[Mapping[str, Any]] = self._generator.generate(np.array(image))
@@ -177,7 +211,10 @@ class MetaMasks:
 
 
 class PooledUnderProposals:
-    """Masks are cached by the frame's pixels, so backbones, and datasets, share one pass."""
+    """Gives each mask that `propose` finds the mean of a backbone's tokens under it.
+
+    Masks are cached by the frame's pixels, so backbones, and datasets, share one pass.
+    """
 
     def __init__(
         self, name: str, backbone: Backbone, propose: Proposer, cache: StrPath | None = None
@@ -189,16 +226,33 @@ class PooledUnderProposals:
         self._cache = Path(cache or cached_assets_path("editclevr-hf", "masks")) / key
 
     def __call__(self, images: Sequence[Image]) -> list[Objects]:
-        keys = [xxhash.xxh3_128_hexdigest(image.tobytes()) for image in images]
-        paths = [self._cache / key[:2] / f"{key}.npz" for key in keys]
-        masks = {path: read_arrays(path, "masks") for path in paths}
-        missing = {
-            path: image for path, image in zip(paths, images, strict=True) if not masks[path]
-        }
-        propose = getattr(self._propose, "batch", partial(map, self._propose))
-        for path, proposed in zip(missing, propose([*missing.values()]), strict=True):
-            masks[path] = [proposed]
+        grids = self._backbone(images)
+        return [
+            Objects(pool(tokens, masks), masks)
+            for tokens, masks in zip(grids, self._masks_of(images), strict=True)
+        ]
+
+    def _masks_of(self, images: Sequence[Image]) -> list[NDArray[Any]]:
+        """Read each image's masks from the cache, and propose and store those that it lacks."""
+        paths = [self._path_of(image) for image in images]
+        masks, missing = {}, {}
+        for path, image in zip(paths, images, strict=True):
+            stored = read_arrays(path, "masks")
+            if stored:
+                masks[path] = stored[0]
+            else:
+                missing[path] = image
+        for path, proposed in zip(missing, self._propose_all([*missing.values()]), strict=True):
+            masks[path] = proposed
             with replacing(path) as draft, draft.open("wb") as file:
                 np.savez_compressed(file, masks=proposed)
-        pairs = zip(self._backbone(images), (masks[path][0] for path in paths), strict=True)
-        return [Objects(pool(tokens, planes), planes) for tokens, planes in pairs]
+        return [masks[path] for path in paths]
+
+    def _propose_all(self, images: Sequence[Image]) -> Iterable[NDArray[Any]]:
+        if isinstance(self._propose, Sam2Masks):
+            return self._propose.batch(images)
+        return map(self._propose, images)
+
+    def _path_of(self, image: Image) -> Path:
+        key = xxhash.xxh3_128_hexdigest(image.tobytes())
+        return self._cache / key[:2] / f"{key}.npz"

@@ -22,27 +22,35 @@ _MARKS = (0.2, 0.8), (0.8, 0.2), (0.35, 0.65), (0.65, 0.1), (0.1, 0.55), (0.9, 0
 
 
 def hidden_states(model: Any, pixels: Tensor, *, every_layer: bool) -> list[Tensor]:
-    """The model's output or, with `every_layer`, its embeddings and each block's or stage's."""
-    kind, options = model.config.model_type, dict[str, Any]()
+    """Run the model, and return its output or, with `every_layer`, all its hidden states.
+
+    Those are the embeddings, and then the output of each block or stage.
+    """
+    kind = model.config.model_type
+    options: dict[str, Any] = {}
     if kind == "vit_mae":  # it shuffles its patches by this, even when it masks none
         count = math.prod(pixels.shape[2:]) // model.config.patch_size**2
         options["noise"] = torch.arange(count, device=pixels.device).expand(len(pixels), -1)
-    asked = every_layer or kind == "hiera"
-    output = model(pixel_values=pixels, output_hidden_states=asked, **options)
+    needs_states = every_layer or kind == "hiera"
+    output = model(pixel_values=pixels, output_hidden_states=needs_states, **options)
     if kind == "hiera":  # its other states are in the order of its windows
         states = [state.permute(0, 3, 1, 2) for state in output.reshaped_hidden_states]
         return states if every_layer else states[-1:]
-    part = "encoder_" if "encoder_last_hidden_state" in output else ""  # DETR ends in queries
-    found = output.get(f"{part}hidden_states" if every_layer else f"{part}last_hidden_state")
+    name = "hidden_states" if every_layer else "last_hidden_state"
+    if "encoder_last_hidden_state" in output:  # DETR's decoder gives queries, and no patches
+        name = f"encoder_{name}"
+    found = output.get(name)
     if found is None:
-        raise InputError(f"its model returns no hidden state{'s by layer' * every_layer}")
+        wanted = "hidden states by layer" if every_layer else "hidden state"
+        raise InputError(f"its model returns no {wanted}")
     return list(found) if every_layer else [found]
 
 
 def as_grid(model: Any, hidden: Tensor, size: tuple[int, int]) -> Tensor:
-    """[B, rows, columns, D], for an input of `size`."""
+    """Lay a hidden state out as [B, rows, columns, D], for an input of `size`."""
     height, width = size
     if hidden.ndim == 4:
+        # The two axes with the image's aspect ratio are the rows and the columns.
         first, second, third = hidden.shape[1:]
         channels_last = first * width == second * height and second * width != third * height
         return hidden if channels_last else hidden.permute(0, 2, 3, 1)
@@ -52,27 +60,35 @@ def as_grid(model: Any, hidden: Tensor, size: tuple[int, int]) -> Tensor:
     if isinstance(patch, int):
         rows, columns = min(rows, height // patch), min(columns, width // patch)
     registers = getattr(model.config, "num_register_tokens", 0)
-    prefix = getattr(_core(model), "num_prefix_tokens", _MAX_CLASS_TOKENS + registers)
-    if hidden.ndim != 3 or count - rows * columns > prefix:
+    most_other_tokens = getattr(_core(model), "num_prefix_tokens", _MAX_CLASS_TOKENS + registers)
+    other_tokens = count - rows * columns
+    if hidden.ndim != 3 or other_tokens > most_other_tokens:
         raise InputError(f"cannot tell which of its {count} tokens are patches")
-    return torch.unflatten(hidden[:, count - rows * columns :], 1, (rows, columns))
+    return torch.unflatten(hidden[:, other_tokens:], 1, (rows, columns))
 
 
 def order_is_known(model: Any, hidden: Tensor) -> bool:
+    """Tell whether the state's tokens are known to follow the image, row by row."""
     names = {model.config.model_type, type(_core(model)).__name__}
     return hidden.ndim == 4 or not names.isdisjoint(_IN_ROW_ORDER)
 
 
 def require_row_order(tokens_of: Callable[[Tensor], Tensor], device: torch.device) -> None:
-    """Paint one cell of a plain image: the token that changes most must be that cell's."""
+    """Refuse a model whose tokens do not follow the image, row by row.
+
+    One cell of a plain image is painted. The token that changes most must be that cell's.
+    """
     plain = tokens_of(torch.full((1, 3, 1, 1), 0.5, device=device))[0]
-    (rows, columns, _), hits = plain.shape, 0
+    rows, columns, _ = plain.shape
+    hits = 0
     for down, across in _MARKS:
         row, column = int(down * rows), int(across * columns)
         cells = torch.full((1, 3, rows, columns), 0.5, device=device)
         cells[0, :, row, column] = torch.tensor([1.0, 0.0, 0.0], device=device)
         marked = tokens_of(cells.repeat_interleave(16, dim=2).repeat_interleave(16, dim=3))[0]
-        hits += int((marked - plain).norm(dim=2).argmax()) == row * columns + column
+        most_changed = int((marked - plain).norm(dim=2).argmax())
+        if most_changed == row * columns + column:
+            hits += 1
     if hits <= len(_MARKS) // 2:
         raise InputError(
             "the order of its tokens is unknown: read row by row, they do not follow a mark that "
@@ -81,4 +97,5 @@ def require_row_order(tokens_of: Callable[[Tensor], Tensor], device: torch.devic
 
 
 def _core(model: Any) -> Any:
+    """Return the timm model inside transformers' wrapper, or any other model as it is."""
     return getattr(model, "timm_model", model)

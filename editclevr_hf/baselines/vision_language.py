@@ -14,7 +14,10 @@ from editclevr_hf.tasks.objects.weights import hash_weights
 
 
 class VisionLanguageModel:
-    """Decodes greedily. The frames are small, so a processor that would tile them does not."""
+    """Replies to a prompt about some images, by greedy decoding.
+
+    The frames are small, so a processor that would cut them into tiles is told not to.
+    """
 
     def __init__(
         self, checkpoint: str, max_new_tokens: int, precision: str | None, device: str | None
@@ -46,34 +49,33 @@ class VisionLanguageModel:
 
     @torch.no_grad()
     def batch(self, images: Sequence[Sequence[Image]], prompts: Sequence[str]) -> list[str]:
+        """Return the reply to each prompt, which is about the images at the same index."""
         chats: list[Any] = [
-            [
-                {
-                    "role": "user",
-                    "content": [*({"type": "image"} for _ in own), {"type": "text", "text": text}],
-                }
-            ]
-            for own, text in zip(images, prompts, strict=True)
+            _chat(len(shown), prompt) for shown, prompt in zip(images, prompts, strict=True)
         ]
         texts = self._processor.apply_chat_template(
             chats, add_generation_prompt=True, tokenize=False
         )
-        start = self._processor.tokenizer.bos_token
+        start_token = self._processor.tokenizer.bos_token
+        has_start_token = bool(start_token) and texts[0].startswith(start_token)
         inputs = self._processor(
             text=texts,
-            images=[list(own) for own in images],
+            images=[list(shown) for shown in images],
             padding=True,
-            add_special_tokens=not (start and texts[0].startswith(start)),
+            add_special_tokens=not has_start_token,
             return_tensors="pt",
         ).to(self._hardware.device, self._model.dtype)
         tokens = self._model.generate(
             **inputs, max_new_tokens=self._max_new_tokens, do_sample=False
         )
-        new = (
-            tokens
-            if self._model.config.is_encoder_decoder
-            else tokens[:, inputs["input_ids"].shape[1] :]
-        )
-        return [
-            text.strip() for text in self._processor.batch_decode(new, skip_special_tokens=True)
-        ]
+        if not self._model.config.is_encoder_decoder:  # a decoder alone repeats the prompt first
+            tokens = tokens[:, inputs["input_ids"].shape[1] :]
+        replies = self._processor.batch_decode(tokens, skip_special_tokens=True)
+        return [reply.strip() for reply in replies]
+
+
+def _chat(images: int, prompt: str) -> list[dict[str, Any]]:
+    """Return a chat of one user's message: that many images, and then the prompt."""
+    content = [{"type": "image"} for _ in range(images)]
+    content.append({"type": "text", "text": prompt})
+    return [{"role": "user", "content": content}]

@@ -100,6 +100,7 @@ def test_hieras_tokens_are_taken_out_of_its_windows(tmp_path, layer):
     assert_tokens_follow_an_object(Backbone(saved(tmp_path, *hiera()), layer=layer))
 
 
+@pytest.mark.slow
 def test_a_real_timm_checkpoint_runs_at_a_layer_that_its_name_records(tiny):
     encoder = ec.baseline("timm/resnet18.a1_in1k", layer=2)
     result = ec.run(encoder, tiny, limits={"val": 0, "test_hard": 0, "test_cogent": 0})
@@ -110,10 +111,10 @@ def test_a_real_timm_checkpoint_runs_at_a_layer_that_its_name_records(tiny):
 
 def test_a_model_whose_tokens_are_out_of_order_is_refused(tiny_vit, monkeypatch):
     def by_columns(*arguments, **options):
-        [tokens] = usual(*arguments, **options)
+        [tokens] = in_row_order(*arguments, **options)
         return [tokens[:, 1:].unflatten(1, (8, 8)).transpose(1, 2).flatten(1, 2)]
 
-    usual = token_grids.hidden_states
+    in_row_order = token_grids.hidden_states
     monkeypatch.setattr(token_grids, "_IN_ROW_ORDER", set())
     assert Backbone(tiny_vit).side == 64
     monkeypatch.setattr(token_grids, "hidden_states", by_columns)
@@ -191,6 +192,7 @@ def test_dinos_path_runs_on_a_random_model_of_its_architecture(tiny, tiny_vit, m
     assert 0 < result.flat()["atomic_id/cls"] < 1
 
 
+@pytest.mark.slow
 def test_the_real_dinov2_notices_edits(tiny, tmp_path):
     limits = [f"--limit={split}=0" for split in ("val", "test_hard", "test_cogent", "test_noop")]
     path = tmp_path / "result.json"

@@ -13,7 +13,7 @@ import editclevr_hf as ec
 from editclevr_hf.baselines import devices, runs
 from editclevr_hf.baselines.backbones import Backbone
 from editclevr_hf.baselines.devices import Hardware
-from editclevr_hf.baselines.doctor import checks, specimens
+from editclevr_hf.baselines.doctor import checks, tiny_models
 from editclevr_hf.baselines.features import FLOAT8, cached_features
 from editclevr_hf.baselines.sam2 import Sam2Masks
 
@@ -26,6 +26,7 @@ def one_check(monkeypatch):
     return keep
 
 
+@pytest.mark.slow
 @pytest.mark.floors
 def test_the_doctor_passes_every_path_in_bfloat16(capsys):
     assert editclevr("doctor", "--device", "cpu", "--precision", "bfloat16", "--json") == 0
@@ -44,6 +45,7 @@ def test_the_doctor_finds_a_device_that_computes_wrongly(one_check, monkeypatch,
     assert "backbone: it differs from the CPU" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_doctor_finds_a_run_that_resumes_wrongly(one_check, monkeypatch, capsys):
     one_check("DINOSAUR: training, resuming")
     monkeypatch.setattr(runs.Optimization, "restore", lambda *arguments: None)
@@ -65,9 +67,9 @@ def fake_cuda(monkeypatch):
     return FakeTensorMode(allow_non_fake_inputs=True)
 
 
-@pytest.mark.parametrize("name", specimens.TRAINED)
+@pytest.mark.parametrize("name", tiny_models.TRAINED)
 def test_no_trained_model_mixes_devices_or_waits(fake_cuda, name):
-    model, inputs = specimens.TRAINED[name]()
+    model, inputs = tiny_models.TRAINED[name]()
     with fake_cuda, torch.no_grad():
         model.to("cuda")
         for training in (True, False):
@@ -78,8 +80,8 @@ def test_no_trained_model_mixes_devices_or_waits(fake_cuda, name):
 
 
 def test_no_frozen_model_mixes_devices_or_waits(fake_cuda, tiny_vit, tmp_path, monkeypatch):
-    backbone, sam2 = Backbone(tiny_vit), Sam2Masks(specimens.save_sam2(tmp_path), 2)
-    cuda, images = Hardware(torch.device("cuda:0"), "float32"), specimens.frames(2)
+    backbone, sam2 = Backbone(tiny_vit), Sam2Masks(tiny_models.save_sam2(tmp_path), 2)
+    cuda, images = Hardware(torch.device("cuda:0"), "float32"), tiny_models.frames(2)
     monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor: tensor)
     with fake_cuda:
         for one in (backbone, sam2):

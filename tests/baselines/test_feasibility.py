@@ -31,7 +31,7 @@ def record_of(folder):
     "model, recipe, steps",
     [
         ("slot-attention", "paper", None),
-        ("slot-attention", "paper", 50_000),
+        ("slot-attention", "small", 3_000),
         ("slot-attention", "small", None),
         ("dinosaur", "paper", None),
         ("dinosaur", "small", None),

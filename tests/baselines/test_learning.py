@@ -75,16 +75,18 @@ def dinosaur_on_squares(recipe, folder):
     return fall, fg_ari(found["masks"], labels)
 
 
+@pytest.mark.slow
 def test_the_papers_dinosaur_reconstructs_two_squares(tmp_path):
     assert dinosaur_on_squares("paper", tmp_path)[0] < 0.2
 
 
+@pytest.mark.slow
 def test_the_cpu_recipes_dinosaur_gives_each_square_a_slot(tmp_path):
-    # Rounding can decide whether so short a run ends in a poor optimum, so it gets several starts.
-    runs = (dinosaur_on_squares("cpu", tmp_path / str(start)) for start in range(5))
-    assert any(fall < 0.2 and ari > 0.7 for fall, ari in runs)
+    fall, ari = dinosaur_on_squares("cpu", tmp_path)
+    assert fall < 0.2 and ari > 0.7
 
 
+@pytest.mark.slow
 def test_slot_attention_reconstructs_two_squares(tmp_path):
     colors = torch.tensor([[128] * 3, [255, 0, 0], [0, 255, 0], [0, 0, 255], [255, 255, 0]])
     model, pixels = (
@@ -92,11 +94,11 @@ def test_slot_attention_reconstructs_two_squares(tmp_path):
         colors[two_squares(8, 8)[1]],
     )
     found, _ = fitted(model, {"inputs": pixels}, tmp_path, 250, 8, 1e-2)
-    assert (
-        found["loss"] < 0.4 * (pixels / 127.5).var(dim=0, correction=0).mean()
-    )  # the mean frame's
+    loss_of_the_mean_frame = (pixels / 127.5).var(dim=0, correction=0).mean()
+    assert found["loss"] < 0.4 * loss_of_the_mean_frame
 
 
+@pytest.mark.slow
 def test_the_cpu_recipes_slot_attention_gives_each_square_a_slot(tmp_path):
     colors = torch.tensor([[128] * 3, [255, 0, 0], [0, 255, 0], [0, 0, 255], [255, 255, 0]])
     # Each frame gets a margin, so that every pixel's median is the floor.
@@ -104,16 +106,13 @@ def test_the_cpu_recipes_slot_attention_gives_each_square_a_slot(tmp_path):
         x.view(-1, 8, 8).repeat_interleave(2, 1).repeat_interleave(2, 2) for x in two_squares(32, 8)
     )
     labels, kinds = (torch.nn.functional.pad(grid, (8,) * 4).flatten(1) for grid in grids)
-
-    def learns(folder):
-        model = SlotAutoencoder(side=32, channels=16, slots=3, width=32, anchored=True)
-        model.standardize_on(colors[kinds])
-        found, fall = fitted(model, {"inputs": colors[kinds]}, folder, 250, 8, 1e-2)
-        return fall < 0.5 and fg_ari(found["masks"], labels) > 0.7
-
-    assert any(learns(tmp_path / str(start)) for start in range(5))
+    model = SlotAutoencoder(side=32, channels=16, slots=3, width=32, anchored=True)
+    model.standardize_on(colors[kinds])
+    found, fall = fitted(model, {"inputs": colors[kinds]}, tmp_path, 250, 8, 1e-2)
+    assert fall < 0.5 and fg_ari(found["masks"], labels) > 0.7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", ["paper", "cpu"])
 def test_the_vqa_model_finds_the_object_that_is_asked_about(recipe, tmp_path):
     """Each of three objects has a name and a colour. The question is a name."""
@@ -134,6 +133,7 @@ def test_the_vqa_model_finds_the_object_that_is_asked_about(recipe, tmp_path):
     assert fall < 0.1 and (found["logits"].argmax(1) == inputs["answers"]).float().mean() > 0.95
 
 
+@pytest.mark.slow
 def test_the_compact_model_finds_a_faint_patch_and_its_place(tmp_path):
     """A middle block's tokens are this small. The answer is the half that holds the odd one."""
     odd = torch.randint(16, (512,))
@@ -141,7 +141,7 @@ def test_the_compact_model_finds_a_faint_patch_and_its_place(tmp_path):
     inputs = {"image": image, "image_real": torch.ones(512, 16, dtype=bool), "answers": odd // 8}
     inputs |= {"text": torch.zeros(512, 1, 1), "text_real": torch.ones(512, 1, dtype=bool)}
     model = CompactVqaTransformer("a", 8, layers=2, z_scored=True, patches=True)
-    model.z_score.fit(image, inputs["image_real"])
+    model.z_score.standardize_on_padded(image, inputs["image_real"])
     found, _ = fitted(model, inputs, tmp_path, 80, 32, 4e-3)
     assert (found["logits"].argmax(1) == inputs["answers"]).float().mean() > 0.95
 

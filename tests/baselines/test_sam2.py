@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw
 
 import editclevr_hf as ec
 from editclevr_hf.baselines.backbones import Backbone
-from editclevr_hf.baselines.doctor import specimens
+from editclevr_hf.baselines.doctor import tiny_models
 from editclevr_hf.baselines.sam2 import MetaMasks, PooledUnderProposals, Sam2Masks, select_masks
 
 
@@ -18,6 +18,7 @@ class Generator:
         return [{"segmentation": mask} for mask in (colorful, ~colorful)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("skip_floor", [False, True])
 def test_the_real_sam2_finds_an_object_in_the_bottom_quarter(skip_floor):
     image = Image.new("RGB", (320, 240), "gray")
@@ -34,8 +35,8 @@ def test_the_real_sam2_finds_an_object_in_the_bottom_quarter(skip_floor):
 @pytest.mark.floors
 @pytest.mark.parametrize("precision", ["bfloat16", "float16"])
 def test_half_precision_ends_before_the_masks_are_selected(tmp_path, precision):
-    proposer = Sam2Masks(specimens.save_sam2(tmp_path), 2, precision, device="cpu")
-    [(masks, quality, stability)] = proposer.candidates(specimens.frames(1))
+    proposer = Sam2Masks(tiny_models.save_sam2(tmp_path), 2, precision, device="cpu")
+    [(masks, quality, stability)] = proposer.candidates(tiny_models.frames(1))
     assert quality.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
     assert 0 < len(select_masks(masks, quality, stability)) < 12
 

@@ -22,7 +22,7 @@ SHORT = {"variants": ["super_hard"], "depths": [2], "recipe": "small", "steps": 
 STORED = Path(__file__).parents[2] / "baselines/results/vqa"
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def small_inputs(monkeypatch, tiny_vit):
     slots = SLOT_RECIPES["dinosaurv2"]
     monkeypatch.setitem(slots, "small", replace(slots["small"], backbone=tiny_vit))
@@ -39,7 +39,8 @@ def batch_of(image_tokens, width, words=20, rows=2):
     }
 
 
-def test_the_matrix_runs_resumes_and_is_drawn(textured, tmp_path):
+@pytest.mark.slow
+def test_the_matrix_runs_resumes_and_is_drawn(textured, small_inputs, tmp_path):
     paths = ec.study(textured, tmp_path, slot_steps=2, **SHORT)
     results = [ec.Result.load(path) for path in paths]
     assert len(results) == 6
@@ -97,7 +98,8 @@ def test_the_stored_dense_runs_have_the_flops_that_their_names_say(dense):
     assert spent[0] / spent[1] == pytest.approx(int(dense.stem[-2]), rel=0.02)
 
 
-def test_a_users_encoder_takes_dinov2s_place(textured, tmp_path):
+@pytest.mark.slow
+def test_a_users_encoder_takes_dinov2s_place(textured, small_inputs, tmp_path):
     def strips(images):
         return [np.asarray(image).reshape(5, -1, 3).mean(axis=1) / 255 for image in images]
 
@@ -107,7 +109,22 @@ def test_a_users_encoder_takes_dinov2s_place(textured, tmp_path):
     assert ec.Result.load(path)["details"]["encoder"] == {"name": "strips"}
 
 
-def test_the_papers_recipe_trains_for_two_steps(textured, tmp_path, monkeypatch):
+@pytest.mark.slow
+def test_a_study_refuses_another_encoder_of_the_same_name(textured, small_inputs, tmp_path):
+    def study(scale):
+        def strips(images):
+            return [np.asarray(image).reshape(5, -1, 3).mean(axis=1) * scale for image in images]
+
+        options = SHORT | {"encoder": strips, "representations": ["encoder"]}
+        return ec.study(textured, tmp_path, **options)
+
+    assert study(0.01) == study(0.01)
+    with pytest.raises(ec.InputError, match="another encoder of the same name"):
+        study(0.02)
+
+
+@pytest.mark.slow
+def test_the_papers_recipe_trains_for_two_steps(textured, small_inputs, tmp_path, monkeypatch):
     few = {"train_images": 1, "test_images": 1, "text_model": RECIPES["small"].text_model}
     monkeypatch.setitem(RECIPES, "paper", replace(RECIPES["paper"], **few))
     options = SHORT | {"recipe": "paper", "depths": [5], "representations": ["oracle"]}
@@ -155,6 +172,7 @@ def test_the_papers_largest_model_keeps_under_four_gigabytes_for_its_backward_pa
     assert 1e8 < sum(tensor.untyped_storage().nbytes() for tensor in kept.values()) < 4e9
 
 
+@pytest.mark.slow
 def test_the_cpu_recipe_runs_its_cells_and_counts_each_steps_cost(
     textured, tiny_vit, tmp_path, monkeypatch
 ):
@@ -177,6 +195,7 @@ def test_the_cpu_recipe_runs_its_cells_and_counts_each_steps_cost(
     )
 
 
+@pytest.mark.slow
 def test_the_cpu_recipe_is_blind_to_the_scale_of_an_encoder(textured, tmp_path, monkeypatch):
     monkeypatch.setitem(RECIPES, "cpu", replace(RECIPES["cpu"], train_images=4, test_images=1))
 

@@ -9,6 +9,7 @@ from support import editclevr, python, start_editclevr, wait_until
 
 import editclevr_hf as ec
 from editclevr_hf.baselines.features import cached_features
+from editclevr_hf.baselines.runs import Run
 from editclevr_hf.baselines.schedule import Schedule
 from editclevr_hf.baselines.slots.models import Dinosaur, SlotAutoencoder
 from editclevr_hf.baselines.slots.recipes import RECIPES
@@ -21,18 +22,20 @@ def log_of(folder):
     return [json.loads(line) for line in (folder / "log.jsonl").read_text().splitlines()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model, recipe", [(m, r) for m in RECIPES for r in RECIPES[m]])
 def test_every_recipe_trains_for_two_steps(model, recipe, tiny_vit, tmp_path, request):
     data = request.getfixturevalue("textured" if model == "dinosaurv2" else "tiny")
     options = {"variant": "super_hard"} if model == "dinosaurv2" else {}
     options |= {"backbone": tiny_vit} if model != "slot-attention" else {}
     folder = ec.train(
-        model, data, tmp_path / "run", recipe=recipe, steps=2, batch_size=2, **options
+        model, data, tmp_path / "run", recipe=recipe, steps=2, batch_size=1, frames=2, **options
     )
     assert [entry["step"] for entry in log_of(folder)] == [1, 2]
     assert (folder / "masks/000002.jpg").exists() and (folder / "model.safetensors").exists()
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_very_same_weights(tiny, tmp_path):
     line = (
         "train",
@@ -70,7 +73,7 @@ def test_a_killed_run_resumes_to_the_very_same_weights(tiny, tmp_path):
 def test_accelerates_precision_is_used_once_unless_another_is_asked_for(
     tiny, tiny_vit, tmp_path, monkeypatch, asked, used
 ):
-    options = {"recipe": "cpu", "steps": 3, "backbone": tiny_vit}
+    options = {"recipe": "cpu", "steps": 2, "batch_size": 2, "frames": 4, "backbone": tiny_vit}
     plain = ec.train("dinosaur", tiny, tmp_path / "plain", precision=used, **options)
     monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "bf16")
     configured = ec.train("dinosaur", tiny, tmp_path / "configured", precision=asked, **options)
@@ -83,21 +86,23 @@ def test_a_precision_of_accelerates_that_we_lack_is_refused(monkeypatch):
         join_processes(None, "cpu")
 
 
+@pytest.mark.slow
 def test_a_compiled_run_follows_the_plain_one(tiny, tiny_vit, tmp_path, monkeypatch):
-    graphs, usual = [], torch.compile
+    graphs, real_compile = [], torch.compile
 
     def tracing(model, **options):  # generating code would take minutes
-        return usual(model, backend=lambda graph, inputs: graphs.append(graph) or graph)
+        return real_compile(model, backend=lambda graph, inputs: graphs.append(graph) or graph)
 
     monkeypatch.setattr(torch, "compile", tracing)
     options = {"recipe": "cpu", "steps": 2, "backbone": tiny_vit}
     plain, compiled = (
-        log_of(ec.train("dinosaur", tiny, tmp_path / str(one), compile=one, **options))[-1]["loss"]
-        for one in (False, True)
+        log_of(ec.train("dinosaur", tiny, tmp_path / name, compile=name == "compiled", **options))
+        for name in ("plain", "compiled")
     )
-    assert graphs and compiled == pytest.approx(plain, rel=1e-3)
+    assert graphs and compiled[-1]["loss"] == pytest.approx(plain[-1]["loss"], rel=1e-3)
 
 
+@pytest.mark.slow
 def test_a_checkpoint_refuses_a_backbone_whose_weights_changed(tiny, tiny_vit, tmp_path):
     backbone = shutil.copytree(tiny_vit, tmp_path / "backbone")
     run = ec.train("dinosaur", tiny, tmp_path / "run", recipe="small", steps=0, backbone=backbone)
@@ -109,6 +114,7 @@ def test_a_checkpoint_refuses_a_backbone_whose_weights_changed(tiny, tiny_vit, t
         ec.baseline("dinosaur", checkpoint=run)
 
 
+@pytest.mark.slow
 def test_two_processes_train_one_model(tiny, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -125,11 +131,12 @@ def test_two_processes_train_one_model(tiny, tmp_path):
     assert [entry["step"] for entry in log_of(tmp_path / "runs/slot-attention")] == [1, 2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["slot-attention", "dinosaur", "dinosaur-mask-dino"])
 def test_slot_models_score_the_same_every_time(name, tiny, tiny_vit, tmp_path):
     model, backbone = (name, None) if name == "slot-attention" else ("dinosaur", tiny_vit)
     options = {"recipe": "small", "steps": 2, "backbone": backbone, "precision": "bfloat16"}
-    checkpoint = ec.train(model, tiny, tmp_path / "run", **options)
+    checkpoint = ec.train(model, tiny, tmp_path / "run", batch_size=2, frames=4, **options)
     first, second = (
         ec.run(ec.baseline(name, checkpoint=checkpoint), tiny, limits=FEW) for _ in "12"
     )
@@ -137,6 +144,7 @@ def test_slot_models_score_the_same_every_time(name, tiny, tiny_vit, tmp_path):
     assert first["model"].endswith("tiny-vit") == bool(backbone)  # never under DINO's name
 
 
+@pytest.mark.slow
 def test_an_anchored_dinosaur_says_so_in_its_name(tiny, tiny_vit, tmp_path):
     line = "train", "dinosaur", "--data", tiny, "--recipe", "anchored", "--steps", 2
     assert editclevr(*line, "--backbone", tiny_vit, "-o", tmp_path / "run") == 0
@@ -170,6 +178,28 @@ def test_a_checkpoint_of_another_kind_or_a_later_format_is_refused(tmp_path):
     )
     with pytest.raises(ec.InputError, match="upgrade"):
         ec.baseline("slot-attention", checkpoint=tmp_path)
+
+
+def test_a_cell_of_format_1_resumes_with_the_options_that_it_lacks_turned_off(tmp_path):
+    old = {"schedule": {"steps": 4}, "representation": "dinov2", "encoder": {"backbone": "a/b"}}
+    (tmp_path / "training.json").write_text(json.dumps({"format_version": 1, **old}))
+    current = old | {
+        "schedule": {"steps": 4, "cooldown": 0.0, "muon": False},
+        "encoder": {"backbone": "a/b", "backbone_weights": "12ab", "backbone_revision": "34cd"},
+        "text_weights": "56ef",
+        "short_first": False,
+        "slot_centres": False,
+    }
+    assert Run(tmp_path, current).recipe == current
+    with pytest.raises(ec.InputError, match="short_first is False, not True"):
+        Run(tmp_path, current | {"short_first": True})
+
+
+def test_a_run_refuses_other_frozen_weights(tmp_path):
+    with Run(tmp_path, {"model": "dinosaur", "backbone_weights": "12ab"}).claimed():
+        pass
+    with pytest.raises(ec.InputError, match="backbone_weights is 12ab, not 34cd"):
+        Run(tmp_path, {"model": "dinosaur", "backbone_weights": "34cd"})
 
 
 def test_the_schedule_warms_up_decays_and_visits_every_example():

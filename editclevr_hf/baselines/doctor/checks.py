@@ -13,13 +13,15 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils import parameters_to_vector
 
 from editclevr_hf.baselines.backbones import Backbone
+from editclevr_hf.baselines.checkpoints import Checkpointed
 from editclevr_hf.baselines.devices import Hardware
-from editclevr_hf.baselines.doctor import specimens
-from editclevr_hf.baselines.features import FLOAT8, cached_features
+from editclevr_hf.baselines.doctor import tiny_models
+from editclevr_hf.baselines.features import FLOAT8, Features, cached_features
 from editclevr_hf.baselines.pooling import pool
 from editclevr_hf.baselines.runs import Log, Run
 from editclevr_hf.baselines.sam2 import PooledUnderProposals, Sam2Masks, select_masks
@@ -33,10 +35,11 @@ Check = Callable[[Hardware, Path], tuple[float, float]]
 REFERENCE = Hardware(torch.device("cpu"), "float32")
 _STEPS = 12
 _LOSS_SCALE = 256  # or float16 gradients would underflow
+_GPU_DRIFT = 0.2  # a GPU sums in no fixed order, so two runs there differ a little
 
 
 class _Interrupt(Exception):
-    pass
+    """Stops a training before its last save, as a kill would."""
 
 
 def _require(holds: Any, fault: str) -> None:
@@ -44,7 +47,7 @@ def _require(holds: Any, fault: str) -> None:
         raise EditCLEVRError(fault)
 
 
-def _error(found: Tensor, expected: Tensor) -> float:
+def _relative_error(found: Tensor, expected: Tensor) -> float:
     found, expected = found.cpu().float(), expected.cpu().float()
     return float((found - expected).norm() / expected.norm())
 
@@ -54,7 +57,7 @@ def _worst(*errors: float) -> float:
 
 
 def _rate(count: int, work: Callable[[], object]) -> float:
-    """`work` has run before, and ends by bringing its result to the CPU."""
+    """Time `work`, which has run before and ends by bringing its `count` items to the CPU."""
     start = time.perf_counter()
     work()
     return count / (time.perf_counter() - start)
@@ -64,112 +67,149 @@ def _backbone(checkpoint: str, hardware: Hardware) -> Backbone:
     return Backbone(checkpoint, hardware.precision, device=str(hardware.device))
 
 
+def _sam2(checkpoint: str, hardware: Hardware) -> Sam2Masks:
+    return Sam2Masks(
+        checkpoint, points_per_side=4, precision=hardware.precision, device=str(hardware.device)
+    )
+
+
 def check_backbone(hardware: Hardware, scratch: Path) -> tuple[float, float]:
-    checkpoint, images = specimens.save_backbone(scratch), specimens.frames(16)
-    masks = np.asarray(images[0]).transpose(2, 0, 1) != 128
+    """Check a backbone's tokens, pooled under masks."""
+    checkpoint, images = tiny_models.save_backbone(scratch), tiny_models.frames(16)
+    masks = np.asarray(images[0]).transpose(2, 0, 1) != 128  # all but the grey background
 
     def pooled(backbone: Backbone) -> Tensor:
         return torch.stack([pool(tokens, masks) for tokens in backbone(images)]).cpu()
 
-    ours, reference = (_backbone(checkpoint, one) for one in (hardware, REFERENCE))
-    return _error(pooled(ours), pooled(reference)), _rate(len(images), lambda: pooled(ours))
+    ours, reference = _backbone(checkpoint, hardware), _backbone(checkpoint, REFERENCE)
+    return _relative_error(pooled(ours), pooled(reference)), _rate(
+        len(images), lambda: pooled(ours)
+    )
 
 
 def check_sam2(hardware: Hardware, scratch: Path) -> tuple[float, float]:
-    checkpoint, images = specimens.save_sam2(scratch), specimens.frames(2)
-    ours, reference = (
-        Sam2Masks(checkpoint, 4, one.precision, device=str(one.device))
-        for one in (hardware, REFERENCE)
-    )
+    """Check SAM 2's candidates, and the selection among them."""
+    checkpoint, images = tiny_models.save_sam2(scratch), tiny_models.frames(2)
+    ours, reference = _sam2(checkpoint, hardware), _sam2(checkpoint, REFERENCE)
     errors = []
     for found, expected in zip(ours.candidates(images), reference.candidates(images), strict=True):
-        errors += [
-            float((found[0].cpu() != expected[0]).float().mean()),
-            _error(found[1], expected[1]),
-        ]
+        wrong_pixels = found.masks.cpu() != expected.masks
+        errors.append(float(wrong_pixels.float().mean()))
+        errors.append(_relative_error(found.quality, expected.quality))
         kept = select_masks(*found)
-        _require(0 < len(kept) < len(found[0]), f"{len(kept)} of {len(found[0])} masks were kept")
+        count = len(found.masks)
+        _require(0 < len(kept) < count, f"{len(kept)} of {count} masks were kept")
         on_cpu = select_masks(*(tensor.cpu() for tensor in found))
         _require(np.array_equal(kept, on_cpu), "the CPU keeps other masks of the same candidates")
     return _worst(*errors), _rate(len(images), lambda: ours.batch(images))
 
 
 def check_mask_cache(hardware: Hardware, scratch: Path) -> tuple[float, float]:
-    images, checkpoint = specimens.frames(2), specimens.save_backbone(scratch / "backbone")
-    masks = Sam2Masks(
-        specimens.save_sam2(scratch / "sam2"), 4, hardware.precision, device=str(hardware.device)
-    )
-    ours, reference = (
-        PooledUnderProposals("any", _backbone(checkpoint, one), masks, scratch / "masks")
-        for one in (hardware, REFERENCE)
-    )
+    """Check that cached masks come back as they were, and give the same vectors."""
+    images, checkpoint = tiny_models.frames(2), tiny_models.save_backbone(scratch / "backbone")
+    masks = _sam2(tiny_models.save_sam2(scratch / "sam2"), hardware)
+    cache = scratch / "masks"
+    ours = PooledUnderProposals("any", _backbone(checkpoint, hardware), masks, cache)
+    reference = PooledUnderProposals("any", _backbone(checkpoint, REFERENCE), masks, cache)
     fresh = ours(images)
     del masks.model  # from here on, only the cache can answer
     errors = []
     for found, cached in zip(fresh, reference(images), strict=True):
         _require(np.array_equal(found.masks, cached.masks), "the cache gives other masks back")
-        errors.append(_error(found.vectors, cached.vectors))
+        errors.append(_relative_error(found.vectors, cached.vectors))
     return _worst(*errors), _rate(len(images), lambda: ours(images)[-1].vectors.cpu())
 
 
 def check_feature_cache(hardware: Hardware, scratch: Path) -> tuple[float, float]:
-    checkpoint = specimens.save_text_model(scratch / "text")
-    texts = [" ".join(specimens.WORDS[1 : 2 + index % 6]) for index in range(64)]
-    found, expected = (TextEncoder(checkpoint, one)(texts) for one in (hardware, REFERENCE))
+    """Check the text encoder, and that its cached features come back as they were."""
+    checkpoint = tiny_models.save_text_model(scratch / "text")
+    texts = [" ".join(tiny_models.WORDS[1 : 2 + index % 6]) for index in range(64)]
+    found = TextEncoder(checkpoint, hardware)(texts)
+    expected = TextEncoder(checkpoint, REFERENCE)(texts)
     order = np.arange(len(texts))[::-1].copy()
+
+    def read_back(features: Features) -> Tensor:
+        values, real = features.batch(order)
+        return hardware.move(values)[hardware.move(real)].cpu()
+
     for dtype in (torch.float16, FLOAT8):
         features = cached_features(scratch, {"of": "texts"}, len(texts), lambda _: [found], dtype)
         stored = torch.cat([found[index].cpu().to(dtype).half() for index in order])
-        for _ in ("from the disk", "from the device"):
-            values, real = map(hardware.move, features.batch(order))
-            _require(torch.equal(values[real].cpu(), stored), f"{dtype} features come back changed")
-            features.keep_on(hardware)
+        from_disk = read_back(features)
+        features.keep_on(hardware)
+        from_device = read_back(features)
+        unchanged = torch.equal(from_disk, stored) and torch.equal(from_device, stored)
+        _require(unchanged, f"{dtype} features come back changed")
     rate = _rate(len(texts), lambda: hardware.move(features.batch(order)[0]).cpu())
-    return _error(torch.cat(found), torch.cat(expected)), rate
+    return _relative_error(torch.cat(found), torch.cat(expected)), rate
 
 
 def check_training(
-    make: Callable[[], specimens.Specimen], hardware: Hardware, scratch: Path
+    make: Callable[[], tiny_models.ModelAndInputs], hardware: Hardware, scratch: Path
 ) -> tuple[float, float]:
-    """The first gradient is compared; then the model must learn, and resume to the same end."""
-    with seeded("specimen"):
+    """Check a model's first gradient, that it learns, and that it resumes to the same end."""
+    with seeded("doctor"):
         model, inputs = make()
-
-    def loss_and_gradient(trained: Any, place: Hardware) -> tuple[Tensor, Tensor]:
-        network = copy.deepcopy(trained).to(place.device).eval()  # without dropout or noise
-        with place.autocast():
-            loss = network(**{name: place.move(value) for name, value in inputs.items()})["loss"]
-        gradients = torch.autograd.grad(_LOSS_SCALE * loss, [*network.parameters()])
-        return loss.detach().cpu(), torch.cat([one.flatten() for one in gradients])
-
-    def train(name: str, stop_at: int | None = None) -> Any:
-        def inspect(step: int, log: Log) -> dict[str, Any]:
-            if step == stop_at:
-                raise _Interrupt
-            return {}
-
-        examples = Examples(specimens.ROWS, lambda rows: {k: v[rows] for k, v in inputs.items()})
-        schedule = Schedule(_STEPS, specimens.ROWS, 1e-3, clip_norm=1.0, checkpoints=2, muon=True)
-        trained, run = copy.deepcopy(model), Run(scratch / name, {"name": name})
-        with suppress(_Interrupt):
-            fit(trained, examples, schedule, run, seed=0, hardware=hardware, inspect=inspect)
-        return trained.cpu()
-
-    found, expected = (loss_and_gradient(model, one) for one in (hardware, REFERENCE))
-    train("resumed", stop_at=_STEPS)
-    resumed, start = train("resumed"), time.perf_counter()
-    whole = train("whole")
-    rate = _STEPS * specimens.ROWS / (time.perf_counter() - start)
-    _require(loss_and_gradient(whole, REFERENCE)[0] < expected[0], "its loss does not fall")
-    first, *ends = (
-        parameters_to_vector(one.parameters()).detach() for one in (model, resumed, whole)
+    loss, gradient = _loss_and_gradient(model, inputs, hardware)
+    expected_loss, expected_gradient = _loss_and_gradient(model, inputs, REFERENCE)
+    error = _worst(
+        _relative_error(loss, expected_loss), _relative_error(gradient, expected_gradient)
     )
-    # A GPU sums in no fixed order, so two runs there differ a little.
-    drift = _error(ends[0] - first, ends[1] - first)
-    _require(
-        drift <= (0.2 if hardware.device.type != "cpu" else 0), f"resuming ends {drift:.2g} away"
-    )
-    return _worst(*map(_error, found, expected)), rate
+
+    _train_copy(model, inputs, hardware, scratch / "resumed", stop_at=_STEPS)
+    resumed = _train_copy(model, inputs, hardware, scratch / "resumed")
+    start = time.perf_counter()
+    unbroken = _train_copy(model, inputs, hardware, scratch / "unbroken")
+    rate = _STEPS * tiny_models.ROWS / (time.perf_counter() - start)
+
+    last_loss, _ = _loss_and_gradient(unbroken, inputs, REFERENCE)
+    _require(last_loss < expected_loss, "its loss does not fall")
+    initial = _weights(model)
+    drift = _relative_error(_weights(resumed) - initial, _weights(unbroken) - initial)
+    allowed = 0 if hardware.device.type == "cpu" else _GPU_DRIFT
+    _require(drift <= allowed, f"resuming ends {drift:.2g} away")
+    return error, rate
+
+
+def _loss_and_gradient(
+    model: Checkpointed, inputs: dict[str, Tensor], hardware: Hardware
+) -> tuple[Tensor, Tensor]:
+    network = copy.deepcopy(model).to(hardware.device).eval()  # without dropout or noise
+    with hardware.autocast():
+        loss = network(**{name: hardware.move(value) for name, value in inputs.items()})["loss"]
+    gradients = torch.autograd.grad(_LOSS_SCALE * loss, [*network.parameters()])
+    return loss.detach().cpu(), torch.cat([gradient.flatten() for gradient in gradients])
+
+
+def _train_copy(
+    model: Checkpointed,
+    inputs: dict[str, Tensor],
+    hardware: Hardware,
+    folder: Path,
+    stop_at: int | None = None,
+) -> Checkpointed:
+    """Train a copy of the model, from what `folder` has saved, and return it on the CPU."""
+
+    def load(rows: NDArray[Any]) -> dict[str, Tensor]:
+        return {name: value[rows] for name, value in inputs.items()}
+
+    def inspect(step: int, log: Log) -> dict[str, Any]:
+        if step == stop_at:
+            raise _Interrupt
+        return {}
+
+    trained = copy.deepcopy(model)
+    examples = Examples(tiny_models.ROWS, load)
+    schedule = Schedule(_STEPS, tiny_models.ROWS, 1e-3, clip_norm=1.0, checkpoints=2, muon=True)
+    with suppress(_Interrupt):
+        fit(
+            trained, examples, schedule, Run(folder, {}), seed=0, hardware=hardware, inspect=inspect
+        )
+    return trained.cpu()
+
+
+def _weights(model: Checkpointed) -> Tensor:
+    return parameters_to_vector(model.parameters()).detach()
 
 
 CHECKS: dict[str, Check] = {
@@ -179,6 +219,6 @@ CHECKS: dict[str, Check] = {
     "text encoder, feature cache": check_feature_cache,
     **{
         f"{name}: training, resuming": partial(check_training, make)
-        for name, make in specimens.TRAINED.items()
+        for name, make in tiny_models.TRAINED.items()
     },
 }

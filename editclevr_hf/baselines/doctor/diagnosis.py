@@ -30,6 +30,8 @@ _TOLERANCES = {"float32": 0.02, "bfloat16": 0.15, "float16": 0.05}
 
 @dataclass(frozen=True)
 class Outcome:
+    """What one check found. Without a `fault`, it passed."""
+
     name: str
     fault: str | None = None
     error: float | None = None  # relative, against the CPU in float32
@@ -40,6 +42,8 @@ class Outcome:
 
 @dataclass
 class Diagnosis:
+    """What is installed, the hardware that was checked, and each check's outcome."""
+
     system: str
     installed: dict[str, str | None]
     device: str | None = None
@@ -48,42 +52,37 @@ class Diagnosis:
 
     @property
     def ok(self) -> bool:
+        """Tell whether every check passed."""
         return not any(check.fault for check in self.checks)
 
     def __str__(self) -> str:
-        def shown(value: float | None, form: str) -> str:
-            return ABSENT if value is None else format(value, form)
-
         versions = [[name, version or "not installed"] for name, version in self.installed.items()]
-        rows = [["check", "", "error", "items a second", "peak MB", "seconds"]]
-        for one in self.checks:
-            figures = (
-                (one.error, ".1e"),
-                (one.items_per_second, ",.0f"),
-                (one.peak_megabytes, ",.0f"),
-            )
-            rows.append(
-                [
-                    one.name,
-                    "FAULT" if one.fault else "ok",
-                    *(shown(*f) for f in figures),
-                    f"{one.seconds:.1f}",
-                ]
-            )
-        faults = [f"{one.name}: {one.fault}" for one in self.checks if one.fault]
-        return "\n\n".join(
-            [
-                f"{self.system}\n{plain_table(versions)}",
-                f"Device: {self.device}, in {self.precision}. The models are small and random."
-                if self.device
-                else "No device can be used.",
-                plain_table(rows),
-                "\n".join(faults) or "Every model path works, and agrees with the CPU in float32.",
-            ]
-        )
+        device = "No device can be used."
+        if self.device:
+            device = f"Device: {self.device}, in {self.precision}. The models are small and random."
+        header = ["check", "", "error", "items a second", "peak MB", "seconds"]
+        table = plain_table([header, *(_table_row(check) for check in self.checks)])
+        faults = [f"{check.name}: {check.fault}" for check in self.checks if check.fault]
+        verdict = "\n".join(faults) or "Every model path works, and agrees with the CPU in float32."
+        return "\n\n".join([f"{self.system}\n{plain_table(versions)}", device, table, verdict])
+
+
+def _table_row(check: Outcome) -> list[str]:
+    def shown(value: float | None, form: str) -> str:
+        return ABSENT if value is None else format(value, form)
+
+    return [
+        check.name,
+        "FAULT" if check.fault else "ok",
+        shown(check.error, ".1e"),
+        shown(check.items_per_second, ",.0f"),
+        shown(check.peak_megabytes, ",.0f"),
+        f"{check.seconds:.1f}",
+    ]
 
 
 def diagnose(device: str | None = None, precision: str | None = None) -> Diagnosis:
+    """Run every check on the device, and return what they found. A fault raises nothing."""
     system = f"Python {platform.python_version()} on {platform.platform()}"
     diagnosis = Diagnosis(system, {name: _version(name) for name in _PACKAGES})
     try:
@@ -122,15 +121,17 @@ def _run(name: str, check: "Check", hardware: "Hardware") -> Outcome:
             error, rate = check(hardware, Path(scratch))
     except Exception as failure:
         return Outcome(name, _one_line(failure), seconds=time.perf_counter() - start)
-    tolerance, fault = _TOLERANCES[hardware.precision], None
-    if not error <= tolerance:
+    tolerance = _TOLERANCES[hardware.precision]
+    fault = None
+    if math.isnan(error) or error > tolerance:
         fault = f"it differs from the CPU in float32 by {error:.2g}, where {tolerance} is allowed"
     finite = error if math.isfinite(error) else None
-    return Outcome(name, fault, finite, rate, _peak(hardware), time.perf_counter() - start)
+    seconds = time.perf_counter() - start
+    return Outcome(name, fault, finite, rate, _peak_megabytes(hardware), seconds)
 
 
-def _peak(hardware: "Hardware") -> float | None:
-    """On CUDA, the check's own; on the CPU, that of the whole process so far."""
+def _peak_megabytes(hardware: "Hardware") -> float | None:
+    """Return the peak memory in MB: on CUDA the check's own, and on the CPU the process's."""
     import torch
 
     if hardware.device.type == "cuda":
@@ -141,9 +142,8 @@ def _peak(hardware: "Hardware") -> float | None:
         return None
     import resource
 
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        1e6 if sys.platform == "darwin" else 1e3
-    )
+    units_per_megabyte = 1e6 if sys.platform == "darwin" else 1e3  # bytes there, else kilobytes
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / units_per_megabyte
 
 
 def _version(package: str) -> str | None:

@@ -12,7 +12,7 @@ _DECODED_PIXELS = 192
 
 
 class _Convolution(nn.Linear):
-    """Its weights are a matrix, which Muon needs."""
+    """A convolution and its ReLU, whose weights are stored as a matrix, which Muon needs."""
 
     def __init__(self, inputs: int, outputs: int, kernel: int, stride: int) -> None:
         super().__init__(inputs * kernel**2, outputs)
@@ -26,6 +26,7 @@ class _Convolution(nn.Linear):
 
 
 def strided_encoder(channels: int) -> nn.Sequential:
+    """Build three convolutions, which shrink each side of a frame by `STRIDE`."""
     return nn.Sequential(
         _Convolution(3, channels // 2, 4, 2),
         _Convolution(channels // 2, channels, 4, 2),
@@ -34,6 +35,7 @@ def strided_encoder(channels: int) -> nn.Sequential:
 
 
 def _centres(side: int) -> Tensor:
+    """Return the row and column of each cell of a grid over the frame, [side * side, 2]."""
     ramp = ((torch.arange(side) + 0.5) / side - 0.5) * _SPAN
     return torch.cartesian_prod(ramp, ramp)
 
@@ -49,16 +51,19 @@ class PixelDecoder(nn.Module):
         self.draw = nn.Sequential(nn.ReLU(inplace=True), *mlp(width, width, width, 4))
 
     def forward(self, slots: Tensor, weights: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """Masks [B, slots, pixels] and the loss, for `targets` [B, pixels, 3] with a floor near 0.
+        """Return the masks [B, slots, pixels], and the loss against `targets` [B, pixels, 3].
 
-        Training draws a few pixels: half of them anywhere, and half by their contrast.
+        Training draws a few pixels: half of them anywhere, and half by their contrast with the
+        floor, which is near 0 in `targets`.
         """
         places = self.pixels[None]
         if self.training:
             contrast = targets.abs().mean(dim=2)
             odds = contrast + contrast.mean(dim=1, keepdim=True).clamp(min=1e-6)
             drawn = torch.multinomial(odds, _DECODED_PIXELS, replacement=True)
-            places, targets = self.pixels[drawn], targets.take_along_dim(drawn[..., None], dim=1)
+            places = self.pixels[drawn]
+            targets = targets.take_along_dim(drawn[..., None], dim=1)
+        # `offset` is linear, so it takes the slots' centres and the pixels' places apart.
         anchored = self.slot(slots) - self.offset(weights @ self.cells)
         decoded = self.draw(anchored[:, :, None] + self.offset(places)[:, None]).float()
         colors, logits = decoded.split([3, 1], dim=3)

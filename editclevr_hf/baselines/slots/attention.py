@@ -7,14 +7,19 @@ from torch import Tensor, nn
 
 
 def mlp(*widths: int) -> nn.Sequential:
-    # On more than two axes, a ReLU in place would cost a copy of the whole gradient.
-    pairs = itertools.pairwise(widths)
-    layers = [layer for pair in pairs for layer in (nn.Linear(*pair), nn.ReLU())]
+    """Build linear layers from each width to the next, with a ReLU between them."""
+    layers: list[nn.Module] = []
+    for inputs, outputs in itertools.pairwise(widths):
+        # On more than two axes, a ReLU in place would cost a copy of the whole gradient.
+        layers += [nn.Linear(inputs, outputs), nn.ReLU()]
     return nn.Sequential(*layers[:-1])
 
 
 class SlotAttention(nn.Module):
-    """With `queries`, slots start from learned vectors in place of noise (Jia et al., 2023)."""
+    """Groups its inputs into slots.
+
+    With `queries`, slots start from learned vectors in place of noise (Jia et al., 2023).
+    """
 
     def __init__(
         self, slots: int, width: int, hidden: int, iterations: int, queries: bool = False
@@ -29,15 +34,18 @@ class SlotAttention(nn.Module):
             # chance, on the batch, or on the device.
             self.evaluation_noise = nn.Buffer(torch.randn(slots, width))
         self.input_norm, self.slot_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.query, self.key, self.value = (nn.Linear(width, width, bias=False) for _ in range(3))
+        self.query = nn.Linear(width, width, bias=False)
+        self.key = nn.Linear(width, width, bias=False)
+        self.value = nn.Linear(width, width, bias=False)
         self.gru = nn.GRUCell(width, width)
         self.refine = nn.Sequential(nn.LayerNorm(width), mlp(width, hidden, width))
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """From [B, N, width], the slots [B, slots, width] and their weights [B, slots, N]."""
+        """Turn inputs [B, N, width] into slots [B, slots, width] and weights [B, slots, N]."""
         inputs = self.input_norm(inputs)
         keys, values = self.key(inputs), self.value(inputs)
-        slots = start = self._start(len(inputs))
+        start = self._start(len(inputs))
+        slots = start
         for _ in range(self.iterations - 1):
             slots, _ = self.step(slots, keys, values)
         if self.queries is not None:  # the gradient passes straight through to the queries
@@ -52,9 +60,11 @@ class SlotAttention(nn.Module):
         return self.mean + self.log_spread.exp() * noise
 
     def step(self, slots: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+        """Run one iteration, and return the new slots and their weights on the inputs."""
         logits = self.query(self.slot_norm(slots)) @ keys.mT * keys.shape[-1] ** -0.5
         shares = logits.float().softmax(dim=1) + 1e-8  # over the slots: this is the competition
         weights = shares / shares.sum(dim=2, keepdim=True)
         updates = weights @ values
-        slots = self.gru(updates.flatten(0, 1).float(), slots.flatten(0, 1)).view_as(slots).float()
+        updated = self.gru(updates.flatten(0, 1).float(), slots.flatten(0, 1))  # one slot a row
+        slots = updated.view_as(slots).float()
         return slots + self.refine(slots), weights

@@ -9,12 +9,14 @@ from torch.nn import functional
 from editclevr_hf.baselines.checkpoints import FORMAT_VERSION, Checkpointed
 from editclevr_hf.baselines.slots.anchored_pixels import STRIDE, PixelDecoder, strided_encoder
 from editclevr_hf.baselines.slots.attention import SlotAttention, mlp
+from editclevr_hf.baselines.standardizing import Standardizing
 
 _BROADCAST_SIDE = 8
 _OFFSET_GAIN = 8  # lets an offset of a few patches outweigh the slot from the first step
 
 
 def grid_of(side: int, device: torch.device | None = None) -> Tensor:
+    """Return the row and column of each cell of a square grid, [side * side, 2], around 0."""
     ramp = torch.linspace(-_OFFSET_GAIN, _OFFSET_GAIN, side, device=device)
     return torch.cartesian_prod(ramp, ramp)
 
@@ -46,24 +48,13 @@ class _Anchors(nn.Module):
         self.project = nn.Linear(2, width, bias=False)
 
     def forward(self, weights: Tensor, cells: Tensor | slice) -> Tensor:
-        """From attention weights [B, slots, side * side], codes [B, slots, cells, width]."""
-        codes: Tensor = self.project(self.grid[cells] - (weights @ self.grid)[:, :, None])
+        """Turn attention weights [B, slots, side * side] into codes [B, slots, cells, width]."""
+        centres = weights @ self.grid
+        codes: Tensor = self.project(self.grid[cells] - centres[:, :, None])
         return codes
 
 
-class _Standardizing(Checkpointed):
-    """A `mean` for each position is the median there, which leaves the floor near zero."""
-
-    mean: Tensor
-    spread: Tensor
-
-    def standardize_on(self, tokens: Tensor) -> None:
-        tokens = tokens.float()
-        self.mean.copy_(tokens.median(dim=0).values if self.mean.ndim == 2 else tokens.mean((0, 1)))
-        self.spread.copy_((tokens - self.mean).std(dim=(0, 1)).clamp(min=1e-6))
-
-
-class SlotAutoencoder(_Standardizing):
+class SlotAutoencoder(Checkpointed, Standardizing):
     """Slot Attention on pixels: a CNN encoder, and a spatial broadcast decoder.
 
     With `anchored` it departs from the paper: it sees each pixel less its median, its slots start
@@ -89,17 +80,20 @@ class SlotAutoencoder(_Standardizing):
         self.attention = SlotAttention(slots, width, 2 * width, iterations, queries=anchored)
         self.decoder = PixelDecoder(side, width) if anchored else _decoder(side, width, channels)
         if anchored:
-            self.mean, self.spread = nn.Buffer(torch.zeros(side**2, 3)), nn.Buffer(torch.ones(3))
+            self.add_statistics(width=3, positions=side**2)
 
     def forward(self, inputs: Tensor) -> dict[str, Tensor]:
-        """`inputs` are RGB values from 0 to 255, [B, side * side, 3]."""
-        pixels = (inputs - self.mean) / self.spread if self.anchored else inputs / 127.5 - 1
+        """Find the slots in RGB values from 0 to 255, [B, side * side, 3], and redraw those."""
+        pixels = self.standardize(inputs) if self.anchored else inputs / 127.5 - 1
         images = pixels.reshape(-1, self.side, self.side, 3).permute(0, 3, 1, 2)
-        slots, weights = self.attention(self.project(self.encoder(images).flatten(2).mT))
+        features = self.encoder(images).flatten(2).mT  # [B, cells, channels]
+        slots, weights = self.attention(self.project(features))
         if self.anchored:
             masks, loss = self.decoder(slots, weights, pixels)
-            masks = masks if self.training else masks.view(*slots.shape[:2], self.side, self.side)
+            if not self.training:  # in training, only some pixels are drawn
+                masks = masks.view(*slots.shape[:2], self.side, self.side)
             return {"slots": slots, "masks": masks, "loss": loss}
+        # Each slot is decoded alone, as an image of one pixel that the decoder broadcasts.
         decoded = self.decoder(slots.flatten(0, 1)[..., None, None]).float()
         colors, logits = decoded.unflatten(0, slots.shape[:2]).split([3, 1], dim=2)
         masks = logits.softmax(dim=1)
@@ -116,15 +110,16 @@ def _encoder(channels: int) -> nn.Sequential:
 
 def _decoder(side: int, width: int, channels: int) -> nn.Sequential:
     layers = nn.Sequential(_Positions(_BROADCAST_SIDE, width))
-    for level in range(int(math.log2(side // _BROADCAST_SIDE))):
-        doubling = nn.ConvTranspose2d(channels if level else width, channels, 5, 2, 2, 1)
+    inputs = width
+    for _ in range(int(math.log2(side // _BROADCAST_SIDE))):
+        doubling = nn.ConvTranspose2d(inputs, channels, 5, stride=2, padding=2, output_padding=1)
         layers.extend([doubling, nn.ReLU()])
-    inputs = channels if side > _BROADCAST_SIDE else width
+        inputs = channels
     layers.extend([nn.Conv2d(inputs, channels, 5, padding=2), nn.ReLU()])
     return layers.append(nn.Conv2d(channels, 4, 3, padding=1))
 
 
-class Dinosaur(_Standardizing):
+class Dinosaur(Checkpointed, Standardizing):
     """Slot Attention on a frozen backbone's z-scored tokens (Seitzer et al., 2023).
 
     With `decoded_tokens`, a training step reconstructs only that many, drawn at random. The
@@ -133,7 +128,7 @@ class Dinosaur(_Standardizing):
 
     Args:
         layer: The backbone's block that gives the tokens. Slots of its last keep little colour.
-        anchored: See `_Anchors`.
+        anchored: The decoder is told each patch's offset from the centre of a slot's attention.
         queries: Slots start from learned vectors, and learned positions are added to their inputs.
         centred: Each position's median token is subtracted, which leaves the floor near zero.
     """
@@ -156,28 +151,33 @@ class Dinosaur(_Standardizing):
         centred: bool = False,
     ) -> None:
         super().__init__(format_version)
-        self.backbone, self.layer, self._decoded_tokens = backbone, layer, decoded_tokens
-        self.mean = nn.Buffer(torch.zeros((tokens, token_width) if centred else token_width))
-        self.spread = nn.Buffer(torch.ones(token_width))
+        self.backbone, self.layer = backbone, layer
+        self._decoded_tokens = decoded_tokens
+        self.add_statistics(token_width, positions=tokens if centred else None)
         self.project = nn.Sequential(nn.LayerNorm(token_width), mlp(token_width, 2 * width, width))
         self.attention = SlotAttention(slots, width, 4 * width, iterations, queries)
         self.positions = nn.Parameter(torch.randn(tokens, width) * width**-0.5)
-        self.decoder = mlp(width, *[decoder_width] * 3).append(nn.ReLU())
+        self.decoder = mlp(width, decoder_width, decoder_width, decoder_width).append(nn.ReLU())
         self.to_logit = nn.Linear(decoder_width, 1)
         self.to_token = nn.Linear(decoder_width, token_width)
         self.anchors = _Anchors(math.isqrt(tokens), width) if anchored else None
         self.input_positions = nn.Parameter(0.02 * torch.randn(tokens, width)) if queries else None
 
     def find_slots(self, inputs: Tensor, with_centres: bool = False) -> Tensor:
-        """`with_centres` appends the row and column on which each slot's attention centres."""
+        """Return the slots [B, slots, width], without decoding them.
+
+        `with_centres` appends the row and column on which each slot's attention centres.
+        """
         _, slots, weights = self._encode(inputs)
         if not with_centres:
             return slots
         grid = grid_of(math.isqrt(len(self.positions)), inputs.device)
-        return torch.cat([slots, (weights.unsqueeze(3) * grid).sum(dim=2)], dim=2)
+        centres = (weights.unsqueeze(3) * grid).sum(dim=2)
+        return torch.cat([slots, centres], dim=2)
 
     def _encode(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        tokens = (inputs - self.mean) / self.spread
+        """Return the z-scored tokens, the slots, and the slots' weights on the tokens."""
+        tokens = self.standardize(inputs)
         projected = self.project(tokens)
         if self.input_positions is not None:
             projected = projected + self.input_positions
@@ -185,17 +185,21 @@ class Dinosaur(_Standardizing):
         return tokens, slots, weights
 
     def forward(self, inputs: Tensor) -> dict[str, Tensor]:
-        """`inputs` are the backbone's tokens [B, N, token_width], row by row."""
+        """Find the slots in a backbone's tokens [B, N, token_width], and reconstruct those."""
         tokens, slots, weights = self._encode(inputs)
         cells: Tensor | slice = slice(None)
         if self.training and self._decoded_tokens:
             cells = torch.randperm(tokens.shape[1], device=tokens.device)[: self._decoded_tokens]
         placed = slots[:, :, None] + self.positions[cells]
-        hidden = self.decoder(placed + self.anchors(weights, cells) if self.anchors else placed)
+        if self.anchors is not None:
+            placed = placed + self.anchors(weights, cells)
+        hidden = self.decoder(placed)
         masks = self.to_logit(hidden).float().softmax(dim=1)
         # The last layer is affine and the masks sum to 1, so it can follow the mixing.
         decoded = self.to_token((masks.to(hidden.dtype) * hidden).sum(dim=1))
         loss = functional.mse_loss(decoded.float(), tokens[:, cells])
-        side = math.isqrt(len(self.positions))
-        grid = masks.squeeze(3) if self.training else masks.view(*slots.shape[:2], side, side)
-        return {"slots": slots, "masks": grid, "loss": loss}
+        masks = masks.squeeze(3)
+        if not self.training:  # in training, only some tokens may be decoded
+            side = math.isqrt(len(self.positions))
+            masks = masks.view(*slots.shape[:2], side, side)
+        return {"slots": slots, "masks": masks, "loss": loss}

@@ -11,6 +11,7 @@ from PIL.Image import Image
 
 from editclevr_hf.baselines.backbones import Backbone
 from editclevr_hf.baselines.devices import Hardware
+from editclevr_hf.baselines.features import Features
 from editclevr_hf.baselines.frames import Frames
 from editclevr_hf.baselines.runs import Log, Run
 from editclevr_hf.baselines.slots.encoders import SlotEncoder, pixel_tokens
@@ -28,8 +29,14 @@ _FRAMES_IN_PICTURES = 4
 
 
 def backbone_of(recipe: Recipe, hardware: Hardware, compile: bool) -> Backbone:
-    options: dict[str, Any] = {"layer": recipe.layer, "device": str(hardware.device)}
-    return Backbone(str(recipe.backbone), hardware.precision, compile=compile, **options)
+    """Load the recipe's backbone, at the recipe's layer."""
+    return Backbone(
+        str(recipe.backbone),
+        hardware.precision,
+        layer=recipe.layer,
+        device=str(hardware.device),
+        compile=compile,
+    )
 
 
 def train_slots(
@@ -41,37 +48,33 @@ def train_slots(
     hardware: Hardware,
     compile: bool = False,
 ) -> Path:
+    """Train the model called `name` in the folder `output`, or resume it, and return the folder."""
     backbone = backbone_of(recipe, hardware, compile) if recipe.backbone else None
-    data = {"split": frames.split, "digest": frames.digest, "frames": len(frames), **frames.sample}
-    settings = {"model": name, **asdict(recipe), **data, "seed": seed}
-    settings |= {"backbone_weights": backbone.weights} if backbone else {}
-    run = Run(output, settings | {"precision": hardware.precision})
-    model: SlotAutoencoder | Dinosaur
+    settings = {
+        "model": name,
+        **asdict(recipe),
+        "split": frames.split,
+        "digest": frames.digest,
+        "frames": len(frames),
+        **frames.sample,
+        "seed": seed,
+    }
     if backbone:
-        features = frames.tokens(backbone)
-        shape = int(features.lengths[0]), features.width
-        with seeded("weights", seed):
-            model = Dinosaur(
-                backbone.checkpoint, *shape, layer=backbone.layer, **recipe.architecture
-            )
-    else:
-        with seeded("weights", seed):
-            model = SlotAutoencoder(**recipe.architecture)
-        side = model.side
-        features = frames.features(
-            lambda images: pixel_tokens(images, side).unbind(), {"side": side}, torch.uint8
-        )
+        settings["backbone_weights"] = backbone.weights
+    settings["precision"] = hardware.precision
+    run = Run(output, settings)
+    model, features = _model_and_inputs(recipe, backbone, frames, seed)
     if isinstance(model, Dinosaur) or model.anchored:
         sample = stream("statistics", seed).permutation(len(frames))[:_FRAMES_FOR_STATISTICS]
-        model.standardize_on(features.batch(sample)[0])
+        inputs, _ = features.batch(sample)
+        model.standardize_on(inputs)
     encoder = SlotEncoder(model, hardware, backbone)
     shown = list(itertools.islice(frames.images(), _FRAMES_IN_PICTURES))
 
     def draw(step: int, log: Log) -> dict[str, Any]:
         (run.folder / "masks").mkdir(exist_ok=True)
-        _draw_masks(encoder, shown, f"{name}, step {step}").save(
-            run.folder / f"masks/{step:06}.jpg"
-        )
+        picture = _draw_masks(encoder, shown, f"{name}, step {step}")
+        picture.save(run.folder / f"masks/{step:06}.jpg")
         return {}
 
     features.keep_on(hardware)
@@ -89,8 +92,35 @@ def train_slots(
     return run.folder
 
 
+def _model_and_inputs(
+    recipe: Recipe, backbone: Backbone | None, frames: Frames, seed: int
+) -> tuple[SlotAutoencoder | Dinosaur, Features]:
+    """Build the untrained model, and cache what it sees of each frame: tokens, or pixels."""
+    if backbone:
+        tokens = frames.tokens(backbone)
+        with seeded("weights", seed):
+            dinosaur = Dinosaur(
+                backbone.checkpoint,
+                tokens=int(tokens.lengths[0]),
+                token_width=tokens.width,
+                layer=backbone.layer,
+                **recipe.architecture,
+            )
+        return dinosaur, tokens
+    with seeded("weights", seed):
+        autoencoder = SlotAutoencoder(**recipe.architecture)
+    side = autoencoder.side
+    pixels = frames.features(
+        lambda images: pixel_tokens(images, side).unbind(), {"side": side}, torch.uint8
+    )
+    return autoencoder, pixels
+
+
 def _draw_masks(encoder: SlotEncoder, images: list[Image], title: str) -> Image:
-    frames, overlays = [np.asarray(image) for image in images], []
+    """Draw the images, and under them each pixel tinted by its largest slot."""
+    frames = [np.asarray(image) for image in images]
+    overlays = []
     for frame, masks in zip(frames, as_array(encoder(images).masks), strict=True):
-        overlays.append(frame // 2 + paint_labels(winners_of(masks, frame.shape[:2])) // 2)
+        tints = paint_labels(winners_of(masks, frame.shape[:2]))
+        overlays.append(frame // 2 + tints // 2)
     return contact_sheet([(title, frames), ("each pixel's largest slot", overlays)])

@@ -21,7 +21,7 @@ _PLAIN = ContextVar("plain", default=False)
 
 @contextmanager
 def plain_attention() -> Iterator[None]:
-    """Attention as it is written down: not padded, fused or computed twice."""
+    """Compute attention for a while as it is written down: not padded, fused or repeated."""
     token = _PLAIN.set(True)
     try:
         with sdpa_kernel(SDPBackend.MATH):
@@ -38,16 +38,16 @@ class EncoderLayer(nn.TransformerEncoderLayer):
         attention = self.self_attn
         projected = functional.linear(hidden, attention.in_proj_weight, attention.in_proj_bias)
         heads = torch.unflatten(projected, 2, (3, attention.num_heads, -1)).permute(2, 0, 3, 1, 4)
-        mixed = _attend(heads, real[:, None, None], attention.dropout * self.training)
-        hidden = self.norm1(
-            hidden + self.dropout1(attention.out_proj(mixed.transpose(1, 2).flatten(2)))
-        )
+        dropout = attention.dropout if self.training else 0.0
+        mixed = _attend(heads, real[:, None, None], dropout)
+        merged = attention.out_proj(mixed.transpose(1, 2).flatten(2))
+        hidden = self.norm1(hidden + self.dropout1(merged))
         return torch.as_tensor(self.norm2(hidden + self._ff_block(hidden)))
 
 
 def _attend(heads: Tensor, real: Tensor, dropout: float) -> Tensor:
-    """From queries, keys and values [3, B, heads, T, size] to [B, heads, T, size]."""
-    _, rows, count, tokens, size = heads.shape
+    """Turn queries, keys and values [3, B, heads, T, size] into [B, heads, T, size]."""
+    _, rows, head_count, tokens, size = heads.shape
 
     def attend(part: Tensor, attended: Tensor) -> Tensor:
         query, key, value = part.unbind()
@@ -59,9 +59,14 @@ def _attend(heads: Tensor, real: Tensor, dropout: float) -> Tensor:
         return attend(heads, real)
     # Zeros add nothing to any product, and the scale is given.
     heads = functional.pad(heads, (0, -size % _HEAD_MULTIPLE))
-    step = max(1, _MAX_WEIGHTS // (count * tokens**2))
-    if heads.is_cuda or rows <= step:
+    rows_at_once = max(1, _MAX_WEIGHTS // (head_count * tokens**2))
+    if heads.is_cuda or rows <= rows_at_once:
         return attend(heads, real)[..., :size]
     # Elsewhere, dropout has no fused kernel. Each few rows are computed again going backwards.
-    parts = zip(torch.split(heads, step, dim=1), torch.split(real, step), strict=True)
-    return torch.cat([checkpoint(attend, *part, use_reentrant=False) for part in parts])[..., :size]
+    head_parts = torch.split(heads, rows_at_once, dim=1)
+    real_parts = torch.split(real, rows_at_once)
+    parts = [
+        checkpoint(attend, part, attended, use_reentrant=False)
+        for part, attended in zip(head_parts, real_parts, strict=True)
+    ]
+    return torch.cat(parts)[..., :size]

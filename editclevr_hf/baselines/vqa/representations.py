@@ -19,6 +19,7 @@ from editclevr_hf.baselines.frames import Frames
 from editclevr_hf.baselines.slots.models import Dinosaur
 from editclevr_hf.baselines.slots.recipes import Recipe
 from editclevr_hf.baselines.slots.training import backbone_of, train_slots
+from editclevr_hf.baselines.vqa.recipes import SLOTS, Shape, slots_folder
 from editclevr_hf.data.schema import Row
 from editclevr_hf.errors import InputError
 from editclevr_hf.scenes.studio import Camera
@@ -30,7 +31,10 @@ _BATCH_SIZE = 64
 
 @dataclass
 class Representations:
-    """Those of one variant. Its DINOSAURv2 is trained when it is first needed."""
+    """Computes the representations of one variant's images.
+
+    Its DINOSAURv2 is trained on `train`, in `folder`, when it is first needed.
+    """
 
     train: Frames
     folder: Path
@@ -42,20 +46,29 @@ class Representations:
     slot_centres: bool = False
 
     def features(self, name: str, frames: Frames) -> Features | None:
+        """Return the representation `name` of each image. `question-only` has none."""
         kind = name.removesuffix("-resized")
         if kind == "question-only":
             return None
         if kind == "dinov2":
             return frames.tokens(self._backbone)
-        return {"oracle": _truth, "dinosaurv2": self._slots, "encoder": self._own}[kind](frames)
+        if kind == "dinosaurv2":
+            return self._slots(frames)
+        if kind == "oracle":
+            return _oracle_features(frames)
+        return self._encoder_features(frames)
 
-    def target_shape(self, name: str) -> tuple[int, int] | None:
+    def target_shape(self, name: str) -> Shape | None:
+        """Return the (tokens, width) to which a representation is resized, if it is."""
         if name == "dinosaurv2-resized":
             tokens = self.train.tokens(self._backbone)
             return int(tokens.lengths[0]), tokens.width
-        return (7, self.slot_recipe.architecture["width"]) if name.endswith("-resized") else None
+        if name.endswith("-resized"):
+            return SLOTS, self.slot_recipe.architecture["width"]
+        return None
 
     def details(self, name: str) -> dict[str, Any]:
+        """Return what a cell records of the model that gives its representation."""
         if name.startswith("encoder"):
             return {"name": name_of(self.encoder), **details_of(self.encoder)}
         if name.startswith("dinosaurv2"):
@@ -68,7 +81,7 @@ class Representations:
 
     @cached_property
     def _dinosaur(self) -> Dinosaur:
-        recipe, folder = self.slot_recipe, self.folder / "dinosaurv2"
+        recipe, folder = self.slot_recipe, slots_folder(self.folder)
         train_slots(
             "dinosaurv2", recipe, self.train, folder, self.seed, self.hardware, self.compile
         )
@@ -88,30 +101,40 @@ class Representations:
         key |= {"tokens": self._backbone.details, "centres": self.slot_centres}
         return cached_features(frames.cache, key, len(frames), compute)
 
-    def _own(self, frames: Frames) -> Features:
-        def encode(images: list[Image]) -> list[Tensor]:
-            return [torch.tensor(vectors) for vectors in encode_vectors(self.encoder, images)]
+    def _encoder_features(self, frames: Frames) -> Features:
+        """Return the features of the user's encoder, which are cached in this study alone."""
+        frames = replace(frames, cache=self.folder / "features")
+        details = self.details("encoder")
+        # The details key the cache, and hold the hash of a torch module's weights. Only their
+        # outputs tell apart two versions of a plain function, or of a module's code.
+        self._require_same_outputs(frames, details)
+        return frames.features(self._encode, details)
 
-        # Only its output tells two versions of a plain function apart, so its features stay in
-        # this study, and the first is computed again before any more are added.
-        private, details = replace(frames, cache=self.folder / "features"), self.details("encoder")
-        checked = replace(private, limit=1)
-        stored = checked.features(encode, details).batch(np.arange(1))[0][0].float()
-        first, second = (encode([*checked.images()])[0].float() for _ in range(2))
-        if _alike(first, second) and not _alike(first, stored):
+    def _encode(self, images: list[Image]) -> list[Tensor]:
+        return [torch.tensor(vectors) for vectors in encode_vectors(self.encoder, images)]
+
+    def _require_same_outputs(self, frames: Frames, details: dict[str, Any]) -> None:
+        """Encode the first image again, and refuse to go on if the cache holds other features."""
+        first_frame = replace(frames, limit=1)
+        cached, _ = first_frame.features(self._encode, details).batch(np.arange(1))
+        [once] = self._encode(list(first_frame.images()))
+        [twice] = self._encode(list(first_frame.images()))
+        is_repeatable = _alike(once, twice)  # a random encoder cannot be checked
+        if is_repeatable and not _alike(once, cached[0]):
             raise InputError(
-                f"{private.cache} holds the features of another encoder of the same name; "
+                f"{frames.cache} holds the features of another encoder of the same name; "
                 "choose another folder"
             )
-        return private.features(encode, details)
 
 
 def _alike(first: Tensor, second: Tensor) -> bool:
-    """Up to half precision."""
-    return first.shape == second.shape and bool((first - second).norm() <= 0.01 * first.norm())
+    """Tell whether two images' features are equal up to half precision."""
+    if first.shape != second.shape:
+        return False
+    return bool((first.float() - second.float()).norm() <= 0.01 * first.float().norm())
 
 
-def _truth(frames: Frames) -> Features:
+def _oracle_features(frames: Frames) -> Features:
     def compute(done: int) -> Iterator[Sequence[Tensor]]:
         rows = frames.source.rows(frames.split, ["objects", "camera"])
         return ([_true_objects(row)] for row in itertools.islice(rows, done, len(frames)))
@@ -121,11 +144,16 @@ def _truth(frames: Frames) -> Features:
 
 
 def _true_objects(row: Row) -> Tensor:
-    """One-hot attributes, and the place along the camera's axes, by which relations are defined."""
-    objects, axes = row["objects"], Camera(tuple(row["camera"])).ground_axes
-    columns = [
-        np.eye(len(v))[[one[f] for one in objects]] for f, v in built_in(QUESTIONS).factors.items()
-    ]
-    places = np.array([one["position"][:2] for one in objects]) @ axes.T
+    """Describe each object by its one-hot attributes, and its place along the camera's axes.
+
+    The questions' relations are defined by those axes.
+    """
+    objects = row["objects"]
+    one_hots = []
+    for factor, values in built_in(QUESTIONS).factors.items():
+        labels = [scene_object[factor] for scene_object in objects]
+        one_hots.append(np.eye(len(values))[labels])
+    positions = np.array([scene_object["position"][:2] for scene_object in objects])
+    places = positions @ Camera(tuple(row["camera"])).ground_axes.T
     # Scaled to the spread of the other representations, for which the projection is initialised.
-    return torch.from_numpy(np.hstack([3 * np.hstack(columns), places]))
+    return torch.from_numpy(np.hstack([3 * np.hstack(one_hots), places]))

@@ -14,10 +14,13 @@ from editclevr_hf.baselines.loading import loading
 from editclevr_hf.tasks.objects.weights import hash_weights
 from editclevr_hf.tasks.vqa.scores import Questions
 
-_SORTED_TOGETHER, _BATCH_SIZE = 2048, 64
+_SORTED_TOGETHER = 2048
+_BATCH_SIZE = 64
 
 
 class TextEncoder:
+    """Embeds the tokens of texts with a frozen model, such as T5."""
+
     def __init__(self, checkpoint: str, hardware: Hardware) -> None:
         # T5 overflows in float16.
         precision = "float32" if hardware.precision == "float16" else hardware.precision
@@ -29,24 +32,30 @@ class TextEncoder:
 
     @torch.no_grad()
     def __call__(self, texts: Sequence[str]) -> list[Tensor]:
-        """[tokens, width] for each text. Texts of like length share a batch, to save padding."""
-        tokenizer, model = self._tokenizer, self._model.to(self._hardware.device)
-        ids, found = tokenizer(list(texts))["input_ids"], dict[int, Tensor]()
-        order = np.argsort([len(one) for one in ids], kind="stable").tolist()
+        """Return [tokens, width] for each text."""
+        model = self._model.to(self._hardware.device)
+        ids = self._tokenizer(list(texts))["input_ids"]
+        lengths = [len(text_ids) for text_ids in ids]
+        # Texts of like length share a batch, to save padding.
+        order = np.argsort(lengths, kind="stable").tolist()
+        embeddings: dict[int, Tensor] = {}
         for start in range(0, len(order), _BATCH_SIZE):
             chosen = order[start : start + _BATCH_SIZE]
-            inputs = tokenizer.pad({"input_ids": [ids[i] for i in chosen]}, return_tensors="pt")
+            batch = {"input_ids": [ids[index] for index in chosen]}
+            inputs = self._tokenizer.pad(batch, return_tensors="pt")
             with self._hardware.autocast():
                 hidden = model(**inputs.to(self._hardware.device)).last_hidden_state
-            found |= {i: tokens[: len(ids[i])] for i, tokens in zip(chosen, hidden, strict=True)}
-        return [found[index] for index in range(len(ids))]
+            for index, tokens in zip(chosen, hidden, strict=True):
+                embeddings[index] = tokens[: lengths[index]]
+        return [embeddings[index] for index in range(len(ids))]
 
     def features(self, frames: Frames, questions: Questions) -> Features:
+        """Return the embeddings of a split's questions, from the cache where they are there."""
+
         def compute(done: int) -> Iterator[list[Tensor]]:
-            for start in range(done, len(questions.table), _SORTED_TOGETHER):
-                yield self(
-                    questions.table["question"][start : start + _SORTED_TOGETHER].to_pylist()
-                )
+            texts = questions.table["question"]
+            for start in range(done, len(texts), _SORTED_TOGETHER):
+                yield self(texts[start : start + _SORTED_TOGETHER].to_pylist())
 
         key = {"of": f"questions of {frames.split}", "digest": frames.digest}
         key |= {"weights": self.weights, **self._hardware.details}

@@ -18,22 +18,26 @@ from editclevr_hf.baselines.vqa.models import VqaTransformer
 from editclevr_hf.language.programs import ANSWERS
 from editclevr_hf.scenes.studio import Camera
 
-Specimen = tuple[Checkpointed, dict[str, Tensor]]  # a model, and the inputs of its `forward`
+ModelAndInputs = tuple[Checkpointed, dict[str, Tensor]]  # the inputs of its `forward`
 
 ROWS = 8
 WORDS = ("<pad>", "is", "there", "a", "cube", "how", "many")
 
 
 def frames(count: int) -> list[Image.Image]:
-    rng, images = np.random.default_rng(0), []
+    """Draw grey frames with four coloured ellipses each."""
+    rng = np.random.default_rng(0)
+    images = []
     for _ in range(count):
-        images.append(Image.new("RGB", Camera.view, "gray"))
+        image = Image.new("RGB", Camera.view, "gray")
         for x, y, *color in rng.integers(0, 200, (4, 5)).tolist():
-            ImageDraw.Draw(images[-1]).ellipse((x, y, x + 60, y + 40), tuple(color))
+            ImageDraw.Draw(image).ellipse((x, y, x + 60, y + 40), tuple(color))
+        images.append(image)
     return images
 
 
 def save_backbone(folder: Path) -> str:
+    """Save a tiny DINOv2 in `folder`, and return that as its checkpoint."""
     config = transformers.Dinov2Config(
         hidden_size=64, num_hidden_layers=2, num_attention_heads=2, image_size=112
     )
@@ -45,6 +49,7 @@ def save_backbone(folder: Path) -> str:
 
 
 def save_sam2(folder: Path) -> str:
+    """Save a tiny SAM 2 in `folder`, and return that as its checkpoint."""
     widths, side = [16, 32, 64, 128], 128
     trunk = {
         "model_type": "sam2_hiera_det_model",
@@ -79,6 +84,7 @@ def save_sam2(folder: Path) -> str:
 
 
 def save_text_model(folder: Path) -> str:
+    """Save a tiny T5 that knows `WORDS` in `folder`, and return that as its checkpoint."""
     from tokenizers import Tokenizer, models, pre_tokenizers
 
     words = Tokenizer(models.WordLevel({word: i for i, word in enumerate(WORDS)}, WORDS[0]))
@@ -93,7 +99,7 @@ def save_text_model(folder: Path) -> str:
     return str(folder)
 
 
-def _slot_attention(anchored: bool) -> Specimen:
+def _slot_attention(anchored: bool) -> ModelAndInputs:
     pixels = np.stack([np.asarray(image.resize((16, 16))) for image in frames(ROWS)])
     model = SlotAutoencoder(16, 16, width=32, anchored=anchored)
     inputs = torch.from_numpy(pixels).flatten(1, 2)
@@ -102,14 +108,15 @@ def _slot_attention(anchored: bool) -> Specimen:
     return model, {"inputs": inputs}
 
 
-def _dinosaur(recipe: str) -> Specimen:
+def _dinosaur(recipe: str) -> ModelAndInputs:
     sizes = {"width": 32, "decoder_width": 64}
     model = Dinosaur("any", 64, 48, **{**RECIPES["dinosaur"][recipe].architecture, **sizes})
+    # Each token is one of four vectors, with some noise, which leaves something to learn.
     kinds = torch.randn(4, 48)[torch.randint(4, (ROWS, 64))]
     return model, {"inputs": (kinds + 0.1 * torch.randn_like(kinds)).half()}
 
 
-def _vqa() -> Specimen:
+def _vqa() -> ModelAndInputs:
     inputs = {"answers": torch.randint(len(ANSWERS), (ROWS,))}
     for kind, (tokens, width) in {"text": (12, 32), "image": (25, 48)}.items():
         inputs[kind] = torch.randn(ROWS, tokens, width).half()
@@ -117,12 +124,14 @@ def _vqa() -> Specimen:
     return VqaTransformer(32, 48, resize=(7, 32)), inputs
 
 
-def _compact_vqa() -> Specimen:
-    inputs = _vqa()[1] | {"text": torch.randint(len(WORDS), (ROWS, 12, 1), dtype=torch.int16)}
+def _compact_vqa() -> ModelAndInputs:
+    _, inputs = _vqa()
+    inputs["text"] = torch.randint(len(WORDS), (ROWS, 12, 1), dtype=torch.int16)
     return CompactVqaTransformer(WORDS, 48, layers=2, z_scored=True, patches=True), inputs
 
 
-TRAINED: dict[str, Callable[[], Specimen]] = {
+# Each model that the package trains.
+TRAINED: dict[str, Callable[[], ModelAndInputs]] = {
     "Slot Attention": lambda: _slot_attention(anchored=False),
     "Slot Attention, CPU recipe": lambda: _slot_attention(anchored=True),
     "DINOSAUR": lambda: _dinosaur("paper"),
