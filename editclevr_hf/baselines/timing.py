@@ -23,6 +23,7 @@ from editclevr_hf.baselines.vqa.recipes import (
 )
 
 _LONG_ENOUGH_TO_TIME = 0.1  # seconds: shorter passes are mostly overhead that a full batch shares
+_SECONDS_PER_UNIT = {"years": 365 * 86_400, "days": 86_400, "hours": 3_600, "minutes": 60}
 
 
 def token_shape(recipe: Recipe, hardware: Hardware) -> Shape:
@@ -118,7 +119,7 @@ def _seconds_to_train(
 
 def in_words(seconds: float) -> str:
     """Word a rough duration, such as "about 12 days"."""
-    for unit, length in (("days", 86_400), ("hours", 3_600), ("minutes", 60)):
+    for unit, length in _SECONDS_PER_UNIT.items():
         if seconds >= 2 * length:
             two_digits = float(f"{seconds / length:.2g}")
             return f"about {two_digits:,.0f} {unit}"

@@ -20,7 +20,7 @@ from editclevr_hf.baselines.slots.recipes import RECIPES
 from editclevr_hf.baselines.vqa.recipes import RECIPES as STUDY_RECIPES
 
 CPU = Hardware(torch.device("cpu"), "float32")
-DURATION = r"would take (about [\d,]+ (days|hours|minutes)|a minute or two)"
+DURATION = r"would take (about [\d,]+ (years|days|hours|minutes)|a minute or two)"
 
 
 def record_of(folder):

@@ -20,7 +20,7 @@ from editclevr_hf.baselines.vqa.models import VqaTransformer
 
 @pytest.fixture(autouse=True)
 def same_numbers():
-    with seeded("learning"):
+    with seeded(0):
         yield
 
 
