@@ -188,7 +188,7 @@ def test_pooling_weighs_patches_by_covered_area_and_keeps_small_objects():
 def test_dinos_path_runs_on_a_random_model_of_its_architecture(tiny, tiny_vit, monkeypatch):
     monkeypatch.setitem(catalog.BACKBONES, "dino", tiny_vit)
     result = ec.run(ec.baseline("dino-oracle"), tiny)
-    assert result["details"]["backbone"] == tiny_vit and result["masks"] == "true"
+    assert result["details"]["backbone"] == "tiny-vit" and result["masks"] == "true"
     assert 0 < result.flat()["atomic_id/cls"] < 1
 
 
