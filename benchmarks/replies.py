@@ -6,7 +6,8 @@ from functools import partial
 
 from editclevr_hf.specs.spec import PAIRS, built_in
 from editclevr_hf.tasks.changes.reading import read_changes
-from editclevr_hf.tasks.vqa.reading import MAX_REPLY, answer_id
+from editclevr_hf.tasks.thinking import MAX_REPLY
+from editclevr_hf.tasks.vqa.reading import answer_id
 
 PIECES = ["[", "[] ", '{"a":', '{"a":1}', "{ ", ", ", "red ", "no ", "<think>", "the cube grew. "]
 

@@ -6,24 +6,36 @@ from collections.abc import Collection, Mapping
 from editclevr_hf.errors import InputError
 from editclevr_hf.results.text import printable
 
+_IDS_SHOWN = 3
+_CHARACTERS_SHOWN = 80
+
 
 def require_ids(
     ids: list[str], splits: Mapping[str, str], known: Collection[str], unit: str = "pair"
 ) -> None:
-    """Ids must be unique and known, and cover whole each of the `splits` (by id) they touch."""
+    """Refuse ids that are repeated or not `known`, or that cover only a part of a split.
+
+    `splits` gives the split of each id that is to be scored. `unit` is what an id stands for.
+    """
     counts = Counter(ids)
-    if duplicates := [name for name, count in counts.items() if count > 1]:
-        raise InputError(f"duplicate {unit} ids: {_some(duplicates)}")
-    if unknown := [name for name in counts if name not in known]:
-        raise InputError(f"unknown {unit} ids, perhaps of another dataset: {_some(unknown)}")
-    touched = {splits[name] for name in counts if name in splits}
-    if missing := [n for n, split in splits.items() if split in touched and n not in counts]:
+    duplicates = [name for name, count in counts.items() if count > 1]
+    if duplicates:
+        raise InputError(f"duplicate {unit} ids: {_first_few(duplicates)}")
+    unknown = [name for name in counts if name not in known]
+    if unknown:
+        raise InputError(f"unknown {unit} ids, perhaps of another dataset: {_first_few(unknown)}")
+    submitted_splits = {splits[name] for name in counts if name in splits}
+    missing = [
+        name for name, split in splits.items() if split in submitted_splits and name not in counts
+    ]
+    if missing:
         raise InputError(
-            f"missing {unit}s: {_some(missing)}. To score part of a split, set a limit"
+            f"missing {unit}s: {_first_few(missing)}. To score part of a split, set a limit"
         )
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(printable(name[:80]) for name in names[:3]) + (
-        f" and {len(names) - 3} more" if names[3:] else ""
-    )
+def _first_few(names: list[str]) -> str:
+    shown = ", ".join(printable(name[:_CHARACTERS_SHOWN]) for name in names[:_IDS_SHOWN])
+    if len(names) > _IDS_SHOWN:
+        return f"{shown} and {len(names) - _IDS_SHOWN} more"
+    return shown

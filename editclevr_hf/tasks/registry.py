@@ -15,7 +15,8 @@ from editclevr_hf.tasks.headers import read_header
 from editclevr_hf.tasks.limits import Limits, limits_by_split
 from editclevr_hf.tasks.objects.options import Options
 from editclevr_hf.tasks.objects.scorer import Scorer
-from editclevr_hf.tasks.reply_tables import ANY_ID, PAIR_ID, QUESTION_ID, read_records
+from editclevr_hf.tasks.reply_columns import ANY_ID, PAIR_ID, QUESTION_ID
+from editclevr_hf.tasks.reply_tables import read_records
 from editclevr_hf.tasks.vqa.scores import score_answers
 
 

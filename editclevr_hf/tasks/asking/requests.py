@@ -17,7 +17,7 @@ from editclevr_hf.specs.tables import one_of
 from editclevr_hf.tasks.headers import Header
 from editclevr_hf.tasks.limits import Limits, limits_by_split
 from editclevr_hf.tasks.pairs.selection import Selection
-from editclevr_hf.tasks.reply_tables import PAIR_ID, QUESTION_ID
+from editclevr_hf.tasks.reply_columns import PAIR_ID, QUESTION_ID
 from editclevr_hf.tasks.vqa.scores import Questions
 
 

@@ -4,28 +4,17 @@ from dataclasses import dataclass
 
 from editclevr_hf.language.prompts import ADDED, MOVED, POSITION, PRESENCE, REMOVED
 
-# The words for edits of a scene, as an attribute and its new value.
+_MOVE_WORDS = "position location move moved moves shifted relocated"
+_ADD_WORDS = "add added appeared appears new present"
+_REMOVE_WORDS = "remove removed disappeared disappears vanished gone missing absent deleted"
+
+# The words for moving, adding and removing an object, each as an attribute and its new value.
 EVENTS = {
-    **dict.fromkeys(
-        ("position", "location", "move", "moved", "moves", "shifted", "relocated"),
-        (POSITION, MOVED),
-    ),
-    **dict.fromkeys(("add", "added", "appeared", "appears", "new", "present"), (PRESENCE, ADDED)),
-    **dict.fromkeys(
-        (
-            "remove",
-            "removed",
-            "disappeared",
-            "disappears",
-            "vanished",
-            "gone",
-            "missing",
-            "absent",
-            "deleted",
-        ),
-        (PRESENCE, REMOVED),
-    ),
+    **dict.fromkeys(_MOVE_WORDS.split(), (POSITION, MOVED)),
+    **dict.fromkeys(_ADD_WORDS.split(), (PRESENCE, ADDED)),
+    **dict.fromkeys(_REMOVE_WORDS.split(), (PRESENCE, REMOVED)),
 }
+# The words by which a reply avoids committing to one answer.
 HEDGES = {"or", "maybe", "perhaps", "possibly", "either", "might", "may", "could", "unsure", "if"}
 
 
@@ -35,7 +24,11 @@ class Unreadable(Exception):
 
 @dataclass(frozen=True, order=True)
 class Claim:
-    """An `implied` one comes from a new description, and counts only where that differs."""
+    """One change that a reply reports: an attribute of an object has a new value.
+
+    "The cube became a red sphere" describes the object anew, and it may have been red before.
+    Its claims are `implied`: each counts only if its value differs from the old one.
+    """
 
     object: tuple[tuple[str, str], ...]  # some factors and their values, sorted
     attribute: str

@@ -12,32 +12,35 @@ from editclevr_hf.stats.metric_names import OF_REPLIES
 from editclevr_hf.tasks.changes.judging import judge_reply, reply_text
 from editclevr_hf.tasks.evaluating.default_collate import uncollated
 from editclevr_hf.tasks.evaluating.pair_batches import Row, average, rows_of, score_rows
-from editclevr_hf.tasks.vqa.evaluate_module import PREDICTION_COLUMNS
+from editclevr_hf.tasks.reply_columns import REPLY_COLUMNS, columns_with_replies
 
-REPLY_COLUMNS = ("answer", *PREDICTION_COLUMNS)
 _FIELDS = ("pair_id", *REPLY_COLUMNS)
 
 
 def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]]:
+    """Judge each reply. Return each pair's scores and its description, both as text."""
     declared = declared_vocabulary(getattr(references, "features", None))
     with error_context("predictions"):
         batch = plain_batch(predictions, _FIELDS)
         if isinstance(batch, str) or not isinstance(batch, Iterable):
             raise InputError(f"expected one reply for each pair, not {batch!r:.60}")
         entries = rows_of(batch, _FIELDS) if isinstance(batch, Mapping) else batch
-        predicted = [one if _is_row(one) else {"reply": one} for one in entries]
-    return score_rows(predicted, uncollated(None, references)[1], declared, _score_row)
+        predicted = [entry if _is_row(entry) else {"reply": entry} for entry in entries]
+    _, references = uncollated(None, references)
+    return score_rows(predicted, references, declared, _score_row)
 
 
 def summarize(scores: list[str], pairs: list[str], intervals: bool = False) -> dict[str, float]:
+    """Average the scores that `score_batch` returned."""
     return average(scores, pairs, OF_REPLIES, ("change_exact", "false_alarm"), intervals)
 
 
 def reply_in(record: Mapping[str, Any]) -> str:
-    """The one reply of a row. Its list of changes may stand there as it is."""
-    given = {reply_text(record[name]) for name in REPLY_COLUMNS if record.get(name) is not None}
+    """Return a row's one reply, or else its column `changes` as text."""
+    columns = columns_with_replies(record)
+    given = {reply_text(record[name]) for name in columns if record[name] is not None}
     if len(given) > 1:
-        names = " and ".join(name for name in REPLY_COLUMNS if name in record)
+        names = " and ".join(columns)
         raise InputError(f"{names} differ; keep only the model's, under the name reply")
     return given.pop() if given else reply_text(record.get("changes"))
 

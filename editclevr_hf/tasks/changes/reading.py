@@ -1,169 +1,174 @@
 """Find the one list of changes in a reply. Nothing is guessed, and the time is linear."""
 
-import json
 import re
-from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from editclevr_hf.language.lexicon import Lexicon, lexicon_of, words_of
-from editclevr_hf.language.prompts import MOVED, POSITION, PRESENCE
+from editclevr_hf.language.prompts import PRESENCE
 from editclevr_hf.scenes.world import Factors
 from editclevr_hf.tasks.changes.claims import EVENTS, HEDGES, Claim, Unreadable
-from editclevr_hf.tasks.changes.sentences import contradicts, read_description, read_sentences
-from editclevr_hf.tasks.vqa.reading import MAX_REPLY, without_thinking
+from editclevr_hf.tasks.changes.grammar import read_description
+from editclevr_hf.tasks.changes.json_blocks import parse_block, split_off_json
+from editclevr_hf.tasks.changes.sentences import contradicts, read_sentences
+from editclevr_hf.tasks.thinking import MAX_REPLY, without_thinking
 
-_OPENING = re.compile(r"""\{\s*(?:["'}]|\w+\s*:)|\[\s*[\[{\]]""")
-_BRACKET = re.compile(r"[\[\]{}]")
-_MAX_DEPTH = 16
-_PYTHON = {"None": "null", "True": "true", "False": "false"}
-_QUOTES = str.maketrans("'\u2018\u2019\u201c\u201d", '"' * 5)
-_DENIALS = {"unchanged", "same", "not", "no", "none", "false"}
+# The keys under which a reply may give each field, as `parse_block` spells them.
 _KEYS = {
     "changes": ("changes", "change", "edits", "differences"),
     "object": ("object", "obj", "target", "item"),
     "attribute": ("attribute", "factor", "property", "attr"),
     "value": ("newvalue", "new", "value", "to", "after"),
 }
+_INTRODUCING_WORDS = {"json", "changes", "answer", "here", "is", "the"}
+_DENIALS = {"unchanged", "same", "not", "no", "none", "false"}
+_SEVERAL_VALUES_MARK = re.compile(r"[,/|?]")  # "red/blue", "red?"
+_SEVERAL_VALUES_WORDS = {*HEDGES, "and"}
 
 
 def read_changes(reply: str, factors: Factors) -> list[Claim] | None:
-    """None if the reply cannot be read, or hedges."""
+    """Return the changes that a reply reports, or None if it cannot be read or hedges."""
     if len(reply) > MAX_REPLY:
         return None
     try:
-        return _read(without_thinking(reply), lexicon_of(factors))
+        return _read_reply(without_thinking(reply), lexicon_of(factors))
     except Unreadable:
         return None
 
 
-def _read(text: str, lexicon: Lexicon) -> list[Claim]:
-    passages, blocks = _split(text)
+def _read_reply(text: str, lexicon: Lexicon) -> list[Claim]:
+    """Read the JSON if there is some, and else the prose. All that is said must agree."""
+    passages, blocks = split_off_json(text)
     prose = "\n".join(passages)
-    lists, entries = list[list[Claim]](), list[Claim]()
-    wordy = set(words_of(prose)) - {"json", "changes", "answer", "here", "is", "the"}
-    for document in map(_parse, blocks):
-        if document == [] and wordy:
-            continue  # more likely a checkbox than an answer
-        if isinstance(document, dict) and _has(document, "attribute"):
-            entries.append(_claim(document, lexicon))
-        elif (listed := _listed(document)) is not None and not _is_template(listed):
-            lists.append(sorted(_claim(entry, lexicon) for entry in listed))
-    answers = [*lists, *[sorted(entries)] * bool(entries)]
+    has_prose = not _INTRODUCING_WORDS.issuperset(words_of(prose))
+    answers = _answers_in(blocks, has_prose, lexicon)
     if not answers:
         return read_sentences(prose, lexicon)
-    if (
-        any(answer != answers[0] for answer in answers)
-        or contradicts("\n".join(passages[:-1]), answers[0], lexicon, follows=False)
-        or contradicts(passages[-1], answers[0], lexicon, follows=True)
-    ):
+    answer = answers[0]
+    if any(other != answer for other in answers):
         raise Unreadable
-    return answers[0]
-
-
-def _split(text: str) -> tuple[list[str], list[str]]:
-    """The prose, and the blocks that look like JSON. One that is cut off spoils the reply."""
-    prose, blocks, end = [], [], 0
-    while opening := _OPENING.search(text, end):
-        prose.append(text[end : opening.start()])
-        depth = 0
-        for bracket in _BRACKET.finditer(text, opening.start()):
-            depth += 1 if bracket[0] in "[{" else -1
-            if not 0 < depth <= _MAX_DEPTH:
-                break
-        if depth:
-            raise Unreadable
-        blocks.append(text[opening.start() : (end := bracket.end())])
-    return [*prose, text[end:]], blocks
-
-
-def _parse(block: str) -> Any:
-    """JSON; or as Python or JavaScript would write it."""
-    mended = re.sub(r"//.*|\\(?=_)", "", block.translate(_QUOTES))  # comments, Markdown's escapes
-    mended = re.sub(r"([{,]\s*)(\w+)(?=\s*:)", r'\1"\2"', mended)
-    mended = re.sub(
-        r",(?=\s*[]}])|\b(?:None|True|False)\b", lambda m: _PYTHON.get(m[0], ""), mended
-    )
-    for text in (block, mended):
-        with suppress(ValueError):
-            return json.loads(text, object_pairs_hook=_folded, strict=False)
-    raise Unreadable
-
-
-def _folded(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    table = {"".join(words_of(key)): value for key, value in pairs}
-    if len(table) < len(pairs):
+    if contradicts("\n".join(passages[:-1]), answer, lexicon, follows_json=False):
         raise Unreadable
-    return table
+    if contradicts(passages[-1], answer, lexicon, follows_json=True):
+        raise Unreadable
+    return answer
 
 
-def _has(table: dict[str, Any], field: str) -> bool:
-    return any(key in table for key in _KEYS[field])
+def _answers_in(blocks: list[str], has_prose: bool, lexicon: Lexicon) -> list[list[Claim]]:
+    """Return each list of changes in the blocks. Changes outside any list make up one more."""
+    answers: list[list[Claim]] = []
+    unlisted: list[Claim] = []
+    for block in blocks:
+        document = parse_block(block)
+        if document == [] and has_prose:
+            continue  # more likely a checkbox than an answer
+        if _has_field(document, "attribute"):
+            unlisted.append(_read_entry(document, lexicon))
+            continue
+        entries = _list_of_changes(document)
+        if entries is not None and not _is_template(entries):
+            answers.append(sorted(_read_entry(entry, lexicon) for entry in entries))
+    if unlisted:
+        answers.append(sorted(unlisted))
+    return answers
+
+
+def _has_field(document: Any, field: str) -> bool:
+    return isinstance(document, dict) and any(key in document for key in _KEYS[field])
 
 
 def _field(table: dict[str, Any], field: str) -> Any:
+    """Return a field's value, or None. If it is given under several keys, they must agree."""
     values = [table[key] for key in _KEYS[field] if key in table]
     if any(value != values[0] for value in values):
         raise Unreadable
     return values[0] if values else None
 
 
-def _listed(document: Any) -> list[Any] | None:
-    """None for JSON that is about something else, such as a list of the objects."""
+def _list_of_changes(document: Any) -> list[Any] | None:
+    """Return a document's entries, or None if it is about something else, such as the objects."""
     if isinstance(document, list):
-        if len(document) == 1 and isinstance(document[0], dict) and _has(document[0], "changes"):
-            return _listed(document[0])
-        is_entry = (isinstance(one, dict) and _has(one, "value") for one in document)
-        return document if not document or any(is_entry) else None
-    if not _has(document, "changes"):
-        inner = next(iter(document.values()), None)
-        return _listed(inner) if len(document) == 1 and isinstance(inner, dict) else None
-    rivals = (isinstance(one, dict) and _has(one, "changes") for one in document.values())
-    if not isinstance(listed := _field(document, "changes"), list | dict) or any(rivals):
-        raise Unreadable
-    return listed if isinstance(listed, list) else [listed]
+        if len(document) == 1 and _has_field(document[0], "changes"):  # [{"changes": [...]}]
+            return _list_of_changes(document[0])
+        if not document or any(_has_field(entry, "value") for entry in document):
+            return document
+        return None
+    if not _has_field(document, "changes"):
+        values = list(document.values())
+        if len(values) == 1 and isinstance(values[0], dict):  # {"result": {"changes": [...]}}
+            return _list_of_changes(values[0])
+        return None
+    if any(_has_field(value, "changes") for value in document.values()):
+        raise Unreadable  # a second list is nested beside the first
+    changes = _field(document, "changes")
+    if isinstance(changes, list):
+        return changes
+    if isinstance(changes, dict):
+        return [changes]
+    raise Unreadable
 
 
 def _is_template(entries: list[Any]) -> bool:
-    return (
-        len(entries) == 1 and isinstance(entries[0], dict) and entries[0].get("attribute") == "..."
-    )
+    """Tell whether the entries only repeat the prompt's example of the format."""
+    if len(entries) != 1 or not isinstance(entries[0], dict):
+        return False
+    return entries[0].get("attribute") == "..."
 
 
-def _claim(entry: Any, lexicon: Lexicon) -> Claim:
+def _read_entry(entry: Any, lexicon: Lexicon) -> Claim:
+    """Read one {"object": ..., "attribute": ..., "new_value": ...}."""
     if not isinstance(entry, dict):
         raise Unreadable
-    named = tuple(sorted(_description(_field(entry, "object"), lexicon)))
-    attribute, value = " ".join(words_of(_one(_field(entry, "attribute")))), _field(entry, "value")
-    if attribute in EVENTS:
-        words = set() if value is None else {*words_of(str(value))} - {"new"}
-        if words & _DENIALS or any(EVENTS[w] != EVENTS[attribute] for w in words & {*EVENTS}):
-            raise Unreadable
-    if EVENTS.get(attribute, ("",))[0] == POSITION:
-        return Claim(named, POSITION, MOVED)
-    if attribute in (PRESENCE, "existence", *EVENTS):
-        word = attribute if attribute in EVENTS else " ".join(words_of(_one(value)))
-        return Claim(named, *EVENTS.get(word, (PRESENCE, word)))
+    subject = tuple(sorted(_read_object(_field(entry, "object"), lexicon)))
+    attribute = _plain_words(_field(entry, "attribute"))
+    value = _field(entry, "value")
+    if attribute in EVENTS:  # "attribute": "removed"
+        _require_value_agrees(value, EVENTS[attribute])
+        return Claim(subject, *EVENTS[attribute])
+    if attribute in (PRESENCE, "existence"):  # "attribute": "presence", "new_value": "gone"
+        word = _plain_words(value)
+        if word in EVENTS:
+            return Claim(subject, *EVENTS[word])
+        return Claim(subject, PRESENCE, word)
     if factor := lexicon.factors.get(attribute):
-        return Claim(named, factor, lexicon.value(factor, _one(value)))
-    return Claim(named, attribute, " ".join(words_of(_one(value))))
+        return Claim(subject, factor, lexicon.value(factor, _single_value(value)))
+    return Claim(subject, attribute, _plain_words(value))
 
 
-def _description(thing: Any, lexicon: Lexicon) -> Iterator[tuple[str, str]]:
-    if isinstance(thing, str):
-        yield from read_description(thing, lexicon).items()
-    elif not isinstance(thing, dict):
+def _require_value_agrees(value: Any, event: tuple[str, str]) -> None:
+    """Refuse a value that denies its event, as in "attribute": "moved", "new_value": false."""
+    if value is None:
+        return
+    for word in words_of(str(value)):
+        if word in _DENIALS:
+            raise Unreadable
+        # In "a new place", "new" does not say that the object was added.
+        if word != "new" and word in EVENTS and EVENTS[word] != event:
+            raise Unreadable
+
+
+def _read_object(description: Any, lexicon: Lexicon) -> list[tuple[str, str]]:
+    """Return the factors and values of "the red cube", or of {"color": "red", "shape": "cube"}."""
+    if isinstance(description, str):
+        return list(read_description(description, lexicon).items())
+    if not isinstance(description, dict):
         raise Unreadable
-    else:
-        for key, value in thing.items():
-            if (factor := lexicon.factors.get(key)) and value is not None:
-                yield factor, lexicon.value(factor, _one(value))
+    values = []
+    for key, value in description.items():
+        factor = lexicon.factors.get(key)
+        if factor and value is not None:
+            values.append((factor, lexicon.value(factor, _single_value(value))))
+    return values
 
 
-def _one(value: Any) -> str:
-    """A single value as text."""
-    if not isinstance(value, str) or re.search(r"[,/|?]", value):
+def _plain_words(value: Any) -> str:
+    return " ".join(words_of(_single_value(value)))
+
+
+def _single_value(value: Any) -> str:
+    """Return `value` if it is text that names one thing, unlike "red or blue"."""
+    if not isinstance(value, str) or _SEVERAL_VALUES_MARK.search(value):
         raise Unreadable
-    if not (words := words_of(value)) or not {*HEDGES, "and"}.isdisjoint(words):
+    words = words_of(value)
+    if not words or not _SEVERAL_VALUES_WORDS.isdisjoint(words):
         raise Unreadable
     return value

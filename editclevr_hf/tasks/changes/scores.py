@@ -9,13 +9,14 @@ from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.language.prompts import CHANGES
 from editclevr_hf.results.result import Result
 from editclevr_hf.specs.spec import PAIRS
-from editclevr_hf.tasks.changes.evaluate_module import REPLY_COLUMNS, reply_in
+from editclevr_hf.tasks.changes.evaluate_module import reply_in
 from editclevr_hf.tasks.changes.judging import judge_reply
 from editclevr_hf.tasks.ids import require_ids
 from editclevr_hf.tasks.limits import Limits, limits_by_split
 from editclevr_hf.tasks.pairs.selection import Selection
 from editclevr_hf.tasks.pairs.summary import ScoredPair, one_of_each_cause, summarize
-from editclevr_hf.tasks.reply_tables import PAIR_ID, header_of, id_of, read_records
+from editclevr_hf.tasks.reply_columns import PAIR_ID, REPLY_COLUMNS
+from editclevr_hf.tasks.reply_tables import header_of, id_of, read_records
 
 CAUSES = ("unparsed", "false alarm", "change missed", "change misread")
 _CHARACTERS_SHOWN = 2000

@@ -1,60 +1,37 @@
-"""Read plain sentences, such as "the red cube turned blue".
-
-Each word of a clause that matters becomes a letter, and a small grammar is matched on those:
-
-    V  a value    N  "object"    F  a factor    D  an article    E  moved, added or removed
-    C  became     T  to          O  from        S  beside        X  a hedge    !  a negation
-"""
+"""Read the changes in plain sentences, such as "the red cube turned blue"."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from editclevr_hf.language.lexicon import Lexicon, words_of
-from editclevr_hf.tasks.changes.claims import EVENTS, HEDGES, Claim, Unreadable
+from editclevr_hf.language.lexicon import Lexicon
+from editclevr_hf.tasks.changes.claims import Claim, Unreadable
 from editclevr_hf.tasks.changes.clauses import (
     clauses_of,
-    compares_barely,
+    compares_vaguely,
     hints_at_a_change,
     says_nothing_changed,
     simplified,
 )
+from editclevr_hf.tasks.changes.grammar import (
+    BECAME,
+    FACTOR,
+    HEDGE,
+    VALUE,
+    Token,
+    claims_of,
+    is_verb,
+    letters_of,
+    tokens_of,
+)
 
-_LETTERS = {
-    word: letter
-    for letter, words in {
-        "N": "object thing item one",
-        "D": "the a an",
-        "C": "turned turns became becomes become changed changes change changing now replaced "
-        "transformed switched made went got",
-        "T": "to into with by",
-        "O": "from",
-        "S": "left right behind front beside near next between",
-        "X": " ".join(HEDGES),
-        "!": "not no never t nothing neither nor cannot unchanged same less non",
-    }.items()
-    for word in words.split()
-}
-_RESIZED = {"grew": "larger", "enlarged": "larger", "shrank": "smaller", "shrunk": "smaller"}
-_MAX_LETTERS = 48
-
-_NAME = r"(?:V+N?|N)"
-_BESIDE = rf"(?:T?D?S+(?:D{_NAME})?|OD?S)*"
-_SUBJECT = rf"D?S?(?P<subject>{_NAME}){_BESIDE}"
-_NEW = rf"C+F?(?:OD?(?P<old>{_NAME}))?T?D?(?P<new>V+)N?F?"
-_BECAME = re.compile(rf"(?:D?F)?{_SUBJECT}F?(?P<rest>(?:C+F?(?:OD?{_NAME})?T?D?V+N?F?)+)")
-_HAPPENED = [
-    re.compile(rf"C?{_SUBJECT}C*(?P<event>E)(?:[OT]?D?[CE])*{_BESIDE}[OT]?D?"),
-    re.compile(rf"C?D?(?P<event>E){_SUBJECT}[CE]*{_BESIDE}[OT]?D?"),
-]
-_Token = tuple[str, str, str]  # its letter, and a factor and a value where it has them
+_AFTER_A_SENTENCE = re.compile(r"(?<=[.;!?\n])")
 
 
 @dataclass(frozen=True)
 class _Clause:
     text: str
-    tokens: list[_Token]
+    tokens: list[Token]
     letters: str
     claims: list[Claim] | None  # None if it tells of a change in words that we cannot follow
     nothing_changed: bool
@@ -62,119 +39,96 @@ class _Clause:
 
 
 def read_sentences(text: str, lexicon: Lexicon) -> list[Claim]:
-    claims, nothing, hint = list[Claim](), False, False
-    for one in _read_clauses(text, lexicon):
-        answers, hedges = one.claims or one.nothing_changed, "X" in one.letters
-        if one.claims is None or (hedges and "V" in one.letters):
+    """Return the changes that prose reports. It must name some, or say that there are none."""
+    claims: list[Claim] = []
+    nothing_changed = False
+    has_hint = False
+    for clause in _read_clauses(text, lexicon):
+        if clause.claims is None or _is_uncertain(clause):
             raise Unreadable
-        if answers and (hedges or one.is_question):
-            raise Unreadable
-        if not one.claims and compares_barely(one.text):
-            raise Unreadable
-        claims += one.claims
-        nothing |= one.nothing_changed
-        hint |= hints_at_a_change(one.text, "V" in one.letters)
-    if nothing == bool(claims) or (nothing and hint):
+        claims += clause.claims
+        nothing_changed |= clause.nothing_changed
+        has_hint |= hints_at_a_change(clause.text, names_a_value=VALUE in clause.letters)
+    if nothing_changed and (claims or has_hint):
+        raise Unreadable
+    if not nothing_changed and not claims:
         raise Unreadable
     return claims
 
 
-def contradicts(text: str, answer: list[Claim], lexicon: Lexicon, *, follows: bool) -> bool:
-    """Whether prose gives another answer than its JSON. Before it, "no change" may be of a part."""
-    stated = {(claim.attribute, claim.value) for claim in answer}
-    for one in _read_clauses(text, lexicon):
-        if "if" in one.text.split() or one.is_question:
+def contradicts(text: str, answer: list[Claim], lexicon: Lexicon, *, follows_json: bool) -> bool:
+    """Tell whether the prose around a reply's JSON gives another answer than the JSON does.
+
+    Before the JSON, "no change" may be said of one object among many, so it does not count.
+    """
+    answered = {(claim.attribute, claim.value) for claim in answer}
+    for clause in _read_clauses(text, lexicon):
+        if clause.is_question or "if" in clause.text.split():
             continue
-        told = {(c.attribute, c.value) for c in one.claims or () if c.object and not c.implied}
-        if told - stated:
-            return True
-        if follows and answer and one.nothing_changed:
-            return True
-        if "X" in one.letters and ("C" in one.letters or not one.letters.strip("XV")):
-            offered = one.tokens[one.letters.find("C") + 1 :]
-            if any(letter == "V" and (f, value) not in stated for letter, f, value in offered):
+        for claim in clause.claims or []:
+            is_definite = claim.object and not claim.implied
+            if is_definite and (claim.attribute, claim.value) not in answered:
                 return True
+        if follows_json and answer and clause.nothing_changed:
+            return True
+        if not answered.issuperset(_alternatives_in(clause)):
+            return True
     return False
 
 
+def _is_uncertain(clause: _Clause) -> bool:
+    """Tell whether a clause hedges, asks or is vague about what changed."""
+    hedges = HEDGE in clause.letters
+    if hedges and VALUE in clause.letters:
+        return True
+    gives_an_answer = clause.claims or clause.nothing_changed
+    if gives_an_answer and (hedges or clause.is_question):
+        return True
+    return not clause.claims and compares_vaguely(clause.text)
+
+
+def _alternatives_in(clause: _Clause) -> list[tuple[str, str]]:
+    """Return the new values that a hedge offers: "it may have turned red", or "or maybe red"."""
+    if HEDGE not in clause.letters:
+        return []
+    if BECAME in clause.letters:
+        offered = clause.tokens[clause.letters.index(BECAME) :]
+    elif set(clause.letters) <= {HEDGE, VALUE}:
+        offered = clause.tokens
+    else:
+        return []
+    return [(token.attribute, token.value) for token in offered if token.letter == VALUE]
+
+
 def _read_clauses(text: str, lexicon: Lexicon) -> Iterator[_Clause]:
-    for sentence in re.split(r"(?<=[.;!?\n])", text):
-        for clause in clauses_of(sentence, _is_verb):
-            tokens = list(_tokens(words := simplified(clause), lexicon))
-            letters = "".join(token[0] for token in tokens)
-            named = {factor for letter, factor, _ in tokens if letter == "F"}
-            nothing = "V" not in letters and named in (set(), {*lexicon.names})
-            claims: list[Claim] | None = None
-            if nothing := nothing and says_nothing_changed(clause):
-                claims = []
-                letters = letters.replace("FXF", "FF")  # as in "shape or size"
-            elif "replaced" not in words or {"by", "with"} & {*words}:  # else the new one is first
-                with suppress(Unreadable):
-                    claims = _claims_of(tokens, letters)
-            yield _Clause(clause, tokens, letters, claims, nothing, sentence.endswith("?"))
+    for sentence in _AFTER_A_SENTENCE.split(text):
+        for clause in clauses_of(sentence, is_verb):
+            yield _read_clause(clause, lexicon, is_question=sentence.endswith("?"))
 
 
-def _is_verb(word: str) -> bool:
-    return _LETTERS.get(word) in ("C", "!") or word in EVENTS or word in _RESIZED
+def _read_clause(text: str, lexicon: Lexicon, is_question: bool) -> _Clause:
+    words = simplified(text)
+    tokens = tokens_of(words, lexicon)
+    letters = letters_of(tokens)
+    nothing_changed = _is_about_everything(tokens, letters, lexicon) and says_nothing_changed(text)
+    claims: list[Claim] | None
+    if nothing_changed:
+        claims = []
+        # In "no change in shape or size", the "or" is no hedge.
+        letters = letters.replace(FACTOR + HEDGE + FACTOR, FACTOR + FACTOR)
+    elif "replaced" in words and "by" not in words and "with" not in words:
+        claims = None  # "a sphere replaced the cube" names the new object first
+    else:
+        try:
+            claims = claims_of(tokens, letters)
+        except Unreadable:
+            claims = None
+    return _Clause(text, tokens, letters, claims, nothing_changed, is_question)
 
 
-def read_description(text: str, lexicon: Lexicon) -> dict[str, str]:
-    tokens = list(_tokens(words_of(text), lexicon))
-    letters = "".join(token[0] for token in tokens)
-    if len(letters) > _MAX_LETTERS or not (found := re.fullmatch(_SUBJECT, letters)):
-        raise Unreadable
-    return _values(tokens, found, "subject")
-
-
-def _tokens(words: Sequence[str], lexicon: Lexicon) -> Iterator[_Token]:
-    index = 0
-    while index < len(words):
-        runs = (tuple(words[index : index + size]) for size in range(lexicon.longest, 0, -1))
-        run = next((run for run in runs if run in lexicon.values), (words[index],))
-        index, word = index + len(run), run[0]
-        if run in lexicon.values:
-            yield "V", *lexicon.values[run]
-        elif word in _RESIZED:
-            yield "C", "", ""
-            yield "V", *lexicon.values.get((_RESIZED[word],), ("size", _RESIZED[word]))
-        elif word in lexicon.factors:
-            yield "F", lexicon.factors[word], ""
-        elif word in EVENTS:
-            yield "E", *EVENTS[word]
-        elif word in _LETTERS:
-            yield _LETTERS[word], "", ""
-
-
-def _claims_of(tokens: list[_Token], letters: str) -> list[Claim]:
-    """None for a clause that only describes, or denies. One that says more must be understood."""
-    if not (re.search("[CE]", letters) and re.search("[VN]", letters)):
-        return []
-    if len(letters) > _MAX_LETTERS:
-        raise Unreadable
-    if re.fullmatch("[^CE]*![^VX]*", letters):
-        return []
-    if found := _BECAME.fullmatch(letters):
-        return list(_became(tokens, letters, found))
-    for found in filter(None, (pattern.fullmatch(letters) for pattern in _HAPPENED)):
-        if len(events := {token[1:] for token in tokens if token[0] == "E"}) == 1:
-            return [Claim(tuple(sorted(_values(tokens, found, "subject").items())), *events.pop())]
-    raise Unreadable
-
-
-def _became(tokens: list[_Token], letters: str, clause: re.Match[str]) -> Iterator[Claim]:
-    for part in re.compile(_NEW).finditer(letters, clause.start("rest")):
-        subject, old = _values(tokens, clause, "subject"), _values(tokens, part, "old")
-        if any(subject.setdefault(factor, value) != value for factor, value in old.items()):
-            raise Unreadable
-        new = _values(tokens, part, "new")
-        if not new.items() - subject.items():
-            raise Unreadable
-        for factor, value in sorted(new.items() - subject.items()):
-            yield Claim(tuple(sorted(subject.items())), factor, value, len(new) > 1)
-
-
-def _values(tokens: list[_Token], found: re.Match[str], group: str) -> dict[str, str]:
-    values = {(f, value) for letter, f, value in tokens[slice(*found.span(group))] if letter == "V"}
-    if len(dict(values)) < len(values):
-        raise Unreadable
-    return dict(values)
+def _is_about_everything(tokens: list[Token], letters: str, lexicon: Lexicon) -> bool:
+    """Tell whether a clause singles out no object, and names either no factor or all of them."""
+    if VALUE in letters:
+        return False
+    factors = {token.attribute for token in tokens if token.letter == FACTOR}
+    return not factors or factors == set(lexicon.names)

@@ -18,10 +18,14 @@ FEATURES = datasets.Features(
     {"predictions": datasets.Value("string"), "references": datasets.Value("string")}
 )
 _OPTIONS = ("config_name", "num_process", "process_id", "experiment_id", "timeout")
+_FOLDER_NAME_LENGTH = 16
 
 
 class RowScoredMetric(evaluate.Metric):  # type: ignore[misc]
-    """A refused batch stores nothing, and leaves what was added before it."""
+    """A metric that scores rows as they are added, and averages them in `compute`.
+
+    A refused batch stores nothing, and leaves what was added before it.
+    """
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -31,7 +35,7 @@ class RowScoredMetric(evaluate.Metric):  # type: ignore[misc]
 
     @property
     def name(self) -> str:
-        """The script's name, where `evaluate` would derive one from the class's."""
+        """Return the script's name, where `evaluate` would derive one from the class's."""
         return type(self).__module__.rpartition(".")[2]
 
     def __len__(self) -> int:
@@ -41,15 +45,18 @@ class RowScoredMetric(evaluate.Metric):  # type: ignore[misc]
         # The class lives in a module that only `evaluate.load` can import.
         options = {name: getattr(self, name) for name in _OPTIONS}
         options["cache_dir"] = self._data_dir_root
-        return _load_again, (self.name, options), {"_rows": list(self._rows)}
+        state = {"_rows": list(self._rows)}
+        return _load_again, (self.name, options), state
 
     def _score_batch(self, predictions: Any, references: Any) -> tuple[list[str], list[str]]:
+        """Return two texts for each row: its scores, and what they are grouped by."""
         raise NotImplementedError
 
     def add_batch(self, *, predictions: Any = None, references: Any = None) -> None:
         """Check, score and keep a batch."""
-        self._join()
-        self._rows += zip(*self._score_batch(predictions, references), strict=True)
+        self._join_round()
+        scores, descriptions = self._score_batch(predictions, references)
+        self._rows += zip(scores, descriptions, strict=True)
 
     def add(
         self,
@@ -71,7 +78,7 @@ class RowScoredMetric(evaluate.Metric):  # type: ignore[misc]
         """Average all that was added, and start afresh. Only process 0 gets the result."""
         if intervals and "options" not in inspect.signature(self._compute).parameters:
             raise InputError("this script is too old to give intervals; run `editclevr register`")
-        self._join()
+        self._join_round()
         if predictions is not None or references is not None:
             self.add_batch(predictions=predictions, references=references)
         rows = self._round.gather(self._rows) if self._round else self._rows
@@ -79,13 +86,16 @@ class RowScoredMetric(evaluate.Metric):  # type: ignore[misc]
         if rows is None:
             return None
         options = {"intervals": True} if intervals else {}
-        return self._compute([row[0] for row in rows], [row[1] for row in rows], **options)
+        scores = [score for score, _ in rows]
+        descriptions = [description for _, description in rows]
+        return self._compute(scores, descriptions, **options)
 
-    def _join(self) -> None:
+    def _join_round(self) -> None:
+        """Meet the other processes, if there are any, once before each `compute`."""
         if self.num_process > 1 and self._round is None:
             # The port tells apart two torchrun jobs that left the experiment's name as it was.
             name = digest_of(self.experiment_id, self.num_process, os.environ.get("MASTER_PORT"))
-            folder = Path(self.data_dir, name[:16])
+            folder = Path(self.data_dir, name[:_FOLDER_NAME_LENGTH])
             self._round = Round(folder, self.process_id, self.num_process, self.timeout)
 
 

@@ -4,7 +4,7 @@ It makes a column of lists into a list over objects, each entry of which runs ov
 as many rows as objects, that has the very shape of a list of rows.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from editclevr_hf.data.inputs import as_array, as_records
@@ -20,81 +20,116 @@ _AMBIGUOUS = (
 
 
 def uncollated(predictions: Any, references: Any) -> tuple[Any, Any]:
-    """Both batches with their rows first."""
-    if not (isinstance(references, Mapping) and hasattr(references.get("edit_factor"), "__len__")):
-        return predictions, references
-    rows = len(references["edit_factor"])
-    if not hasattr(references.get("edited_object"), "detach") or not _is_collated(references, rows):
+    """Return both batches with columns that run over rows. Other batches stay as they are."""
+    if not _is_collated(references):
         return predictions, references
     if isinstance(predictions, Mapping):
-        turned = [name for name in _LISTS if _could_be_inside_out(predictions.get(name), rows)]
-        for name in turned:
-            # Collated in one go with the references, it is laid out as they are.
-            if len(predictions[name]) == rows > 1 and predictions[name] is not references.get(name):
-                raise InputError(_AMBIGUOUS.format(f"predictions: {name}"))
-        predictions = _turned(predictions, turned)
-    # Where no row has an edit, collating leaves nothing of that column.
-    references = {k: v for k, v in references.items() if k != "edits" or len(v)}
-    return predictions, _turned(references, [k for k in (*_OBJECTS, "edits") if k in references])
+        predictions = _uncollated_predictions(predictions, references)
+    references = dict(references)
+    if "edits" in references and len(references["edits"]) == 0:
+        del references["edits"]  # where no row has an edit, collating leaves nothing of it
+    names = [name for name in (*_OBJECTS, "edits") if name in references]
+    return predictions, _transposed(references, names)
 
 
-def _is_collated(references: Mapping[str, Any], rows: int) -> bool:
-    """Where the shape does not tell, the edits do: each pair differs at its edit alone."""
+def _uncollated_predictions(
+    predictions: Mapping[str, Any], references: Mapping[str, Any]
+) -> dict[str, Any]:
+    rows = len(references["edit_factor"])
+    names = [name for name in _LISTS if _could_be_inside_out(predictions.get(name), rows)]
+    for name in names:
+        is_square = rows > 1 and len(predictions[name]) == rows
+        # A column that the references share was collated with them, so its layout is known.
+        if is_square and predictions[name] is not references.get(name):
+            raise InputError(_AMBIGUOUS.format(f"predictions: {name}"))
+    return _transposed(predictions, names)
+
+
+def _is_collated(references: Any) -> bool:
+    """Tell whether a batch of references came from torch's default collate."""
+    if not isinstance(references, Mapping) or not hasattr(references.get("edit_factor"), "__len__"):
+        return False
+    rows = len(references["edit_factor"])
+    if not _is_tensor(references.get("edited_object")):
+        return False
     if not all(_could_be_inside_out(references.get(name), rows) for name in _OBJECTS):
         return False
-    first = references[_OBJECTS[0]]
-    if len(first) != rows or _has_inside_out_position(first[0]):
+    objects = references["objects_before"]
+    if len(objects) != rows or _has_inside_out_position(objects[0]):
         return True
-    as_rows, as_collated = _labels(references), _labels(_turned(references, _OBJECTS))
+    # The shape does not tell, but the edits do: read rightly, a pair differs at its edit alone.
+    as_rows = _labels(references)
+    as_collated = _labels(_transposed(references, _OBJECTS))
     if as_rows and as_collated and as_rows != as_collated:
-        raise InputError(_AMBIGUOUS.format(f"references: {_OBJECTS[0]}"))
+        raise InputError(_AMBIGUOUS.format("references: objects_before"))
     return bool(as_collated)
 
 
-def _has_inside_out_position(thing: Mapping[str, Any]) -> bool:
-    """A box of four numbers and a position of three cannot both be one entry for each object."""
-    lists = [thing.get(name) for name in ("position", "bbox")]
-    return [len(one) for one in lists if isinstance(one, list)] == [3, 4]
+def _has_inside_out_position(record: Mapping[str, Any]) -> bool:
+    """Tell whether `position` and `bbox` run over their 3 and 4 coordinates.
+
+    If they ran over objects, they would be of one length.
+    """
+    position, box = record.get("position"), record.get("bbox")
+    if not isinstance(position, list) or not isinstance(box, list):
+        return False
+    return len(position) == 3 and len(box) == 4
 
 
 def _labels(references: Mapping[str, Any]) -> list[Any] | None:
-    """The labels that matter to a score, if the batch makes sense when read by rows."""
+    """Return the labels that matter to a score, or None if the batch makes no sense as rows."""
     try:
         rows = as_records(references, (*_OBJECTS, "edited_object", "edit_factor", "world"))
         truths = [read_truth(row, vocabulary_of(row)) for row in rows]
     except InputError:
         return None
-    return [truth.is_edit and (truth.before.tolist(), truth.after.tolist()) for truth in truths]
+    return [
+        (truth.before.tolist(), truth.after.tolist()) if truth.is_edit else None for truth in truths
+    ]
 
 
 def _could_be_inside_out(column: Any, rows: int) -> bool:
+    """Tell whether the first value inside a column has one entry for each row."""
     if not isinstance(column, list) or not column:
         return False
-    leaf = column[0]
-    if isinstance(leaf, Mapping):
-        leaf = next(iter(_plain_fields(leaf).values()), None)
-        if isinstance(leaf, list | tuple) and leaf and isinstance(leaf[0], str):
-            return len(leaf) == rows
-    elif isinstance(leaf, list) and leaf:  # a vector, as a list of numbers
-        leaf = leaf[0]
-    return hasattr(leaf, "detach") and tuple(leaf.shape) == (rows,)
+    value = column[0]
+    if isinstance(value, Mapping):
+        fields = _scalar_fields(value)
+        if not fields:
+            return False
+        value = next(iter(fields.values()))
+        if _is_list_of_text(value):
+            return len(value) == rows
+    elif isinstance(value, list) and value:  # a vector, as a list of numbers
+        value = value[0]
+    return _is_tensor(value) and tuple(value.shape) == (rows,)
 
 
-def _plain_fields(record: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that were one number or name before collating."""
+def _scalar_fields(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the fields that were one number or one name before collating."""
     return {
         name: value
         for name, value in record.items()
-        if hasattr(value, "detach")
-        or (isinstance(value, list | tuple) and value and isinstance(value[0], str))
+        if _is_tensor(value) or _is_list_of_text(value)
     }
 
 
-def _turned(batch: Mapping[str, Any], names: Any) -> dict[str, Any]:
-    def turn(column: list[Any]) -> list[Any]:
-        if isinstance(column[0], Mapping):
-            return list(zip(*(as_records(_plain_fields(one)) for one in column), strict=True))
-        values = as_array([as_array(entry) for entry in column])
-        return [values[..., row] for row in range(values.shape[-1])]
+def _is_tensor(value: Any) -> bool:
+    return hasattr(value, "detach")  # without importing torch
 
-    return {**batch, **{name: turn(batch[name]) for name in names}}
+
+def _is_list_of_text(value: Any) -> bool:
+    return isinstance(value, list | tuple) and len(value) > 0 and isinstance(value[0], str)
+
+
+def _transposed(batch: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """Return the batch with the named columns turned from [object][row] to [row][object]."""
+    return {**batch, **{name: _transposed_column(batch[name]) for name in names}}
+
+
+def _transposed_column(column: list[Any]) -> list[Any]:
+    if isinstance(column[0], Mapping):
+        by_object = [as_records(_scalar_fields(record)) for record in column]
+        return list(zip(*by_object, strict=True))
+    values = as_array([as_array(entry) for entry in column])  # the last axis runs over rows
+    return [values[..., row] for row in range(values.shape[-1])]

@@ -21,35 +21,38 @@ _POLL_SECONDS = 0.02
 
 
 class Round:
-    """Creating one waits until process 0 and this process have met."""
+    """One gathering of rows. Creating it waits until this process and process 0 have met."""
 
     def __init__(self, folder: Path, rank: int, processes: int, timeout: float) -> None:
         self._folder, self._rank, self._timeout = folder, rank, timeout
         folder.mkdir(parents=True, exist_ok=True)
-        if rank:
-            self._tickets = [self._offer()]
+        if rank != 0:
+            self._tickets = [self._offer_ticket()]
             return
         try:
             with FileLock(folder / "process-0.lock", timeout=0):
-                self._tickets = [self._accept(other) for other in range(1, processes)]
+                self._tickets = [self._accept_ticket(other) for other in range(1, processes)]
         except Timeout:
-            raise self._shared_name(0) from None
+            raise self._duplicate_rank_error(0) from None
 
     def gather(self, rows: list[Any]) -> list[Any] | None:
-        """Every process's rows, for process 0. The others leave theirs, and do not wait."""
+        """Return every process's rows to process 0. The others leave theirs, and get None."""
         paths = [ticket.with_suffix(".json") for ticket in self._tickets]
-        if self._rank:
+        if self._rank != 0:
             with replacing(paths[0]) as draft:
                 draft.write_bytes(json.dumps(rows).encode())
             return None
         for rank, path in enumerate(paths, start=1):
             self._wait(path.exists, f"process {rank} did not call compute")
-        gathered = [*rows, *(row for path in paths for row in json.loads(path.read_bytes()))]
+        gathered = list(rows)
+        for path in paths:
+            gathered += json.loads(path.read_bytes())
         for path in paths:
             path.unlink()
         return gathered
 
-    def _offer(self) -> Path:
+    def _offer_ticket(self) -> Path:
+        """Leave a ticket, and wait until process 0 takes it."""
         ticket = self._folder / f"{self._rank}-{uuid.uuid4().hex}.ticket"
         try:
             with FileLock(ticket.with_suffix(".lock")):
@@ -60,17 +63,20 @@ class Round:
             ticket.with_suffix(".lock").unlink(missing_ok=True)
         return ticket
 
-    def _accept(self, rank: int) -> Path:
+    def _accept_ticket(self, rank: int) -> Path:
+        """Wait for the ticket of a process, and take it by deleting its file."""
+
         def waiting() -> list[Path]:
             return [ticket for ticket in self._folder.glob(f"{rank}-*.ticket") if _is_held(ticket)]
 
         ticket, *others = self._wait(waiting, f"process {rank} did not come")
         if others:
-            raise self._shared_name(rank)
+            raise self._duplicate_rank_error(rank)
         ticket.unlink()
         return Path(ticket)
 
     def _wait(self, condition: Callable[[], Any], failure: str) -> Any:
+        """Return the first true value of `condition`. On a timeout, `failure` says what failed."""
         deadline = time.monotonic() + self._timeout
         while not (found := condition()):
             if time.monotonic() > deadline:
@@ -81,7 +87,7 @@ class Round:
             time.sleep(_POLL_SECONDS)
         return found
 
-    def _shared_name(self, rank: int) -> InputError:
+    def _duplicate_rank_error(self, rank: int) -> InputError:
         return InputError(
             f"two processes have process_id {rank} in {self._folder}: "
             "give each job an experiment_id of its own"
@@ -89,6 +95,7 @@ class Round:
 
 
 def _is_held(ticket: Path) -> bool:
+    """Tell whether a living process waits on a ticket."""
     try:
         with FileLock(ticket.with_suffix(".lock"), timeout=0):
             return False

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from editclevr_hf.errors import error_context
-from editclevr_hf.tasks.objects.masks import (
+from editclevr_hf.tasks.objects.compact_masks import (
     CompactMasks,
     is_large_and_soft,
     is_worth_compacting,

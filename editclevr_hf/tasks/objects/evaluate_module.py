@@ -1,7 +1,7 @@
 """The logic of the `editclevr_sgia` evaluate module: check a batch, score each row, average."""
 
 from collections.abc import Mapping, Sized
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,8 +29,9 @@ Scores = dict[str, float]
 
 _OBJECTS = tuple(f"objects_{frame}" for frame in FRAMES)
 _VECTORS = tuple(f"vectors_{frame}" for frame in FRAMES)
-_PREDICTION_FIELDS = ("pair_id", *_OBJECTS, *_VECTORS, "change")
-_COUNTED = ("sgia", "eoa", "ned")
+_SCORED_FIELDS = (*_OBJECTS, *_VECTORS, "change")
+_PREDICTION_FIELDS = ("pair_id", *_SCORED_FIELDS)
+_COUNTED = ("sgia", "eoa", "ned")  # the summary says how many pairs have each of these
 _TRUE_LABELS = (
     "The predictions hold the dataset's own objects_before and objects_after beside your vectors, "
     "so SGIA would score the true labels, and not your model. Leave those two columns out; or, if "
@@ -38,7 +39,15 @@ _TRUE_LABELS = (
 )
 
 
+class _ObjectCount(NamedTuple):
+    """How many objects a frame has. A prediction may be padded as far as its reference is."""
+
+    real: int
+    padded: int
+
+
 def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]]:
+    """Score each row. Return each pair's scores and its description, both as text."""
     declared = declared_vocabulary(getattr(references, "features", None))
     predictions, references = uncollated(predictions, references)
     with error_context("predictions"):
@@ -62,79 +71,96 @@ def _echoes_the_dataset(prediction: Row, scores: Scores) -> bool:
     if not (has_vectors and scores.get("sgia_all")):
         return False
     # No model predicts a stored box along with its labels.
-    return any("bbox" in thing for thing in as_records(prediction["objects_before"], ["bbox"]))
+    objects = as_records(prediction["objects_before"], ["bbox"])
+    return any("bbox" in record for record in objects)
 
 
 def summarize(scores: list[str], pairs: list[str], intervals: bool = False) -> dict[str, float]:
+    """Average the scores that `score_batch` returned."""
     return average(scores, pairs, SEMANTIC + OF_ANY_PAIR + LOCALIZATION, _COUNTED, intervals)
 
 
-def _score_row(
-    prediction: Row, reference: Row, truth: Truth, vocabulary: Vocabulary
-) -> dict[str, float]:
+def _score_row(prediction: Row, reference: Row, truth: Truth, vocabulary: Vocabulary) -> Scores:
+    """Score the labels that a prediction gives, and its vectors or distances."""
     factors = vocabulary.factors
-    # Predictions may be padded as far as their reference is.
-    room = [len(as_records(reference[name], factors)) for name in _OBJECTS]
-    given = {name for name in _PREDICTION_FIELDS[1:] if prediction.get(name) is not None}
+    count_before = _ObjectCount(
+        len(truth.before), len(as_records(reference["objects_before"], factors))
+    )
+    count_after = _ObjectCount(
+        len(truth.after), len(as_records(reference["objects_after"], factors))
+    )
+    given = {name for name in _SCORED_FIELDS if prediction.get(name) is not None}
     if not given:
-        raise InputError(f"the prediction has none of {', '.join(_PREDICTION_FIELDS[1:])}")
-    if "change" in given and not given.isdisjoint(_VECTORS):
+        raise InputError(f"the prediction has none of {', '.join(_SCORED_FIELDS)}")
+    has_labels = not given.isdisjoint(_OBJECTS)
+    has_vectors = not given.isdisjoint(_VECTORS)
+    if "change" in given and has_vectors:
         raise InputError("change: give either this or the vectors, not both")
-    sizes = list(zip((len(truth.before), len(truth.after)), room, strict=True))
-    everyone, scores = np.ones_like(truth.kept), dict[str, float]()
-    if not given.isdisjoint(_OBJECTS):
-        before, after = (
-            _labels(prediction, name, factors, *size)
-            for name, size in zip(_OBJECTS, sizes, strict=True)
-        )
+
+    everyone = np.ones_like(truth.kept)  # the objects are given, so all are trusted
+    scores: Scores = {}
+    if has_labels:
+        before = _read_labels(prediction, "objects_before", factors, count_before)
+        after = _read_labels(prediction, "objects_after", factors, count_after)
         scores = semantic_scores(truth, before, after, everyone)
-        scores["sgia_all"] = scores["sgia"]  # the objects are given, so none is lost
+        scores["sgia_all"] = scores["sgia"]
         if not truth.is_edit:
             scores = {metric: scores[metric] for metric in OF_ANY_PAIR}
-    if not given.issubset(_OBJECTS):
-        scores |= localization_scores(truth, _change(prediction, truth, sizes), everyone)
+    if has_vectors:
+        change = _change_of_vectors(prediction, truth, count_before, count_after)
+        scores |= localization_scores(truth, change, everyone)
+    elif "change" in given:
+        change = _read_change(prediction, truth, count_before)
+        scores |= localization_scores(truth, change, everyone)
     return scores
 
 
-def _require_count(entries: Sized, count: int, room: int) -> None:
-    if not count <= len(entries) <= room:
-        raise InputError(f"it has {len(entries)} objects, and the reference has {count}")
+def _require_count(entries: Sized, count: _ObjectCount) -> None:
+    if not count.real <= len(entries) <= count.padded:
+        raise InputError(f"it has {len(entries)} objects, and the reference has {count.real}")
 
 
-def _labels(prediction: Row, name: str, factors: Factors, count: int, room: int) -> Labels:
+def _read_labels(prediction: Row, name: str, factors: Factors, count: _ObjectCount) -> Labels:
     with error_context(name):
         objects = unpadded(as_records(field(prediction, name), factors), factors)
-        _require_count(objects, count, room)
-        return read_labels(objects[:count], factors)
+        _require_count(objects, count)
+        return read_labels(objects[: count.real], factors)
 
 
-def _vectors(prediction: Row, name: str, count: int, room: int) -> NDArray[Any]:
+def _read_vectors(prediction: Row, name: str, count: _ObjectCount) -> NDArray[Any]:
     with error_context(name):
         vectors = as_vectors(field(prediction, name))
-        _require_count(vectors, count, room)
-        require_finite(vectors := vectors[:count])
-        if not (nonzero := vectors.any(axis=1)).all():
+        _require_count(vectors, count)
+        vectors = vectors[: count.real]
+        require_finite(vectors)
+        nonzero = vectors.any(axis=1)
+        if not nonzero.all():
             raise InputError(f"object {nonzero.argmin()} has a zero vector, which has no direction")
         return vectors
 
 
-def _change(prediction: Row, truth: Truth, sizes: list[tuple[int, int]]) -> NDArray[np.float64]:
-    if prediction.get("change") is None:
-        before, after = (
-            _vectors(prediction, name, *size) for name, size in zip(_VECTORS, sizes, strict=True)
+def _change_of_vectors(
+    prediction: Row, truth: Truth, count_before: _ObjectCount, count_after: _ObjectCount
+) -> NDArray[np.float64]:
+    """Return how far each object's vector moved."""
+    before = _read_vectors(prediction, "vectors_before", count_before)
+    after = _read_vectors(prediction, "vectors_after", count_after)
+    if before.shape[1] != after.shape[1]:
+        raise InputError(
+            f"vectors_before are {before.shape[1]} wide, and vectors_after {after.shape[1]}"
         )
-        if before.shape[1] != after.shape[1]:
-            raise InputError(
-                f"vectors_before are {before.shape[1]} wide, and vectors_after {after.shape[1]}"
-            )
-        return distances(*truth.align(before, after))
-    count, room = sizes[0]
+    return distances(*truth.align(before, after))
+
+
+def _read_change(prediction: Row, truth: Truth, count: _ObjectCount) -> NDArray[np.float64]:
+    """Return the distances that the prediction gives, and a 0 for each added object."""
     with error_context("change"):
         change = as_numbers(prediction["change"]).astype(np.float64)
         if change.ndim != 1:
             raise InputError(f"expected one distance per object, not shape {change.shape}")
-        _require_count(change, count, room)
-        require_finite(change := change[:count])
+        _require_count(change, count)
+        change = change[: count.real]
+        require_finite(change)
         if change.min() < 0:
             raise InputError(f"object {change.argmin()} has a negative distance, {change.min()}")
         return np.pad(change, (0, truth.added.sum()))

@@ -1,10 +1,11 @@
-"""Score a pair whose objects had to be found first: the trusted set, the gates, and the cause."""
+"""Score a pair whose objects had to be found first, and name the cause of a failure."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from editclevr_hf.data.truth import Labels, Truth
+from editclevr_hf.data.truth import Flags, Labels, Truth
 from editclevr_hf.stats.metric_names import OF_ANY_PAIR
 from editclevr_hf.tasks.objects.matching import Match
 from editclevr_hf.tasks.objects.pair_scores import distances, localization_scores, semantic_scores
@@ -25,48 +26,90 @@ class DecodedFrame:
 def judge(
     truth: Truth, before: DecodedFrame, after: DecodedFrame, *, authors: bool = False
 ) -> tuple[dict[str, float], str | None]:
-    """A pair's scores and, if it is an edit with `sgia_all` 0, the cause."""
-    frames = before.match, after.match
+    """Return a pair's scores and, if it is an edit with `sgia_all` 0, the cause.
+
+    An object is trusted if the model's objects were matched to it in both frames. Labels are judged
+    only if the pair is covered: its edited objects are usable, and some kept object is trusted.
+    """
     trusted = truth.in_both(before.match.assigned, after.match.assigned)
     usable = truth.in_both(before.match.usable, after.match.usable)
-    vectors = [frame.vectors for frame in frames]
-    change = np.zeros(len(trusted))
-    if all(v.size for v in vectors):
-        change = distances(*truth.align(*vectors))
-    scores = _discovery(frames)
+    scores = _discovery_scores(before.match, after.match)
+    change = _change_of_vectors(truth, before.match, after.match)
     if not authors:
         scores |= localization_scores(truth, change, trusted)
     elif truth.changes_attributes or usable.all():
-        scores |= localization_scores(truth, change, np.ones_like(trusted), first_wins_ties=True)
+        everyone = np.ones_like(trusted)
+        scores |= localization_scores(truth, change, everyone, first_wins_ties=True)
     if before.labels is None or after.labels is None:
         return scores, None
 
     covered = bool(usable[truth.edited].all() and (trusted & truth.kept).any())
-    complete = bool(trusted.all())
-    read = {"coverage": float(covered), "sgia_all": 0.0, "delta_sgia_all": 0.0}
     if covered:
-        read |= semantic_scores(truth, before.labels, after.labels, trusted)
-        if complete:
-            read |= {"sgia_all": read["sgia"], "delta_sgia_all": read["delta_sgia"]}
-        elif authors:
-            read |= dict.fromkeys(("uop", "scene_graph_exact", "sgia", "delta_sgia"), 0.0)
+        semantic = _covered_scores(truth, before.labels, after.labels, trusted, authors)
+    else:
+        semantic = {"coverage": 0.0, "sgia_all": 0.0, "delta_sgia_all": 0.0}
     if not truth.is_edit:
-        return scores | {metric: read[metric] for metric in OF_ANY_PAIR if metric in read}, None
-    if not (covered and complete):
-        return scores | read, CAUSES[0]
-    seen = np.not_equal(*truth.align(before.labels, after.labels))[truth.changed].all()
-    passed = (seen and read.get("tfa", 1), read.get("nfp", 1), read["uop"], read["sgia"])
-    return scores | read, next(
-        (cause for cause, ok in zip(CAUSES[1:], passed, strict=True) if not ok), None
-    )
+        scores |= {metric: semantic[metric] for metric in OF_ANY_PAIR if metric in semantic}
+        return scores, None
+    scores |= semantic
+    if not covered or not trusted.all():
+        return scores, "not found"
+    return scores, _cause_of_misreading(truth, before.labels, after.labels, semantic)
 
 
-def _discovery(frames: tuple[Match, Match]) -> dict[str, float]:
+def _change_of_vectors(truth: Truth, before: Match, after: Match) -> NDArray[np.float64]:
+    """Return how far each object's vector moved: 0 if the model found nothing in a frame."""
+    if before.vectors.size == 0 or after.vectors.size == 0:
+        return np.zeros(len(truth.kept))
+    return distances(*truth.align(before.vectors, after.vectors))
+
+
+def _covered_scores(
+    truth: Truth, before: Labels, after: Labels, trusted: Flags, authors: bool
+) -> dict[str, float]:
+    """Judge the labels of a covered pair. The `_all` metrics also need every object trusted."""
+    scores = {"coverage": 1.0, "sgia_all": 0.0, "delta_sgia_all": 0.0}
+    scores |= semantic_scores(truth, before, after, trusted)
+    if trusted.all():
+        scores["sgia_all"] = scores["sgia"]
+        scores["delta_sgia_all"] = scores["delta_sgia"]
+    elif authors:
+        scores |= dict.fromkeys(("uop", "scene_graph_exact", "sgia", "delta_sgia"), 0.0)
+    return scores
+
+
+def _cause_of_misreading(
+    truth: Truth, before: Labels, after: Labels, scores: dict[str, float]
+) -> str | None:
+    """Return why a pair whose objects were all found fails, or None if it does not."""
+    before, after = truth.align(before, after)
+    edit_was_seen = (before != after)[truth.changed].all()
+    if not edit_was_seen or scores.get("tfa") == 0:
+        return "target wrong"
+    if scores.get("nfp") == 0:
+        return "another factor moved"
+    if scores["uop"] == 0:
+        return "a bystander moved"
+    if scores["sgia"] == 0:
+        return "scene misread"
+    return None
+
+
+def _discovery_scores(before: Match, after: Match) -> dict[str, float]:
+    """Average the `DISCOVERY` metrics over the frames that have masks."""
     per_frame = [
-        (m.fg_ari, m.overlap.mean(), m.iou.mean(), 1 - m.confident.mean(), m.mbo, m.miou)
-        for m in frames
-        if m.fg_ari is not None
+        (
+            match.fg_ari,
+            match.overlap.mean(),
+            match.iou.mean(),
+            1 - match.confident.mean(),
+            match.mbo,
+            match.miou,
+        )
+        for match in (before, after)
+        if match.fg_ari is not None
     ]
-    return (
-        dict(zip(DISCOVERY, np.mean(per_frame, axis=0).tolist(), strict=True)) if per_frame else {}
-    )
+    if not per_frame:
+        return {}
+    means = np.mean(per_frame, axis=0).tolist()
+    return dict(zip(DISCOVERY, means, strict=True))

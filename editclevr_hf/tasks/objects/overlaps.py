@@ -6,17 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from editclevr_hf.tasks.objects.masks import (
-    CompactMasks,
-    Masks,
-    are_proposals,
-    blends,
-    in_parts,
-    stretch,
-    stretched_weights,
-    thresholded,
-    winners_of,
-)
+from editclevr_hf.tasks.objects.compact_masks import CompactMasks
+from editclevr_hf.tasks.objects.masks import Masks, are_proposals, stretch, thresholded, winners_of
+from editclevr_hf.tasks.objects.resizing import blends, in_parts, stretched_weights
 
 LabelMap = NDArray[np.uint8]  # 0 for the background, and i + 1 for object i
 ByObjectAndMask = NDArray[np.float64]  # [objects, K]

@@ -9,27 +9,32 @@ from editclevr_hf.compiling import cache_on_disk
 
 
 @numba.njit(nogil=True, fastmath={"contract"})
-def find_largest(masks: Any, sources: Any, weights: Any, least: float, winners: Any) -> None:
-    """Stretch masks [K, n, m] to [N, m], where each line is a blend of two `sources` [N, 2].
+def find_largest(masks: Any, sources: Any, weights: Any, above: float, winners: Any) -> None:
+    """Write into `winners` [N, m] each pixel's first largest mask, counted from 1.
 
-    `winners` gets the first largest that is above `least`, counted from 1, or else 0.
+    The masks [K, n, m] are stretched to N lines on the way: each is a blend of two `sources` [N, 2]
+    with `weights` [N, 2]. A pixel gets 0 if no mask is `above` that value.
     """
     length = masks.shape[2]
     best, winner = np.empty(length, np.float32), np.empty(length, np.int32)
     for line in range(len(sources)):
+        # Unsigned, so that numba need not check for negative indices.
         first, second = np.uint64(sources[line, 0]), np.uint64(sources[line, 1])
-        near, far = weights[line, 0], weights[line, 1]
-        for place in range(length):
-            best[place], winner[place] = least, 0
+        first_weight, second_weight = weights[line, 0], weights[line, 1]
+        for pixel in range(length):
+            best[pixel], winner[pixel] = above, 0
         for index in range(len(masks)):
             number = np.int32(index + 1)
-            for place in range(length):
-                value = far * masks[index, second, place] + near * masks[index, first, place]
+            for pixel in range(length):
+                value = (
+                    second_weight * masks[index, second, pixel]
+                    + first_weight * masks[index, first, pixel]
+                )
                 # Written without branches, so that the loop is vectorised.
-                winner[place] = max(winner[place], number if value > best[place] else np.int32(0))
-                best[place] = max(best[place], value)
-        for place in range(length):
-            winners[line, place] = winner[place]
+                winner[pixel] = max(winner[pixel], number if value > best[pixel] else np.int32(0))
+                best[pixel] = max(best[pixel], value)
+        for pixel in range(length):
+            winners[line, pixel] = winner[pixel]
 
 
 @numba.njit(nogil=True)
@@ -43,10 +48,14 @@ def count_on_objects(labels: Any, clusters: Any, table: Any) -> None:
 
 @numba.njit(nogil=True)
 def count_winners(winners: Any, areas: Any) -> None:
-    """A pass for each mask is vectorised, and so faster than one pass that counts all."""
+    """Write into `areas[k]` how many of the pixels `winners` hold the number k + 1.
+
+    A pass for each mask is vectorised, and so faster than one pass that counts all.
+    """
     for index in range(len(areas)):
         number, area = np.uint16(index + 1), np.int32(0)
         for pixel in range(len(winners)):
+            # The casts keep the sum in 32 bits, of which more fit in a vector than of 64.
             area = np.int32(area + np.int32(winners[pixel] == number))
         areas[index] = area
 

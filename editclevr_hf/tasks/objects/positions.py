@@ -16,7 +16,7 @@ POSITION = ("position_error", "relation_accuracy")
 
 
 def fit_position_probe(vectors: NDArray[Any], places: Floats, c: float) -> Floats:
-    """Ridge regression, with the linear probes' penalty. The bias is the last row.
+    """Fit a ridge regression, with the linear probes' penalty. The bias is the last row.
 
     It centres `vectors` in place, which saves a copy of them.
     """
@@ -29,20 +29,28 @@ def fit_position_probe(vectors: NDArray[Any], places: Floats, c: float) -> Float
 def position_scores(
     truth: Truth, layout: Layout, probe: Floats, before: Match, after: Match
 ) -> dict[str, float]:
-    """A flipped relation counts as read if it is right in both frames, so no fixed guess scores."""
-    true, found = (
-        truth.align(layout.before, layout.after),
-        truth.in_both(before.assigned, after.assigned),
-    )
-    read = truth.align(*(unit_vectors(m.vectors) @ probe[:-1] + probe[-1] for m in (before, after)))
-    scores, moved = {}, list(truth.moved)
+    """Judge where the probe puts the moved objects, and the relations that the move flips.
+
+    A flipped relation counts as read if it is right in both frames, so no fixed guess scores.
+    """
+    true_places = truth.align(layout.before, layout.after)
+    read_places = truth.align(_read_places(probe, before), _read_places(probe, after))
+    found = truth.in_both(before.assigned, after.assigned)
+    moved = list(truth.moved)
+    scores = {}
     if found[moved].all():
-        scores["position_error"] = float(
-            np.linalg.norm(np.subtract(read, true)[:, moved], axis=2).mean()
-        )
-    if (flips := flipped(*true, layout.axes)).any():
-        right = (found[:, None] & found)[..., None]
-        for guessed, places in zip(read, true, strict=True):
-            right = right & (sides(guessed, layout.axes, 0) == sides(places, layout.axes))
-        scores["relation_accuracy"] = float(right[flips].mean())
+        offsets = np.subtract(read_places, true_places)  # [frames, objects, coordinates]
+        scores["position_error"] = float(np.linalg.norm(offsets[:, moved], axis=2).mean())
+    is_flipped = flipped(*true_places, layout.axes)  # [objects, objects, axes]
+    if is_flipped.any():
+        both_found = found[:, None] & found[None, :]
+        is_right = both_found[:, :, None]
+        for read, true in zip(read_places, true_places, strict=True):
+            is_right = is_right & (sides(read, layout.axes, 0) == sides(true, layout.axes))
+        scores["relation_accuracy"] = float(is_right[is_flipped].mean())
     return scores
+
+
+def _read_places(probe: Floats, match: Match) -> Floats:
+    weights, bias = probe[:-1], probe[-1]
+    return np.asarray(unit_vectors(match.vectors) @ weights + bias)

@@ -13,6 +13,9 @@ from editclevr_hf.errors import InputError
 from editclevr_hf.progress import logger
 
 _MIN_MLP_OBJECTS = 20  # early stopping holds out a tenth
+_MAX_LINEAR_ITERATIONS = 1000
+_MLP_HIDDEN_LAYERS = (512, 512)
+_MLP_SEED = 42
 
 
 @dataclass(frozen=True)
@@ -23,42 +26,60 @@ class Probe:
     classes: NDArray[np.int64]
 
     def predict(self, vectors: NDArray[Any]) -> NDArray[np.int64]:
+        """Return the class of each vector."""
         values = vectors
         for depth, layer in enumerate(self.layers):
-            values = (np.maximum(values, 0) if depth else values) @ layer[:-1] + layer[-1]
-        return self.classes.take(values.argmax(axis=1) if values.shape[1] > 1 else values[:, 0] > 0)
+            if depth > 0:
+                values = np.maximum(values, 0)
+            weights, bias = layer[:-1], layer[-1]
+            values = values @ weights + bias
+        if values.shape[1] == 1:  # of two classes, scikit-learn scores only the second
+            return np.where(values[:, 0] > 0, self.classes[-1], self.classes[0])
+        return np.asarray(self.classes[values.argmax(axis=1)])
 
     def to_arrays(self, name: str) -> dict[str, NDArray[Any]]:
+        """Return the arrays to save: NAME.classes, and the layers as NAME.0, NAME.1, ..."""
         layers = {f"{name}.{depth}": layer for depth, layer in enumerate(self.layers)}
         return {f"{name}.classes": self.classes, **layers}
 
     @classmethod
     def from_arrays(cls, name: str, arrays: Mapping[str, NDArray[Any]]) -> "Probe":
-        depth = sum(key.startswith(f"{name}.") for key in arrays) - 1
-        return cls(tuple(arrays[f"{name}.{i}"] for i in range(depth)), arrays[f"{name}.classes"])
+        """Read the probe that `to_arrays` saved under `name`."""
+        keys = [key for key in arrays if key.startswith(f"{name}.")]
+        layer_count = len(keys) - 1  # all but the classes
+        layers = tuple(arrays[f"{name}.{depth}"] for depth in range(layer_count))
+        return cls(layers, arrays[f"{name}.classes"])
 
 
 def fit_probe(vectors: NDArray[Any], labels: Labels, kind: str, c: float) -> Probe:
+    """Fit a probe of one factor: "linear", with the inverse penalty `c`, or else an MLP."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
     from sklearn.neural_network import MLPClassifier
 
     classes, counts = np.unique(labels, return_counts=True)
     if len(classes) == 1:
-        return Probe((np.zeros((vectors.shape[1] + 1, 1)),), classes)
+        constant_layer = np.zeros((vectors.shape[1] + 1, 1))
+        return Probe((constant_layer,), classes)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # said below, in the user's terms
         if kind == "linear":
-            model = LogisticRegression(C=c, max_iter=1000).fit(vectors, labels)
+            model = LogisticRegression(C=c, max_iter=_MAX_LINEAR_ITERATIONS).fit(vectors, labels)
             weights, biases = [model.coef_.T], [model.intercept_]
-        elif len(labels) < _MIN_MLP_OBJECTS or counts.min() < 2 == len(classes):
-            raise InputError(f"{len(labels)} training objects are too few for the MLP probe")
         else:
-            model = MLPClassifier((512, 512), early_stopping=True, random_state=42)
-            weights, biases = model.fit(vectors, labels).coefs_, model.intercepts_
+            # With two classes, early stopping holds out some of each, and so needs two of each.
+            has_lone_object = len(classes) == 2 and counts.min() < 2
+            if len(labels) < _MIN_MLP_OBJECTS or has_lone_object:
+                raise InputError(f"{len(labels)} training objects are too few for the MLP probe")
+            model = MLPClassifier(_MLP_HIDDEN_LAYERS, early_stopping=True, random_state=_MLP_SEED)
+            model.fit(vectors, labels)
+            weights, biases = model.coefs_, model.intercepts_
     if np.max(model.n_iter_) >= model.max_iter:
         logger.warning(
             f"A {kind} probe stopped at the protocol's limit of {model.max_iter} iterations."
         )
-    layers = (np.vstack(layer).astype(np.float64) for layer in zip(weights, biases, strict=True))
-    return Probe(tuple(np.ascontiguousarray(layer) for layer in layers), classes)
+    layers = [
+        np.ascontiguousarray(np.vstack([weight, bias]), np.float64)
+        for weight, bias in zip(weights, biases, strict=True)
+    ]
+    return Probe(tuple(layers), classes)

@@ -20,8 +20,10 @@ from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.specs.spec import PAIRS
 from editclevr_hf.tasks.headers import Header, require_replaceable
 from editclevr_hf.tasks.limits import Limits, checked_limits, limits_by_split
+from editclevr_hf.tasks.objects.compact_masks import CompactMasks
 from editclevr_hf.tasks.objects.compacting import compacted
-from editclevr_hf.tasks.objects.masks import CompactMasks, Masks, were_independent
+from editclevr_hf.tasks.objects.mask_kinds import were_independent
+from editclevr_hf.tasks.objects.masks import Masks
 from editclevr_hf.tasks.objects.predictions import (
     MAX_WIDTH,
     Prediction,
@@ -172,7 +174,7 @@ def _unpack(stored: dict[str, Any]) -> Masks:
     try:
         if stored["dtype"] == _COMPACT_OF_FORMAT_2:
             masks = CompactMasks.from_bytes(stored["data"], shape, independent=False)
-            return replace(masks, independent=were_independent(masks))
+            return replace(masks, independent=were_independent(masks.values))
         if stored["dtype"] in (_COMPACT_SHARED, _COMPACT_INDEPENDENT):
             independent = stored["dtype"] == _COMPACT_INDEPENDENT
             return CompactMasks.from_bytes(stored["data"], shape, independent)

@@ -11,15 +11,13 @@ from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.progress import logger
 from editclevr_hf.specs.spec import QUESTIONS, built_in
 from editclevr_hf.tasks.headers import Header
+from editclevr_hf.tasks.reply_columns import ANY_ID, QUESTION_ID, columns_with_replies
 from editclevr_hf.tasks.reply_tables import (
-    ANY_ID,
-    QUESTION_ID,
     header_of,
     id_of,
     read_records,
     write_replies,
 )
-from editclevr_hf.tasks.vqa.evaluate_module import PREDICTION_COLUMNS
 from editclevr_hf.tasks.vqa.reading import INVALID, answer_id
 
 _DATASET_COLUMNS = {
@@ -29,19 +27,21 @@ _DATASET_COLUMNS = {
     "image_index",
     "question_index",
 } - {"answer"}
-_NO_PREDICTION = re.compile(
+# Columns that hold no model's answers: "gold", "gt_answer", pandas' "unnamed:_0", or no name.
+_NOT_A_PREDICTION = re.compile(
     r"(?:.*_)?(?:gold|gt|true|truth|target|label|reference|expected|correct|score|confidence|index)"
     r"(?:_.*)?|unnamed.*|"
 )
 
 
 def write_answers(path: Path, header: Header, ids: list[str], answers: list[str]) -> Path:
+    """Write a model's answers to a parquet file, and return its path."""
     return write_replies(path, header, {QUESTION_ID: ids, "answer": answers})
 
 
 @dataclass(frozen=True)
 class AnswerFile:
-    """`columns` are all those that could hold a model's answers, by question id."""
+    """A file of answers. `columns` are all that could hold the model's, each by question id."""
 
     path: Path
     header: Header
@@ -50,46 +50,44 @@ class AnswerFile:
 
     @classmethod
     def read(cls, path: Path) -> "AnswerFile":
-        ids, columns = [], dict[str, Any]()
+        """Read a file of answers, in any format that `read_records` knows."""
+        ids = []
+        columns: dict[str, dict[str, Any]] = {}
         with error_context(str(path)):
             for record in read_records(path):
-                given = [record[name] for name in ("answer", *PREDICTION_COLUMNS) if name in record]
-                if (name := id_of(record, QUESTION_ID)) is None or not given:
-                    names = ", ".join(record)[:200]
-                    raise InputError(f"expected the columns question_id and answer, not: {names}")
-                if not (name := name.lower()):
-                    if any(map(_text, given)):
-                        raise InputError(f"the answer {given[0]!r:.60} has no question_id")
+                question_id = _question_id(record)
+                if not question_id:  # a blank line
                     continue
-                ids.append(name)
+                ids.append(question_id)
                 for column in record.keys() - _DATASET_COLUMNS:
-                    columns.setdefault(column, {})[name] = record[column]
+                    columns.setdefault(column, {})[question_id] = record[column]
             return cls(path, header_of(path), ids, columns)
 
     def predictions(self, truth: Mapping[str, int]) -> dict[str, Any]:
-        """The replies to the questions of `truth`. A column `answer` may be a copy of that."""
+        """Return the model's reply to each question of `truth`, which holds the true classes."""
 
         def replies(column: str) -> list[Any]:
-            return [self.columns[column].get(name) for name in truth]
+            return [self.columns[column].get(question_id) for question_id in truth]
 
-        names = [name for name in PREDICTION_COLUMNS if name in self.columns]
-        if "answer" in self.columns:
-            if len(self.columns) == 1 or not _stands_for(replies("answer"), [*truth.values()]):
-                names.insert(0, "answer")
-            elif not names:
-                self._require_no_other_answers()
-                names = ["answer"]
-        chosen = [answer_id(reply) for reply in replies(names[0])] if names[1:] else []
-        for other in names[1:]:
-            if not _stands_for(replies(other), chosen):
-                raise self._ambiguous(names[0], other)
-        if names[0] != "answer":
-            logger.info(f"Scoring the column {names[0]} of {self.path}.")
-        return dict(zip(truth, replies(names[0]), strict=True))
+        def answer_is_true() -> bool:
+            return _all_match(replies("answer"), list(truth.values()))
+
+        chosen, *others = columns_with_replies(self.columns, answer_is_true)
+        if others:
+            classes = [answer_id(reply) for reply in replies(chosen)]
+            for other in others:
+                if not _all_match(replies(other), classes):
+                    raise self._ambiguous(chosen, other)
+        elif chosen == "answer" and len(self.columns) > 1 and answer_is_true():
+            self._require_no_other_answers()
+        if chosen != "answer":
+            logger.info(f"Scoring the column {chosen} of {self.path}.")
+        return dict(zip(truth, replies(chosen), strict=True))
 
     def _require_no_other_answers(self) -> None:
+        """Refuse a column of an unknown name in which over a tenth of the cells are answers."""
         for name, column in self.columns.items():
-            if name != "answer" and not _NO_PREDICTION.fullmatch(name):
+            if name != "answer" and not _NOT_A_PREDICTION.fullmatch(name):
                 valid = sum(answer_id(reply) != INVALID for reply in column.values())
                 if valid > len(column) / 10:
                     raise self._ambiguous("answer, which is all true,", name)
@@ -101,12 +99,24 @@ class AnswerFile:
         )
 
 
+def _question_id(record: Mapping[str, Any]) -> str:
+    """Return a record's id in lower case. Only a record without an answer may have an empty one."""
+    question_id = id_of(record, QUESTION_ID)
+    columns = columns_with_replies(record)
+    if question_id is None or not columns:
+        names = ", ".join(record)[:200]
+        raise InputError(f"expected the columns question_id and answer, not: {names}")
+    if not question_id and any(_text(record[column]) for column in columns):
+        raise InputError(f"the answer {record[columns[0]]!r:.60} has no question_id")
+    return question_id.lower()
+
+
 def _text(cell: Any) -> str:
     return "" if cell is None else str(cell).strip()
 
 
-def _stands_for(replies: Sequence[Any], classes: Sequence[int]) -> bool:
-    """Whether each reply is its class, by name or by the id that the dataset stores."""
+def _all_match(replies: Sequence[Any], classes: Sequence[int]) -> bool:
+    """Tell whether each reply is its class, by name or by the id that the dataset stores."""
     return all(
         _text(reply).removesuffix(".0") == str(index) or answer_id(reply) == index
         for reply, index in zip(replies, classes, strict=True)

@@ -12,19 +12,14 @@ from editclevr_hf.data.inputs import as_array, as_records
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.language.programs import ANSWERS
 from editclevr_hf.stats.intervals import Estimate, interval_entries, ratio_of_totals
+from editclevr_hf.tasks.reply_columns import PREDICTION_COLUMNS, REPLY_COLUMNS, columns_with_replies
 from editclevr_hf.tasks.vqa.reading import INVALID, answer_id
 
-# Beside a column of one of these names, `answer` is often the true answer.
-PREDICTION_COLUMNS = (
-    *("prediction", "predictions", "pred", "preds", "predicted", "predicted_answer"),
-    *("pred_answer", "answer_pred", "model_answer", "model_prediction"),
-    *("response", "reply", "output", "model_output", "model_response", "completion"),
-)
 _FIELDS = ("question_id", "answer", "family")
 
 
 def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]]:
-    """Each answer's verdict (right, wrong or invalid), and as JSON its question's family and id."""
+    """Return each answer's verdict (right, wrong or invalid), and its question as JSON."""
     with error_context("predictions"):
         fields = (*_FIELDS, *PREDICTION_COLUMNS)
         given = _entries(plain_batch(predictions, fields), fields)
@@ -51,7 +46,7 @@ def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]
 
 def _entries(batch: Any, fields: tuple[str, ...]) -> list[Mapping[str, Any]]:
     if isinstance(batch, Mapping):
-        if {"answer", *PREDICTION_COLUMNS}.isdisjoint(set(batch) & set(fields)):
+        if set(REPLY_COLUMNS).isdisjoint(set(batch) & set(fields)):
             raise InputError("it has no column `answer`")
         return as_records(batch, fields)
     if isinstance(batch, str) or not isinstance(batch, Iterable):
@@ -60,19 +55,26 @@ def _entries(batch: Any, fields: tuple[str, ...]) -> list[Mapping[str, Any]]:
 
 
 def _predicted_class(entry: Mapping[str, Any], truth: int) -> int:
-    """A row of the dataset with a prediction added still holds the true `answer`."""
-    named = {name: _class_of(entry, name) for name in PREDICTION_COLUMNS if name in entry}
-    if not named:
-        return _class_of(entry, "answer")
-    if "answer" in entry and (answer := _class_of(entry, "answer")) != truth:
-        named["answer"] = answer
-    if len(set(named.values())) > 1:
-        raise InputError(f"{' and '.join(named)} differ; pass only the one that is to be scored")
-    return next(iter(named.values()))
+    """Return the class that an entry predicts. Its columns of replies must agree."""
+    classes = {
+        column: _class_of(entry, column)
+        for column in (*PREDICTION_COLUMNS, "answer")
+        if column in entry
+    }
+    if not classes:
+        raise InputError("`answer` is missing")
+    columns = columns_with_replies(classes, answer_is_true=lambda: classes["answer"] == truth)
+    if len({classes[column] for column in columns}) > 1:
+        names = " and ".join(column for column in classes if column in columns)
+        raise InputError(f"{names} differ; pass only the one that is to be scored")
+    return classes[columns[0]]
 
 
 def _class_of(entry: Mapping[str, Any], column: str) -> int:
-    """Here, unlike in a file, an integer is a class id. For counts that is the same thing."""
+    """Return the class that a column of an entry holds.
+
+    Here, unlike in a file, an integer is a class id. For counts that is the same thing.
+    """
     if column not in entry:
         raise InputError(f"`{column}` is missing")
     if (value := as_array(entry[column])).ndim:
@@ -86,7 +88,7 @@ def _class_of(entry: Mapping[str, Any], column: str) -> int:
 def summarize(
     verdicts: list[str], questions: list[str], intervals: bool = False
 ) -> dict[str, float]:
-    """A question that was added again counts once, by its first answer."""
+    """Average the verdicts. A question that was added again counts once, by its first answer."""
     first: dict[Any, tuple[str, str]] = {}
     for number, (verdict, question) in enumerate(zip(verdicts, questions, strict=True)):
         family, name = json.loads(question)
@@ -106,11 +108,13 @@ def summarize(
 
 
 def _by_image(verdicts: Mapping[Any, str]) -> Estimate:
-    """Questions about one image are not independent. A question's id begins with its image's."""
+    """Estimate the accuracy by resampling images, as an image's questions are not independent.
+
+    A question's id begins with its image's.
+    """
     if not all(isinstance(name, str) for name in verdicts):
         raise InputError("intervals resample images, so each reference needs its question_id")
-    images = np.unique([name.rpartition("-")[0] or name for name in verdicts], return_inverse=True)[
-        1
-    ]
+    image_ids = [name.rpartition("-")[0] or name for name in verdicts]
+    _, images = np.unique(image_ids, return_inverse=True)
     right = np.bincount(images, [verdict == "right" for verdict in verdicts.values()])
     return ratio_of_totals("accuracy", right, np.bincount(images)).estimate()

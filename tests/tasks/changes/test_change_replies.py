@@ -14,7 +14,8 @@ from editclevr_hf.language.prompts import changes_prompt
 from editclevr_hf.stats.metric_names import OF_EDITS
 from editclevr_hf.tasks.changes.judging import judge_reply
 from editclevr_hf.tasks.changes.reading import read_changes
-from editclevr_hf.tasks.vqa.reading import MAX_REPLY, answer_id
+from editclevr_hf.tasks.thinking import MAX_REPLY
+from editclevr_hf.tasks.vqa.reading import answer_id
 
 VOCABULARY = EDITCLEVR.vocabulary
 CUBE = {"size": "small", "color": "red", "material": "metal", "shape": "cube"}

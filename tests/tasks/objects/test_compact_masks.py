@@ -9,7 +9,8 @@ from support import perfect_submission_rows
 
 import editclevr_hf as ec
 from editclevr_hf.tasks.objects import resuming
-from editclevr_hf.tasks.objects.masks import CompactMasks, regions_of
+from editclevr_hf.tasks.objects.compact_masks import CompactMasks
+from editclevr_hf.tasks.objects.masks import regions_of
 
 pytestmark = pytest.mark.floors
 
@@ -66,7 +67,7 @@ def test_ties_and_bare_pixels_keep_their_regions(count, authors):
     masks = np.random.default_rng(count).choice([-1e-4, 0, 0, 0.5, 0.5001], (count, 9, 11))
     compact = CompactMasks.of(masks, (18, 22))
     stored = CompactMasks.from_bytes(compact.to_bytes(), compact.shape, compact.independent)
-    regions = [regions_of(one, (18, 22), authors=authors) for one in (masks, stored)]
+    regions = [regions_of(form, (18, 22), authors=authors) for form in (masks, stored)]
     assert np.array_equal(*regions)
 
 
@@ -80,10 +81,11 @@ class Bands:
         self.calls = calls
 
     def __call__(self, images):
-        if self.calls is not None and (calls := self.calls.pop()):
-            raise calls
+        error = None if self.calls is None else self.calls.pop()
+        if error:
+            raise error
         colors = [np.asarray(image.resize((7, 1)))[0] / 255 for image in images]
-        return [ec.Objects(one, self.masks) for one in colors]
+        return [ec.Objects(vectors, self.masks) for vectors in colors]
 
 
 def test_a_run_without_a_submission_writes_nothing_and_gives_the_same_result(

@@ -6,12 +6,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
-from sklearn.neural_network import MLPClassifier
 
-from editclevr_hf.stats.intervals import estimate_gaps, estimate_means
 from editclevr_hf.tasks.objects.masks import regions_of, stretch, winners_of
 from editclevr_hf.tasks.objects.matching import match_frame
-from editclevr_hf.tasks.objects.probes import fit_probe
 
 LABELS = np.array([[1, 1, 2, 2, 0, 0]], np.uint8)
 seeds = st.integers(0, 10**6)
@@ -88,28 +85,6 @@ def test_a_slot_that_is_only_padding_is_given_no_object():
     masks = np.array([[0.999] * 6, [0.001] * 6], np.float32)[:, None]
     found = match_frame(np.array([[1.0], [0.0]]), masks, LABELS, 2)
     assert sorted(found.mask) == [-1, 0]
-
-
-@pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
-@pytest.mark.parametrize("classes", [2, 3])
-def test_a_stored_probe_predicts_as_scikit_learn_does(classes):
-    vectors = np.random.default_rng(0).normal(size=(120, 6))
-    labels = vectors[:, :classes].argmax(axis=1) * 2
-    reference = MLPClassifier((512, 512), early_stopping=True, random_state=42).fit(vectors, labels)
-    assert (
-        fit_probe(vectors, labels, "mlp", 1).predict(vectors) == reference.predict(vectors)
-    ).all()
-
-
-def test_intervals_have_the_binomial_width_and_skip_absent_rows():
-    table = np.full((500, 2), np.nan)
-    table[:400, 0] = np.arange(400) < 100
-    found, margin = estimate_means(table, ["a", "b"]), 1.96 * (0.25 * 0.75 / 400) ** 0.5
-    expected = {"mean": 0.25, "ci_low": 0.25 - margin, "ci_high": 0.25 + margin, "n": 400}
-    assert found == {"a": pytest.approx(expected, abs=0.004)}
-    assert found == estimate_means(table, ["a", "b"])
-    gap = estimate_gaps(table, table, ["a", "b"])["a"]
-    assert gap["ci_high"] == pytest.approx(margin * 2**0.5, abs=0.005)
 
 
 @given(seeds)

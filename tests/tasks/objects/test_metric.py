@@ -110,7 +110,7 @@ def test_rows_are_their_own_perfect_predictions_in_every_form(metric, rows, form
 
 
 def as_floats(batch):
-    return batch | {"image_before": [np.asarray(one) / 255 for one in batch["image_before"]]}
+    return batch | {"image_before": [np.asarray(image) / 255 for image in batch["image_before"]]}
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_torchs_default_collate_is_undone(metric, rows, size, with_places):
     plain = [row for row in labels if len(row["objects_before"]) == 4][:size]
     for row in [] if with_places else plain:
         for name in ("objects_before", "objects_after"):
-            row[name] = [{factor: one[factor] for factor in CUBE} for one in row[name]]
+            row[name] = [{factor: record[factor] for factor in CUBE} for record in row[name]]
     batch = torch.utils.data.default_collate(plain)
     for predictions in (plain, batch):
         scores = metric.compute(predictions=predictions, references=batch)
@@ -278,7 +278,9 @@ def test_several_processes_share_a_kept_or_fresh_metric_for_several_epochs(metri
     first, second = (
         list(map(json.loads, r.communicate(timeout=300)[0].splitlines())) for r in ranks
     )
-    assert [(one["n"], one["eoa"]) for one in first] == [(n, n // 2 / n) for n in (3, 5, 7, 9)]
+    assert [(result["n"], result["eoa"]) for result in first] == [
+        (n, n // 2 / n) for n in (3, 5, 7, 9)
+    ]
     assert second == [None] * 4
 
 

@@ -1,0 +1,65 @@
+"""Which columns hold the ids and a model's replies, in a file or in a batch given to a metric."""
+
+from collections.abc import Callable, Container, Iterable
+from typing import Any
+
+from editclevr_hf.errors import InputError
+
+QUESTION_ID, PAIR_ID, ANY_ID = "question_id", "pair_id", "id"
+ID_COLUMNS = (QUESTION_ID, PAIR_ID, ANY_ID)
+
+# Beside a column of one of these names, `answer` is often the true answer.
+PREDICTION_COLUMNS = (
+    "prediction",
+    "predictions",
+    "pred",
+    "preds",
+    "predicted",
+    "predicted_answer",
+    "pred_answer",
+    "answer_pred",
+    "model_answer",
+    "model_prediction",
+    "response",
+    "reply",
+    "output",
+    "model_output",
+    "model_response",
+    "completion",
+)
+REPLY_COLUMNS = ("answer", *PREDICTION_COLUMNS)
+_REPLY_OR_CHANGES_COLUMNS = (*REPLY_COLUMNS, "changes")
+
+
+def columns_with_replies(
+    columns: Container[str], answer_is_true: Callable[[], bool] | None = None
+) -> list[str]:
+    """Return those of `columns` that hold the model's replies, and must therefore agree.
+
+    A row of the dataset to which a prediction was added still has the true `answer`. So `answer` is
+    left out if there is a column of predictions, and `answer_is_true` says that it is the truth.
+    """
+    names = [name for name in REPLY_COLUMNS if name in columns]
+    if len(names) > 1 and "answer" in names and answer_is_true is not None and answer_is_true():
+        names.remove("answer")
+    return names
+
+
+def column_name(text: Any) -> str:
+    """Return a column's name as it is looked up: "Question ID" becomes "question_id"."""
+    return "_".join(str(text).lower().replace("-", " ").split())
+
+
+def column_names(header: Iterable[Any]) -> list[str]:
+    """Return the name of each cell of a header. No column of ids or replies may be there twice."""
+    names = ["" if cell is None else column_name(cell) for cell in header]
+    for name in (QUESTION_ID, PAIR_ID, *_REPLY_OR_CHANGES_COLUMNS):
+        if names.count(name) > 1:
+            raise InputError(f"expected one column {name}, among: {', '.join(names)[:200]}")
+    return names
+
+
+def is_header(cells: Iterable[Any]) -> bool:
+    """Tell whether a row of a table names a column of ids and a column of replies."""
+    names = {column_name(cell) for cell in cells}
+    return not names.isdisjoint(ID_COLUMNS) and not names.isdisjoint(_REPLY_OR_CHANGES_COLUMNS)
