@@ -129,7 +129,7 @@ def _round_with_error_diffusion(soft: NDArray[Any], steps: int) -> NDArray[np.ui
     """Round each mask's running total, and take differences, so that errors do not add up."""
     levels = np.empty(soft.shape, np.uint8)
     for index, mask in enumerate(soft):
-        totals = mask.clip(0, 1).cumsum(dtype=np.float64)
-        rounded_totals = (totals * steps + 0.5).astype(np.int64)
-        levels[index] = np.minimum(np.diff(rounded_totals, prepend=0), steps).reshape(mask.shape)
+        # Adding a half before the cast rounds to the nearest.
+        totals = (mask.clip(0, 1).cumsum(dtype=np.float64) * steps + 0.5).astype(np.int64)
+        levels[index] = np.minimum(np.diff(totals, prepend=0), steps).reshape(mask.shape)
     return levels

@@ -74,16 +74,16 @@ def test_ties_and_bare_pixels_keep_their_regions(count, authors):
 class Bands:
     """Soft masks of 224 x 224, and the mean colour under each."""
 
-    def __init__(self, tilt=1.0, calls=None):
+    def __init__(self, tilt=1.0, interrupted_after=None):
         ramp = np.linspace(0, 6, 224, dtype=np.float32)
         places = tilt * ramp + (1 - tilt) * ramp[:, None]
         self.masks = special.softmax(-((places - np.arange(7)[:, None, None]) ** 2), axis=0)
-        self.calls = calls
+        self.calls, self.interrupted_after = 0, interrupted_after
 
     def __call__(self, images):
-        error = None if self.calls is None else self.calls.pop()
-        if error:
-            raise error
+        if self.calls == self.interrupted_after:
+            raise KeyboardInterrupt
+        self.calls += 1
         colors = [np.asarray(image.resize((7, 1)))[0] / 255 for image in images]
         return [ec.Objects(vectors, self.masks) for vectors in colors]
 
@@ -104,7 +104,7 @@ def test_compact_parts_resume_with_their_own_masks_only(tiny_original, tmp_path,
     monkeypatch.setattr(resuming, "SECONDS_PER_PART", 0)
     path, options = tmp_path / "bands.submission", {"limits": LIMITS, "batch_size": 4}
     with pytest.raises(KeyboardInterrupt):
-        ec.encode(Bands(calls=[KeyboardInterrupt, None]), tiny_original, path, **options)
+        ec.encode(Bands(interrupted_after=4), tiny_original, path, **options)
     with pytest.raises(ec.InputError, match="other vectors or masks"):
         ec.encode(Bands(tilt=0.8), tiny_original, path, **options)
     ec.encode(Bands(), tiny_original, path, **options)
