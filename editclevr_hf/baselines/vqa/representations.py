@@ -24,9 +24,11 @@ from editclevr_hf.data.schema import Row
 from editclevr_hf.errors import InputError
 from editclevr_hf.scenes.studio import Camera
 from editclevr_hf.specs.spec import QUESTIONS, built_in
+from editclevr_hf.tasks.objects.closeness import are_close
 from editclevr_hf.tasks.objects.encoders import Encoder, details_of, encode_vectors, name_of
 
 _BATCH_SIZE = 64
+_HALF_PRECISION = 0.01  # how far cached features may be from fresh ones, as a share of their norm
 
 
 @dataclass
@@ -117,21 +119,14 @@ class Representations:
         """Encode the first image again, and refuse to go on if the cache holds other features."""
         first_frame = replace(frames, limit=1)
         cached, _ = first_frame.features(self._encode, details).batch(np.arange(1))
-        [once] = self._encode(list(first_frame.images()))
-        [twice] = self._encode(list(first_frame.images()))
-        is_repeatable = _alike(once, twice)  # a random encoder cannot be checked
-        if is_repeatable and not _alike(once, cached[0]):
+        [once] = encode_vectors(self.encoder, list(first_frame.images()))
+        [twice] = encode_vectors(self.encoder, list(first_frame.images()))
+        is_repeatable = are_close(once, twice, _HALF_PRECISION)  # or nothing can be told
+        if is_repeatable and not are_close(once, cached[0].numpy(), _HALF_PRECISION):
             raise InputError(
                 f"{frames.cache} holds the features of another encoder of the same name; "
                 "choose another folder"
             )
-
-
-def _alike(first: Tensor, second: Tensor) -> bool:
-    """Tell whether two images' features are equal up to half precision."""
-    if first.shape != second.shape:
-        return False
-    return bool((first.float() - second.float()).norm() <= 0.01 * first.float().norm())
 
 
 def _oracle_features(frames: Frames) -> Features:
