@@ -1,4 +1,4 @@
-"""Rows on their way into a split. A chunk is a file that holds a run of them."""
+"""Keep track of the chunks of a split: the files that each hold some consecutive rows."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -23,36 +23,53 @@ class SplitRequest:
     settings: Origin
     replace: bool = False
 
-    def rows_within(self, usual_rows: int) -> int:
-        """As many as hold no more pixels than `usual_rows` at the usual resolution."""
-        return max(
-            1, int(usual_rows * min(1, math.prod(Camera.view) / math.prod(self.spec.resolution)))
-        )
+    def rows_within(self, default_rows: int) -> int:
+        """Scale down a number of rows that is meant for the default resolution.
+
+        Larger images get fewer rows, at least one, so that a file holds no more pixels.
+        """
+        default_pixels = math.prod(Camera.view)
+        pixels = math.prod(self.spec.resolution)
+        share = min(1, default_pixels / pixels)
+        return max(1, int(default_rows * share))
 
 
 @dataclass(frozen=True, order=True)
 class Chunk:
+    """A parquet file with a split's rows from `start` up to, but not including, `stop`."""
+
     start: int
     stop: int
     path: Path
 
 
 def gaps(chunks: Iterable[Chunk], size: int) -> list[range]:
-    """The runs of rows below `size` that no chunk holds."""
-    found, reached = [], 0
+    """Return the ranges of rows below `size` that no chunk holds."""
+    found = []
+    next_row = 0
     for chunk in sorted(chunks):
-        found.append(range(reached, min(chunk.start, size)))
-        reached = max(reached, chunk.stop)
-    return [gap for gap in [*found, range(reached, size)] if gap]
+        gap_stop = min(chunk.start, size)
+        if next_row < gap_stop:
+            found.append(range(next_row, gap_stop))
+        next_row = max(next_row, chunk.stop)
+    if next_row < size:
+        found.append(range(next_row, size))
+    return found
 
 
 def read_run(chunks: Iterable[Chunk], rows: range) -> Iterator[pa.Table]:
-    """Each of `rows` once, in order, from chunks that may overlap."""
-    reached = rows.start
+    """Yield tables that hold each of `rows` once, in order, from chunks that may overlap."""
+    next_row = rows.start
     for chunk in sorted(chunks):
-        if chunk.start <= reached < min(chunk.stop, rows.stop):
-            first = chunk.start
-            for table in read_tables(chunk.path):
-                wanted = table[max(reached - first, 0) : max(rows.stop - first, 0)]
-                first, reached = first + len(table), reached + len(wanted)
-                yield wanted
+        if next_row >= rows.stop:
+            return
+        if not chunk.start <= next_row < chunk.stop:
+            continue
+        table_start = chunk.start
+        for table in read_tables(chunk.path):
+            start = max(next_row - table_start, 0)
+            stop = max(rows.stop - table_start, 0)
+            wanted = table[start:stop]
+            table_start += len(table)
+            next_row += len(wanted)
+            yield wanted

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from editclevr_hf.data.schema import Row
+from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, replacing
 from editclevr_hf.hub.download import open_source
@@ -38,56 +39,96 @@ def export_clevr(
     if split not in stored:
         raise InputError(f"{source.name} has no CLEVRTex split {split!r}; it has {stored}")
     images = Path(output, "images", split)
-    scenes, questions = (Path(output, k, f"{split}_{k}.json") for k in ("scenes", "questions"))
-    if taken := [path for path in (images, scenes, questions) if path.exists()]:
-        raise InputError(f"{taken[0]} exists, and is left alone; choose another folder")
+    scenes = Path(output, "scenes", f"{split}_scenes.json")
+    questions = Path(output, "questions", f"{split}_questions.json")
+    for path in (images, scenes, questions):
+        if path.exists():
+            raise InputError(f"{path} exists, and is left alone; choose another folder")
     role = source.spec_of(split).role_of(split)
     info = {"split": role, "version": source.manifest.splits[split].digest, "license": "CC BY 4.0"}
 
-    def rows(*columns: str) -> Iterator[tuple[Row, Row]]:
-        for index, row in enumerate(source.rows(split, ["image_id", *columns])):
-            yield (
-                {"split": role, "image_index": index, "image_filename": f"{row['image_id']}.png"},
-                row,
-            )
-
     images.mkdir(parents=True)
-    for place, row in rows("image"):
-        (images / place["image_filename"]).write_bytes(row["image"]["bytes"])
-    described = (place | _scene(row) for place, row in rows("objects", "relationships", "camera"))
-    _write_list(scenes, info, "scenes", described)
-    asked = (place | _question(one) for place, row in rows("questions") for one in row["questions"])
-    numbered = ({"question_index": index, **one} for index, one in enumerate(asked))
-    _write_list(questions, info, "questions", numbered)
+    for image_fields, row in _read_images(source, split, ["image"]):
+        (images / image_fields["image_filename"]).write_bytes(row["image"]["bytes"])
+    _write_list(scenes, info, "scenes", _scenes(source, split))
+    _write_list(questions, info, "questions", _questions(source, split))
     return [images, scenes, questions]
 
 
-def _scene(row: Row) -> Row:
-    camera = Camera(tuple(row["camera"]))
-    right, front = np.pad(camera.ground_axes, ((0, 0), (0, 1)))
-    sides = {"right": right, "front": front, "above": np.array([0.0, 0.0, 1.0])}
-    sides |= {"left": -right, "behind": -front, "below": -sides["above"]}
-    objects = []
-    for stored in row["objects"]:
-        position = np.array([stored["position"]])
-        x, y = camera.project(position)[0].tolist()
-        depth = float((camera.position - position[0]) @ camera.axes[2])
-        place = {"3d_coords": stored["position"], "pixel_coords": [round(x), round(y), depth]}
-        turn = {"rotation": math.degrees(stored["rotation"])}
-        objects.append({**built_in(QUESTIONS).vocabulary.attributes_of(stored), **place, **turn})
-    directions = {name: vector.tolist() for name, vector in sides.items()}
-    return {"objects": objects, "relationships": row["relationships"], "directions": directions}
+def _read_images(source: Source, split: str, columns: list[str]) -> Iterator[tuple[Row, Row]]:
+    """Yield, for each image, the fields by which CLEVR refers to it, and its stored `columns`."""
+    role = source.spec_of(split).role_of(split)
+    for index, row in enumerate(source.rows(split, ["image_id", *columns])):
+        filename = f"{row['image_id']}.png"
+        yield {"split": role, "image_index": index, "image_filename": filename}, row
 
 
-def _question(one: Row) -> Row:
-    number = _TEMPLATE_NUMBERS[one["template"]]
-    return one | {"answer": ANSWERS[one["answer"]], "question_family_index": number}
+def _scenes(source: Source, split: str) -> Iterator[Row]:
+    """Yield the entries of CLEVR's file of scenes."""
+    for image_fields, row in _read_images(source, split, ["objects", "relationships", "camera"]):
+        camera = Camera(tuple(row["camera"]))
+        yield {
+            **image_fields,
+            "objects": [_clevr_object(stored, camera) for stored in row["objects"]],
+            "relationships": row["relationships"],
+            "directions": _directions(camera),
+        }
+
+
+def _clevr_object(stored: Row, camera: Camera) -> Row:
+    position = np.array(stored["position"])
+    x, y = camera.project(position[np.newaxis])[0].tolist()
+    towards_viewer = camera.axes[2]
+    depth = float((camera.position - position) @ towards_viewer)
+    return {
+        **built_in(QUESTIONS).vocabulary.attributes_of(stored),
+        "3d_coords": stored["position"],
+        "pixel_coords": [round(x), round(y), depth],
+        "rotation": math.degrees(stored["rotation"]),
+    }
+
+
+def _directions(camera: Camera) -> dict[str, list[float]]:
+    """Return the 3D unit vector of each direction, as seen from the camera."""
+    right_on_floor, front_on_floor = camera.ground_axes
+    right = np.append(right_on_floor, 0.0)
+    front = np.append(front_on_floor, 0.0)
+    above = np.array([0.0, 0.0, 1.0])
+    vectors = {
+        "right": right,
+        "front": front,
+        "above": above,
+        "left": -right,
+        "behind": -front,
+        "below": -above,
+    }
+    return {name: vector.tolist() for name, vector in vectors.items()}
+
+
+def _questions(source: Source, split: str) -> Iterator[Row]:
+    """Yield the entries of CLEVR's file of questions."""
+    question_index = 0
+    for image_fields, row in _read_images(source, split, ["questions"]):
+        for question in row["questions"]:
+            yield {
+                "question_index": question_index,
+                **image_fields,
+                **question,
+                "answer": ANSWERS[question["answer"]],
+                "question_family_index": _TEMPLATE_NUMBERS[question["template"]],
+            }
+            question_index += 1
 
 
 def _write_list(path: Path, info: Row, key: str, entries: Iterable[Row]) -> None:
-    """One entry at a time: a training split's questions run to gigabytes."""
+    """Write `{"info": info, key: entries}` as JSON.
+
+    It goes one entry at a time, because a training split's questions run to gigabytes.
+    """
     with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
         file.write(f'{{"info": {json.dumps(info)}, "{key}": [')
         for index, entry in enumerate(entries):
-            file.write(("," if index else "") + "\n" + json.dumps(entry))
+            if index > 0:
+                file.write(",")
+            file.write("\n" + json.dumps(entry))
         file.write("\n]}\n")

@@ -12,6 +12,8 @@ from editclevr_hf.hub.metric_scripts import metric_scripts
 from editclevr_hf.hub.push import Changes, push_dataset, push_metric
 from editclevr_hf.hub.repo import Repo
 
+_MAX_VIOLATIONS_SHOWN = 10
+
 
 def push(
     directory: StrPath,
@@ -44,14 +46,19 @@ def push(
     source = open_source(directory)
     chosen = source.splits_named(splits)
     repo = Repo(repo_id, "dataset", dry_run=dry_run)
-    if violations := validate(directory, splits=chosen):
-        listed = "\n".join(map(str, violations[:10]))
+    violations = validate(directory, splits=chosen)
+    if violations:
+        listed = "\n".join(str(violation) for violation in violations[:_MAX_VIOLATIONS_SHOWN])
         raise InputError(
             f"{directory} breaks {len(violations)} rules; nothing was pushed:\n{listed}"
         )
     changes = [push_dataset(source, chosen, repo, private, tag)]
-    kinds = {ROW_KINDS[source.spec_of(split).task] for split in chosen if metrics}
-    for name in sorted(name for kind in kinds for name in kind.metrics):
-        space = Repo(f"{repo_id.split('/')[0]}/{name}", "space", dry_run=dry_run)
-        changes.append(push_metric(metric_scripts()[name], space, private))
+    if metrics:
+        owner = repo_id.split("/")[0]
+        metric_names: set[str] = set()
+        for split in chosen:
+            metric_names.update(ROW_KINDS[source.spec_of(split).task].metrics)
+        for name in sorted(metric_names):
+            space = Repo(f"{owner}/{name}", "space", dry_run=dry_run)
+            changes.append(push_metric(metric_scripts()[name], space, private))
     return changes

@@ -24,56 +24,99 @@ _SUITE_FOLDERS = {split.suite for split in built_in(PAIRS).splits.values()}
 
 @contextmanager
 def unpacked(source: StrPath, scratch: Path, revision: str | None) -> Iterator[Path]:
-    """The release's root, from an unpacked folder, a folder of tarballs, or a Hub id."""
+    """Yield the root folder of the authors' release.
+
+    `source` is an unpacked folder, a folder of tarballs, or a Hub id. Tarballs are unpacked under
+    `scratch`, and the unpacked files are deleted afterwards.
+    """
     folder = Path(source)
     if not folder.is_dir():
-        if not is_hub_id(str(source)):
-            raise InputError(f"{source} is neither a folder nor a Hub id")
-        with hub_errors(f"{source} is not a folder, and downloading it from the Hub failed"):
-            options = {"repo_type": "dataset", "revision": revision, "allow_patterns": "*.tar.gz"}
-            folder = Path(snapshot_download(str(source), **options))  # type: ignore[call-overload]
-    archives = sorted(folder.rglob("*.tar.gz")) if not (folder / INDEX_FILE).exists() else []
-    root = None if archives else _root_in(folder)
+        folder = _download(str(source), revision)
+    archives = []
+    if not (folder / INDEX_FILE).exists():
+        archives = sorted(folder.rglob("*.tar.gz"))
+    root = None
+    if not archives:
+        root = _root_in(folder)
     with exclusive(scratch / "release"):
-        for left_by_a_kill in scratch.glob("release-*"):
-            if not folder.resolve().is_relative_to(left_by_a_kill.resolve()):
-                shutil.rmtree(left_by_a_kill)
+        _delete_leftovers(scratch, keep=folder)
         with tempfile.TemporaryDirectory(dir=scratch, prefix="release-") as target:
             for archive in archives:
                 logger.info(f"Unpacking {archive.name}.")
                 _extract(archive, Path(target))
-            yield root or _root_in(Path(target))
+            if root is None:
+                root = _root_in(Path(target))
+            yield root
+
+
+def _download(repo_id: str, revision: str | None) -> Path:
+    """Download the tarballs of a Hub dataset, and return their folder."""
+    if not is_hub_id(repo_id):
+        raise InputError(f"{repo_id} is neither a folder nor a Hub id")
+    with hub_errors(f"{repo_id} is not a folder, and downloading it from the Hub failed"):
+        folder = snapshot_download(
+            repo_id, repo_type="dataset", revision=revision, allow_patterns="*.tar.gz"
+        )
+    return Path(folder)
+
+
+def _delete_leftovers(scratch: Path, keep: Path) -> None:
+    """Delete what killed imports had unpacked, unless the folder `keep` lies in it."""
+    for leftover in scratch.glob("release-*"):
+        if not keep.resolve().is_relative_to(leftover.resolve()):
+            shutil.rmtree(leftover)
 
 
 def _root_in(folder: Path) -> Path:
-    indices = [*folder.glob(INDEX_FILE)] or [*folder.glob(f"*/{INDEX_FILE}")]
+    """Find the folder that holds the index: `folder` itself, or one just below it."""
+    indices = list(folder.glob(INDEX_FILE))
+    if not indices:
+        indices = list(folder.glob(f"*/{INDEX_FILE}"))
     if len(indices) != 1:
         raise InputError(f"expected the authors' tarballs or one {INDEX_FILE}, and found neither")
     return indices[0].parent
 
 
 def _extract(archive: Path, target: Path) -> None:
+    """Unpack the files of a tarball into the folder `target`."""
     try:
         with tarfile.open(archive, "r|gz") as members:
             for member in members:
-                path = PureWindowsPath(member.name)  # splits on either kind of slash
-                if path.anchor or ".." in path.parts or not (member.isfile() or member.isdir()):
-                    raise InputError(f"{archive.name}: {member.name} could leave the folder")
-                if member.size > MAX_MEMBER_BYTES:
-                    raise InputError(f"{archive.name}: {member.name} is over the limit of 1 GiB")
-                if content := members.extractfile(member):  # the bytes alone, and no mode or owner
-                    (file := target.joinpath(*path.parts)).parent.mkdir(parents=True, exist_ok=True)
-                    with file.open("wb") as copy:
-                        shutil.copyfileobj(content, copy)
+                path = _checked_path(archive, member)
+                content = members.extractfile(member)
+                if content is None:  # a folder
+                    continue
+                # Copy the bytes alone, so that the archive sets no file's mode or owner.
+                file = target.joinpath(*path.parts)
+                file.parent.mkdir(parents=True, exist_ok=True)
+                with file.open("wb") as copy:
+                    shutil.copyfileobj(content, copy)
     except (tarfile.TarError, EOFError, zlib.error) as error:
         raise InputError(f"{archive} is truncated or damaged: {error}") from None
 
 
+def _checked_path(archive: Path, member: tarfile.TarInfo) -> PureWindowsPath:
+    """Return a member's relative path. Refuse links, paths that lead outside, and huge files."""
+    path = PureWindowsPath(member.name)  # splits on either kind of slash
+    leads_outside = bool(path.anchor) or ".." in path.parts
+    is_file_or_folder = member.isfile() or member.isdir()
+    if leads_outside or not is_file_or_folder:
+        raise InputError(f"{archive.name}: {member.name} could leave the folder")
+    if member.size > MAX_MEMBER_BYTES:
+        raise InputError(f"{archive.name}: {member.name} is over the limit of 1 GiB")
+    return path
+
+
 def locate(root: Path, written: str, *, required: bool = True) -> Path:
-    """The file behind a path in the index. Their downloader makes these absolute."""
+    """Find the file under `root` that a path written in the index refers to.
+
+    The authors' downloader makes these paths absolute, so whatever comes before the last folder
+    that is named after a suite is dropped.
+    """
     parts = PurePosixPath(written.replace("\\", "/")).parts
-    starts = [index for index, part in enumerate(parts) if part in _SUITE_FOLDERS]
-    path = root.joinpath(*parts[starts[-1] if starts else 0 :])
+    suite_positions = [index for index, part in enumerate(parts) if part in _SUITE_FOLDERS]
+    start = max(suite_positions, default=0)
+    path = root.joinpath(*parts[start:])
     if ".." in parts or not path.resolve().is_relative_to(root.resolve()):
         raise InputError(f"the path {written} leaves the release's folder")
     if required and not path.is_file():

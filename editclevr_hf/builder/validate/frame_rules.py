@@ -8,20 +8,35 @@ import numpy as np
 from editclevr_hf.data.columns import bounding_box
 from editclevr_hf.data.schema import Row
 from editclevr_hf.scenes.layout import EXTENT, VisibilityRule, crowded_pairs
-from editclevr_hf.scenes.scene import Scene
+from editclevr_hf.scenes.scene import Scene, SceneObject
 from editclevr_hf.scenes.silhouettes import predict_masks
+from editclevr_hf.scenes.studio import Camera
 from editclevr_hf.specs.spec import Spec
 
 Violations = Iterator[tuple[str, str]]  # the rule's name, and what was found
 
+_BLANK_CHECK_STRIDE = 4  # only every fourth row and column is looked at, for speed
+_MIN_COLOR_RANGE = 8  # an image in which no channel varies by this much, of 255, is blank
+_VISIBILITY_TOLERANCE = 0.01
+# A mask may differ from the predicted one by this many pixels, plus this share of the object's.
+_STRAY_PIXELS = 8
+_STRAY_SHARE = 0.03
+
+# Each render pass's type, and the axes that it has after height and width.
+_PASS_FORMATS = {"depth": (np.uint16, ()), "normals": (np.uint8, (3,)), "amodal": (np.uint16, ())}
+_DEPTH_STEPS_PER_UNIT = 1000
+_DEPTH_TOLERANCE = 1.5  # between an object's surface and its centre, as a multiple of its size
+_NORMAL_STEPS_PER_UNIT = 127.5  # -1..1 is stored as 0..255
+
 
 def check_pictures(spec: Spec, split: str, image: Any, mask: Any, objects: list[Row]) -> Violations:
+    """Check the number of objects, and the formats of the image and the mask."""
     width, height = spec.resolution
     if len(objects) not in spec.counts_of(split):
         yield "object count", f"{len(objects)} objects"
     if image.shape != (height, width, 3) or image.dtype != np.uint8:
         yield "image format", f"the image is {image.shape}, not {width} x {height} RGB"
-    elif np.ptp(image[::4, ::4], axis=(0, 1)).max() < 8:
+    elif _is_blank(image):
         yield "blank image", "the image is one flat colour"
     if mask.shape != (height, width) or mask.dtype != np.uint8:
         yield "mask format", f"the mask is {mask.shape} {mask.dtype}, not a uint8 label map"
@@ -29,51 +44,87 @@ def check_pictures(spec: Spec, split: str, image: Any, mask: Any, objects: list[
         yield "mask labels", f"the mask has label {mask.max()} for {len(objects)} objects"
 
 
+def _is_blank(image: Any) -> bool:
+    sample = image[::_BLANK_CHECK_STRIDE, ::_BLANK_CHECK_STRIDE]
+    range_per_channel = np.ptp(sample, axis=(0, 1))
+    return bool(range_per_channel.max() < _MIN_COLOR_RANGE)
+
+
 def check_boxes(mask: Any, objects: list[Row]) -> Violations:
-    for index, thing in enumerate(objects):
-        if (box := bounding_box(mask == index + 1)) != thing["bbox"]:
-            yield "bounding box", f"object {index} has bbox {thing['bbox']}, its mask {box}"
+    """Check that each object's stored bounding box is that of its mask."""
+    for index, stored in enumerate(objects):
+        box = bounding_box(mask == index + 1)
+        if box != stored["bbox"]:
+            yield "bounding box", f"object {index} has bbox {stored['bbox']}, its mask {box}"
 
 
 def check_layout(
     spec: Spec, scene: Scene, mask: Any, objects: list[Row], count: int = 0
 ) -> Violations:
-    """Rules that need the camera, which only generated rows have."""
+    """Check the objects' spacing, positions, visibility and masks against the scene's geometry.
+
+    This needs the camera, which only generated rows have. `count` is the number of objects that
+    were laid out, if this frame lacks some of them.
+    """
     for first, second in crowded_pairs(scene, count):
         yield "spacing", f"objects {first} and {second} are too close"
     predicted = predict_masks(scene)
-    needed = VisibilityRule(spec.min_pixels).needed(predicted.alone, scene.studio.camera)
+    needed_pixels = VisibilityRule(spec.min_pixels).needed(predicted.alone, scene.studio.camera)
     for index, (thing, stored) in enumerate(zip(scene.objects, objects, strict=True)):
-        drawn = mask == index + 1
-        pixels, alone = np.count_nonzero(drawn), predicted.alone[index]
-        if max(abs(thing.x), abs(thing.y)) > EXTENT or list(thing.position) != stored["position"]:
+        out_of_bounds = max(abs(thing.x), abs(thing.y)) > EXTENT
+        if out_of_bounds or list(thing.position) != stored["position"]:
             yield "position", f"object {index} is at {stored['position']}"
-        if pixels < needed[index]:
-            yield "visibility", f"object {index} shows {pixels} of its {alone} pixels"
-        if abs(stored["visibility"] - predicted.visibility[index]) > 0.01:
+
+        stored_mask = mask == index + 1
+        pixels = np.count_nonzero(stored_mask)
+        unoccluded_pixels = predicted.alone[index]
+        if pixels < needed_pixels[index]:
+            yield "visibility", f"object {index} shows {pixels} of its {unoccluded_pixels} pixels"
+        if abs(stored["visibility"] - predicted.visibility[index]) > _VISIBILITY_TOLERANCE:
             yield "visibility", f"object {index} is not {stored['visibility']:.0%} visible"
-        if (stray := np.count_nonzero(drawn != (predicted.labels == index + 1))) > 8 + 0.03 * alone:
+
+        predicted_mask = predicted.labels == index + 1
+        stray = np.count_nonzero(stored_mask != predicted_mask)
+        if stray > _STRAY_PIXELS + _STRAY_SHARE * unoccluded_pixels:
             yield "mask geometry", f"{stray} pixels of object {index}'s mask are not on the object"
 
 
 def check_passes(scene: Scene, mask: Any, passes: Mapping[str, Any]) -> Violations:
-    formats = {"depth": (np.uint16, ()), "normals": (np.uint8, (3,)), "amodal": (np.uint16, ())}
+    """Check the format of each render pass, and that it agrees with every visible object."""
     for name, values in passes.items():
-        if (values.dtype, values.shape) != (formats[name][0], (*mask.shape, *formats[name][1])):
+        dtype, channels = _PASS_FORMATS[name]
+        if values.dtype != dtype or values.shape != (*mask.shape, *channels):
             yield name, f"it is {values.shape} {values.dtype}"
             continue
         for index, thing in enumerate(scene.objects):
-            if not len(seen := values[mask == index + 1]):
+            on_object = values[mask == index + 1]
+            if len(on_object) == 0:
                 continue
-            camera = scene.studio.camera
-            towards = np.subtract(camera.position, thing.position)
             if name == "depth":
-                sound = (
-                    abs(np.median(seen) / 1000 - towards @ camera.axes[2]) < 1.5 * thing.body.size
-                )
+                fits = _depth_fits(on_object, thing, scene.studio.camera)
             elif name == "normals":
-                sound = np.median((seen / 127.5 - 1) @ towards) > 0
+                fits = _normals_face_camera(on_object, thing, scene.studio.camera)
             else:
-                sound = (seen >> index & 1).all()
-            if not sound:
+                fits = _amodal_covers(on_object, index)
+            if not fits:
                 yield name, f"it does not fit object {index}"
+
+
+def _depth_fits(depths: Any, thing: SceneObject, camera: Camera) -> bool:
+    """Tell whether the depths on an object are close to the depth of its centre."""
+    to_camera = np.subtract(camera.position, thing.position)
+    centre_depth = to_camera @ camera.axes[2]
+    surface_depth = np.median(depths) / _DEPTH_STEPS_PER_UNIT
+    return bool(abs(surface_depth - centre_depth) < _DEPTH_TOLERANCE * thing.body.size)
+
+
+def _normals_face_camera(stored_normals: Any, thing: SceneObject, camera: Camera) -> bool:
+    to_camera = np.subtract(camera.position, thing.position)
+    normals = stored_normals / _NORMAL_STEPS_PER_UNIT - 1
+    return bool(np.median(normals @ to_camera) > 0)
+
+
+def _amodal_covers(bit_fields: Any, index: int) -> bool:
+    """Tell whether an object's amodal mask, which is bit `index`, has all its visible pixels."""
+    in_amodal_mask = (bit_fields >> index) & 1
+    return bool(in_amodal_mask.all())
