@@ -89,6 +89,7 @@ class Backbone:
         return self._preprocessing(as_pixels(images, self.hardware))
 
     def __call__(self, images: Images) -> Tensor:
+        """Return the images' patch tokens [B, rows, columns, D]."""
         return self._tokens(self.prepare(images))
 
     def every_layer(self, images: Images, layers: Sequence[int]) -> list[Tensor]:
@@ -192,5 +193,6 @@ class PooledUnderTrueMasks:
         self.details = backbone.details
 
     def __call__(self, images: Sequence[Image], masks: Sequence[NDArray[Any]]) -> list[Tensor]:
+        """Return each image's vectors [K, D], given its true masks [K, H, W]."""
         grids = self.backbone(images)
         return [pool(tokens, planes) for tokens, planes in zip(grids, masks, strict=True)]

@@ -14,6 +14,7 @@ class Float32Muon(torch.optim.Muon):
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
+        """Move each matrix along its Nesterov momentum, made orthogonal."""
         [group] = self.param_groups
         rate, momentum = group["lr"], group["momentum"]
         for weights in group["params"]:

@@ -103,6 +103,7 @@ class Sam2Masks:
         self.points = in_pixels.flip(1).to(self.hardware.device)  # SAM 2 takes (x, y)
 
     def __call__(self, image: Image) -> NDArray[Any]:
+        """Return the image's boolean masks [K, H, W], best first."""
         return self.batch([image])[0]
 
     def batch(self, images: Sequence[Image]) -> list[NDArray[Any]]:
@@ -205,6 +206,7 @@ class MetaMasks:
         self.details = {"masks": name}
 
     def __call__(self, image: Image) -> NDArray[Any]:
+        """Return the image's boolean masks [K, H, W]."""
         records: Sequence[Mapping[str, Any]] = self._generator.generate(np.array(image))
         masks = np.array([record["segmentation"] for record in records], bool)
         return masks.reshape(-1, image.height, image.width)
@@ -226,6 +228,7 @@ class PooledUnderProposals:
         self._cache = Path(cache or cached_assets_path("editclevr-hf", "masks")) / key
 
     def __call__(self, images: Sequence[Image]) -> list[Objects]:
+        """Return each image's proposed masks, with a vector for each."""
         grids = self._backbone(images)
         return [
             Objects(pool(tokens, masks), masks)

@@ -45,6 +45,7 @@ class VisionLanguageModel:
         self._model = model.to(self._hardware.device).eval()
 
     def __call__(self, images: Sequence[Image], prompt: str) -> str:
+        """Return the reply to one prompt about `images`."""
         return self.batch([images], [prompt])[0]
 
     @torch.no_grad()
