@@ -46,8 +46,9 @@ docs: $(VENV)/.with-dev
 	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . site
 	@echo The manual is at site/docs/index.html
 
+# The slot models come first: on a CPU they stop at once, where SAM 2 would go on for weeks.
 baselines: $(VENV)/.with-baselines
-	for family in controls frozen_backbones sam2_masks slot_models; do \
+	for family in slot_models controls frozen_backbones sam2_masks; do \
 		$(BIN)/python baselines/$$family.py $(DATA) || exit; \
 	done
 	$(BIN)/editclevr report runs/results/*.json -o runs/report
