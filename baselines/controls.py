@@ -1,4 +1,4 @@
-"""The controls, which show what a score is worth."""
+"""Score the controls, which show what a score is worth."""
 
 from functools import partial
 

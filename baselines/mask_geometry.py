@@ -1,4 +1,7 @@
-"""The backbones of the reduced hybrid and SAM 2 runs, on the same rows, under the true masks."""
+"""Score the backbones of the reduced hybrid and SAM 2 runs under the true masks.
+
+The rows are the same as in those runs, so any difference in the figures is due to the masks.
+"""
 
 from functools import partial
 
@@ -6,13 +9,14 @@ from settings import CPU_RECIPE_LIMITS, LINEAR, SAM2_LIMITS, measure, parse
 
 import editclevr_hf as ec
 
-TWINS = {
+# Each run's backbone, its layer (None is the last), and its limits with --reduced.
+RUNS = {
     "hybrid-true-masks": ("facebook/dinov2-small", 6, CPU_RECIPE_LIMITS),
     "sam2-true-masks": ("dinov2-oracle", None, SAM2_LIMITS),
 }
 
-options = parse(__doc__, list(TWINS))
+options = parse(__doc__, list(RUNS))
 for name in options.models:
-    backbone, layer, rows = TWINS[name]
-    encoder = partial(ec.baseline, backbone, layer=layer, precision=options.precision)
-    measure(name, encoder, options, rows, [LINEAR])
+    backbone, layer, limits = RUNS[name]
+    make_encoder = partial(ec.baseline, backbone, layer=layer, precision=options.precision)
+    measure(name, make_encoder, options, limits, [LINEAR])

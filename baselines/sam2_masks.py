@@ -1,4 +1,4 @@
-"""The three backbones pooled under SAM 2's automatic masks, which are computed once for all."""
+"""Score the three backbones under SAM 2's automatic masks, which are computed once for all."""
 
 from functools import partial
 
@@ -11,11 +11,12 @@ from editclevr_hf.baselines.sam2 import PooledUnderProposals, Sam2Masks
 options = parse(__doc__, [f"sam2-{name}" for name in BACKBONES])
 
 
-def encoder(name: str) -> PooledUnderProposals:
+def make_encoder(name: str) -> PooledUnderProposals:
+    """Make the encoder that pools the named backbone's features under SAM 2's masks."""
     backbone = Backbone(BACKBONES[name.removeprefix("sam2-")], options.precision)
     masks = Sam2Masks(precision=options.precision, skip_floor=options.reduced)
     return PooledUnderProposals(name, backbone, masks)
 
 
 for name in options.models:
-    measure(name, partial(encoder, name), options, SAM2_LIMITS, [LINEAR, SOFT])
+    measure(name, partial(make_encoder, name), options, SAM2_LIMITS, [LINEAR, SOFT])

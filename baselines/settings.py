@@ -7,7 +7,7 @@ All of them resume, and keep a submission that is of the same data, sizes and we
 import argparse
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import editclevr_hf as ec
 from editclevr_hf.hub.download import open_source
@@ -15,17 +15,34 @@ from editclevr_hf.tasks.headers import Header, read_header
 from editclevr_hf.tasks.limits import limits_by_split
 from editclevr_hf.tasks.objects.encoders import details_of, name_of
 
-# The paper's ways of scoring, by what each adds to a result's file name.
-LINEAR = "", {"matching": "strict"}
-MLP = "-mlp", {"matching": "strict", "probe": "mlp"}
-SOFT = "-soft", {"matching": "soft"}
+
+class Scoring(NamedTuple):
+    """One way to score a submission."""
+
+    suffix: str  # of the result's file name
+    arguments: Mapping[str, Any]  # of `ec.score`
+
+
+# The paper's ways of scoring.
+LINEAR = Scoring("", {"matching": "strict"})
+MLP = Scoring("-mlp", {"matching": "strict", "probe": "mlp"})
+SOFT = Scoring("-soft", {"matching": "soft"})
+
+# Limits that leave out every pair. A script adds the splits and suites that it wants.
 NO_PAIRS = dict.fromkeys(("editclevr", "editclevr_plus", "editclevr_tex"), 0)
+TRAIN_PAIRS_PER_VAL_PAIR = 20
 
 
 def parse(
-    description: str | None, models: Sequence[str], **more: dict[str, Any]
+    description: str | None, models: Sequence[str], **own_options: dict[str, Any]
 ) -> argparse.Namespace:
-    """`more` holds the script's own options, as the arguments of `add_argument`."""
+    """Parse a baseline script's command line.
+
+    Args:
+        description: What --help says of the script.
+        models: The choices of --model. Without that option, all of them are run.
+        own_options: The script's own options, each with its arguments for `add_argument`.
+    """
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", help="a built folder, or a Hub id")
     parser.add_argument("--model", dest="models", action="append", choices=models)
@@ -34,22 +51,32 @@ def parse(
     parser.add_argument("--precision", help="bfloat16 is fast on recent CPUs too")
     parser.add_argument("--work", type=Path, default=Path("runs"), help="submissions and weights")
     parser.add_argument("--results", type=Path, default=Path("runs/results"))
-    for name, arguments in more.items():
+    for name, arguments in own_options.items():
         parser.add_argument(f"--{name}", **arguments)
     options = parser.parse_args()
-    options.models = options.models or models
+    if not options.models:
+        options.models = models
     return options
 
 
-def limits(train: int, known: int, core: int | None, no_edit: int) -> dict[str, int | None]:
-    """Only the suites of the paper's Table 1. `None` takes all."""
-    probes = {"train": train, "val": train // 20}
-    tests = {"test_id": known, "cogent_ood_core": core, "test_noop": no_edit}
-    return {**NO_PAIRS, **probes, **tests}
+def limits(train: int, test_id: int, core: int | None, no_edit: int) -> dict[str, int | None]:
+    """Return limits that take so many pairs for the probes and for each suite of Table 1.
+
+    The other suites get none. `core` is for OOD-core, of which `None` takes every pair.
+    """
+    return {
+        **NO_PAIRS,
+        "train": train,
+        "val": train // TRAIN_PAIRS_PER_VAL_PAIR,
+        "test_id": test_id,
+        "cogent_ood_core": core,
+        "test_noop": no_edit,
+    }
 
 
-SLOT_LIMITS, SAM2_LIMITS = limits(1000, 300, 200, 100), limits(60, 30, 12, 6)
-CPU_RECIPE_LIMITS = limits(1000, 500, 200, 100)
+SLOT_LIMITS = limits(train=1000, test_id=300, core=200, no_edit=100)
+SAM2_LIMITS = limits(train=60, test_id=30, core=12, no_edit=6)
+CPU_RECIPE_LIMITS = limits(train=1000, test_id=500, core=200, no_edit=100)
 
 
 def measure(
@@ -59,15 +86,33 @@ def measure(
     reduced_limits: dict[str, int | None],
     scorings: Sequence[tuple[str, Mapping[str, Any]]],
 ) -> None:
-    stem = f"{name}-reduced" if options.reduced else name
-    submission = options.work / f"{stem}.submission"
-    encoder, sizes = make_encoder(), reduced_limits if options.reduced else {}
-    manifest = open_source(options.data).manifest
-    digests, counts = manifest.digests("editclevr"), limits_by_split(sizes, manifest, "editclevr")
-    wanted = Header(name_of(encoder), digests, counts, details_of(encoder), seed=0)
-    if not submission.exists() or read_header(submission) != wanted:
-        ec.encode(encoder, options.data, submission, limits=sizes)
-    for suffix, scoring in scorings:
-        result = ec.score(submission, options.data, **scoring)
+    """Encode the data, unless that is done already, and save and print a result for each scoring.
+
+    `reduced_limits` apply only with --reduced; otherwise every pair is encoded.
+    """
+    if options.reduced:
+        submission = options.work / f"{name}-reduced.submission"
+        pair_limits = reduced_limits
+    else:
+        submission = options.work / f"{name}.submission"
+        pair_limits = {}
+    encoder = make_encoder()
+    if not _is_up_to_date(submission, encoder, options.data, pair_limits):
+        ec.encode(encoder, options.data, submission, limits=pair_limits)
+    for suffix, arguments in scorings:
+        result = ec.score(submission, options.data, **arguments)
         result.save(options.results / f"{name}{suffix}.json")
         print(result, end="\n\n", flush=True)
+
+
+def _is_up_to_date(
+    submission: Path, encoder: Any, data: str, pair_limits: dict[str, int | None]
+) -> bool:
+    """Tell whether a submission exists, and is of this encoder, this data and these limits."""
+    if not submission.exists():
+        return False
+    manifest = open_source(data).manifest
+    digests = manifest.digests("editclevr")
+    split_limits = limits_by_split(pair_limits, manifest, "editclevr")
+    wanted = Header(name_of(encoder), digests, split_limits, details_of(encoder), seed=0)
+    return read_header(submission) == wanted

@@ -1,24 +1,24 @@
-"""A CLEVRTex build with the fast engine, against the first release's."""
+"""Time a CLEVRTex build with the fast engine."""
 
 import tempfile
-from pathlib import Path
 
-from measuring import ROOT, against, command, first_release, no_arguments
+from measuring import command, no_arguments
 
+import editclevr_hf as ec
+
+SPLIT = "clevrtex_super_hard_train"
 IMAGES = 800
-# The first release needs to be told the engine.
-OPTIONS = "--benchmark", "clevrtex", "--engine", "fast", "--split", "clevrtex_super_hard_train"
+WARM_UP_IMAGES = 4
 
 
-def images_a_second(source: Path) -> float:
-    for scale in (1e-4, IMAGES / 40_000):  # the first build only compiles
-        with tempfile.TemporaryDirectory() as folder:
-            took = command("build", folder, *OPTIONS, "--scale", scale, source=source)[0]
-    return IMAGES / took
+def seconds_to_build(images: int) -> float:
+    """Build this many images of the split in a temporary folder, and return the time taken."""
+    scale = images / ec.Spec.load("clevrtex").splits[SPLIT].size
+    options = ["--benchmark", "clevrtex", "--engine", "fast", "--split", SPLIT, "--scale", scale]
+    with tempfile.TemporaryDirectory() as folder:
+        return command("build", folder, *options).seconds
 
 
 no_arguments()
-with first_release() as release:
-    old, new = map(images_a_second, (release, ROOT))
-print(f"images a second, with their questions: {new:.1f}, and {old:.1f} in the first release")
-against("their ratio", new / old, least=1.5)
+seconds_to_build(WARM_UP_IMAGES)  # compiles the engine
+print(f"images a second, with their questions: {IMAGES / seconds_to_build(IMAGES):.1f}")

@@ -1,4 +1,4 @@
-"""Plan every pair of EditCLEVR, in one process."""
+"""Time the planning of every pair of EditCLEVR, in one process."""
 
 from measuring import against, no_arguments, seconds
 
@@ -7,10 +7,13 @@ from editclevr_hf.specs.pairs import plan_pair
 
 EDITCLEVR = ec.Spec.load("editclevr")
 
+
+def plan_all() -> None:
+    """Plan the pairs of every split, without rendering them."""
+    for name, split in EDITCLEVR.splits.items():
+        for index in range(split.size):
+            plan_pair(EDITCLEVR, name, index)
+
+
 no_arguments()
-took = seconds(
-    lambda: [
-        plan_pair(EDITCLEVR, k, i).seeds for k, s in EDITCLEVR.splits.items() for i in range(s.size)
-    ]
-)
-against("seconds to plan 20,000 pairs", took, most=120)
+against("seconds to plan 20,000 pairs", seconds(plan_all), most=120)

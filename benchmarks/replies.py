@@ -1,23 +1,32 @@
-"""The time to read the worst replies, at a quarter of the limit and at the limit."""
+"""Time the reading of the worst replies, at the longest length allowed and at a quarter of it."""
 
 import argparse
 import timeit
+from collections.abc import Callable
 from functools import partial
 
-from editclevr_hf.specs.spec import PAIRS, built_in
+import editclevr_hf as ec
 from editclevr_hf.tasks.changes.reading import read_changes
 from editclevr_hf.tasks.thinking import MAX_REPLY
 from editclevr_hf.tasks.vqa.reading import answer_id
 
+# Repeated many times, each of these could make a careless reader slow.
 PIECES = ["[", "[] ", '{"a":', '{"a":1}', "{ ", ", ", "red ", "no ", "<think>", "the cube grew. "]
 
+
+def worst_seconds(read: Callable[[str], object], length: int) -> float:
+    """Return the longest time that `read` takes on one piece repeated to `length` characters."""
+    times = []
+    for piece in PIECES:
+        reply = piece * (length // len(piece))
+        tries = timeit.repeat(partial(read, reply), number=1, repeat=3)
+        times.append(min(tries))
+    return max(times)
+
+
 argparse.ArgumentParser(description=__doc__).parse_args()
-for read in (partial(read_changes, factors=built_in(PAIRS).factors), answer_id):
-    short, long = (
-        max(
-            min(timeit.repeat(partial(read, piece * (size // len(piece))), number=1, repeat=3))
-            for piece in PIECES
-        )
-        for size in (MAX_REPLY // 4, MAX_REPLY)
-    )
+read_editclevr_changes = partial(read_changes, factors=ec.Spec.load("editclevr").factors)
+for reader in (read_editclevr_changes, answer_id):
+    short = worst_seconds(reader, MAX_REPLY // 4)
+    long = worst_seconds(reader, MAX_REPLY)
     print(f"{long:.2f} s at the limit, {long / short:.1f} times that of a quarter (target: 5)")

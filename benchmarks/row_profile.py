@@ -1,4 +1,4 @@
-"""Where a worker's time goes, for an EditCLEVR pair and a CLEVRTex image of the fast engine."""
+"""Show where a worker's time goes, for an EditCLEVR pair and a CLEVRTex image (fast engine)."""
 
 import cProfile
 import pstats
@@ -12,6 +12,7 @@ from editclevr_hf.builder.generate.workers import RenderJob, perform
 from editclevr_hf.render.devices import DeviceChoice
 
 ROWS = 100
+# The functions whose time counts for each stage, by file and name.
 STAGES = {
     "tracing light": {("compiled.py", "set_light"), ("compiled.py", "add_light")},
     "finding objects": {("compiled.py", "find_objects")},
@@ -23,6 +24,7 @@ STAGES = {
 
 
 def profile(benchmark: str, split: str) -> None:
+    """Make a split's first rows, and print each stage's share of the time."""
     spec = ec.Spec.load(benchmark)
     settings = choose_settings(spec, split, RenderOptions(), known={})
     job = RenderJob(spec, split, range(ROWS), settings, DeviceChoice("cpu"))
@@ -32,11 +34,11 @@ def profile(benchmark: str, split: str) -> None:
     stats: Any = pstats.Stats(profiler).strip_dirs()  # its stubs lack the totals
     print(f"{benchmark}: {1000 * stats.total_tt / ROWS:.0f} ms a row")
     for stage, functions in STAGES.items():
-        took = sum(
-            cumulative
-            for (file, _, name), (_, _, _, cumulative, _) in stats.stats.items()
-            if (file, name) in functions
-        )
+        took = 0.0
+        for (file, _line, name), timings in stats.stats.items():
+            if (file, name) in functions:
+                _, _, _, cumulative_seconds, _ = timings
+                took += cumulative_seconds
         print(f"  {stage}: {took / stats.total_tt:.0%}")
 
 

@@ -1,4 +1,4 @@
-"""The size of a submission with soft masks of the frame's size, and what storing them changes."""
+"""Measure a submission with soft masks of the frame's size, and what storing them changes."""
 
 import argparse
 import tempfile
@@ -6,36 +6,55 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from measuring import against
+from measuring import MEGABYTE, against
 from scipy import ndimage, special
+from synthetic_slots import SlotMaker, true_masks
 
 import editclevr_hf as ec
 from editclevr_hf.hub.download import open_source
 from editclevr_hf.tasks.pairs.selection import Selection
 
-EDITCLEVR = ec.Spec.load("editclevr")
-LIMITS = dict.fromkeys(EDITCLEVR.splits, 0) | {"train": 100, "test_id": 100}
+PAIRS = 100  # of each of the two splits
+STORED_FRAMES = 3 * PAIRS  # a training pair needs one frame, and a test pair two
+BLUR_PIXELS = 7
+LOGIT_INSIDE_MASK = 6
+LARGEST_CHANGE_ALLOWED = {"strict": 0, "soft": 0.001}
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("data", help="a build with at least 100 training and 100 ID test pairs")
-data, rng, rows = parser.parse_args().data, np.random.default_rng(0), []
-codes = [rng.normal(size=(len(names), 128)) for names in EDITCLEVR.factors.values()]
-for case in Selection(open_source(data), LIMITS).chosen.values():
-    row: dict[str, Any] = {"pair_id": case.pair_id}
-    for frame in case.frames:  # seven slots, with blurred masks and noise in every pixel
-        labels, slots = getattr(case.truth, frame), rng.normal(0, 2, (7, 128))
-        slots[1 : len(labels) + 1] += sum(code[labels[:, i]] for i, code in enumerate(codes))
-        true = case.labels(frame) == np.arange(7)[:, None, None]
-        logits = 6 * ndimage.uniform_filter(true.astype("f4"), (1, 7, 7))
-        masks = special.softmax(logits + rng.standard_normal(true.shape, "f4"), axis=0)
-        row |= {f"vectors_{frame}": slots, f"masks_{frame}": masks}
+parser.add_argument(
+    "data", help=f"a build with at least {PAIRS} training and {PAIRS} ID test pairs"
+)
+data = parser.parse_args().data
+
+limits = dict.fromkeys(ec.Spec.load("editclevr").splits, 0)
+limits.update(train=PAIRS, test_id=PAIRS)
+rng = np.random.default_rng(0)
+slot_maker = SlotMaker(rng, width=128, noise=2)
+
+
+def soft_masks(label_map: Any) -> Any:
+    """Blur the true masks, and add noise to every pixel, which makes them hard to compress."""
+    masks = true_masks(label_map).astype(np.float32)
+    blurred = ndimage.uniform_filter(masks, size=(1, BLUR_PIXELS, BLUR_PIXELS))
+    noise = rng.standard_normal(masks.shape, np.float32)
+    return special.softmax(LOGIT_INSIDE_MASK * blurred + noise, axis=0)
+
+
+rows = []
+for pair in Selection(open_source(data), limits).chosen.values():
+    row: dict[str, Any] = {"pair_id": pair.pair_id}
+    for frame in pair.frames:
+        row[f"vectors_{frame}"] = slot_maker.vectors(getattr(pair.truth, frame))
+        row[f"masks_{frame}"] = soft_masks(pair.labels(frame))
     rows.append(row)
 
 with tempfile.TemporaryDirectory() as scratch:
-    path = ec.write_submission(Path(scratch, "submission"), rows, data=data, limits=LIMITS)
-    against("MB for a pair of two frames", 2 * path.stat().st_size / 300 / 1e6, most=0.3)
-    for matching, most in (("strict", 0), ("soft", 0.001)):
-        whole = ec.Scorer(data, matching=matching, limits=LIMITS).fit(rows).score(rows).flat()
+    path = ec.write_submission(Path(scratch, "submission"), rows, data=data, limits=limits)
+    megabytes_per_frame = path.stat().st_size / STORED_FRAMES / MEGABYTE
+    against("MB for a pair of two frames", 2 * megabytes_per_frame, most=0.3)
+    for matching, allowed in LARGEST_CHANGE_ALLOWED.items():
+        scorer = ec.Scorer(data, matching=matching, limits=limits)
+        in_memory = scorer.fit(rows).score(rows).flat()
         stored = ec.score(path, data, matching=matching).flat()
-        change = max(abs(stored[name] - whole[name]) for name in whole)
-        against(f"largest change of a {matching} figure", change, most=most)
+        change = max(abs(stored[name] - in_memory[name]) for name in in_memory)
+        against(f"largest change of a {matching} figure", change, most=allowed)

@@ -1,6 +1,6 @@
 """Build and validate a benchmark with the fast engine: time, peak memory and size.
 
-python benchmarks/whole_build.py NEW_DIR [further options of `editclevr build`]
+python benchmarks/whole_build.py NEW_DIR [other options of `editclevr build`]
 """
 
 import sys
@@ -8,7 +8,13 @@ import sys
 from measuring import command, megabytes, new_folder
 
 folder = new_folder()
-took, peak = command("build", folder, *sys.argv[2:])
-print(f"build: {took:.0f} s, peak {peak:.0f} MB, {megabytes(folder):.0f} MB on disk", flush=True)
-took, peak = command("validate", folder)
-print(f"validate: {took:.0f} s, peak {peak:.0f} MB")
+build_options = sys.argv[2:]
+
+build = command("build", folder, *build_options)
+print(
+    f"build: {build.seconds:.0f} s, peak {build.megabytes:.0f} MB, "
+    f"{megabytes(folder):.0f} MB on disk",
+    flush=True,
+)
+validation = command("validate", folder)
+print(f"validate: {validation.seconds:.0f} s, peak {validation.megabytes:.0f} MB")

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# sbatch builder/build_array.sbatch DIR [further options of `editclevr build`]
+# sbatch builder/build_array.sbatch DIR [other options of `editclevr build`]
 #
 # DIR must be on a file system that all nodes share and that supports file locks. The task that
 # completes a split packs it. If tasks fail or time out, submit the array again.

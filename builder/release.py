@@ -1,4 +1,4 @@
-"""A whole release: build, validate, push and tag. Each step resumes if the script is run again.
+"""Build, validate, push and tag a release. Each step resumes if the script is run again.
 
 python builder/release.py DIR owner/editclevr v1.0 [--engine cycles] [--scale F] [--dry-run]
 """
@@ -8,11 +8,12 @@ import argparse
 import editclevr_hf as ec
 
 parser = argparse.ArgumentParser(description=__doc__)
-for name in ("directory", "repo", "tag"):
-    parser.add_argument(name)
+parser.add_argument("directory", help="the folder to build in")
+parser.add_argument("repo", help="the dataset's Hub id, such as owner/editclevr")
+parser.add_argument("tag", help="the release's name, such as v1.0")
 parser.add_argument("--engine", help="default: the folder's, or fast")
-parser.add_argument("--scale", type=float, default=1.0)
-parser.add_argument("--dry-run", action="store_true")
+parser.add_argument("--scale", type=float, default=1.0, help="multiply every split's size")
+parser.add_argument("--dry-run", action="store_true", help="build, but upload nothing")
 options = parser.parse_args()
 
 ec.build(options.directory, engine=options.engine, scale=options.scale)

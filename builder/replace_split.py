@@ -11,9 +11,10 @@ import editclevr_hf as ec
 from editclevr_hf.hub.download import open_source
 
 parser = argparse.ArgumentParser(description=__doc__)
-for name in ("directory", "repo", "split"):
-    parser.add_argument(name)
-parser.add_argument("seed", type=int)
+parser.add_argument("directory", help="a built folder")
+parser.add_argument("repo", help="the dataset's Hub id")
+parser.add_argument("split", help="a split, or a config for all of its splits")
+parser.add_argument("seed", type=int, help="the new seed")
 options = parser.parse_args()
 
 try:
@@ -21,8 +22,9 @@ try:
     splits = source.splits_named([options.split])
     for name in splits:
         stored = source.manifest.splits[name]
-        # Exact, where a float could round up to one more row.
-        scale: Any = Fraction(stored.rows, source.spec_of(name).splits[name].size)
+        full_size = source.spec_of(name).splits[name].size
+        # A fraction is exact, where a float could round up to one more row.
+        scale: Any = Fraction(stored.rows, full_size)
         ec.build(
             options.directory,
             benchmark=stored.benchmark,
@@ -30,6 +32,7 @@ try:
             splits=[name],
             seed=options.seed,
         )
-    print(*ec.push(options.directory, options.repo, splits=splits), sep="\n")
+    changes = ec.push(options.directory, options.repo, splits=splits)
+    print(*changes, sep="\n")
 except ec.EditCLEVRError as error:
     parser.exit(1, f"{parser.prog}: error: {error}\n")

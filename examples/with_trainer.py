@@ -1,4 +1,4 @@
-"""The metric in a Trainer. Run it after `make demo`, in the repository's root."""
+"""Use the metric in a Trainer. Run it after `make demo`, in the repository's root."""
 
 from typing import Any
 
@@ -8,22 +8,30 @@ from transformers import Trainer, TrainingArguments
 
 import editclevr_hf as ec
 
+# The columns that the metric compares predictions with.
 REFERENCES = ("objects_before", "objects_after", "edited_object", "edit_factor")
 metric = ec.load_metric()
 
 
 class Model(AttributeReader):
+    """The toy model, with the `labels` argument that a Trainer needs to compute metrics."""
+
     def forward(self, batch: dict[str, Any], labels: Any = None) -> dict[str, Any]:
+        """Return the loss and the predictions. The batch holds the true labels already."""
         return super().forward(batch)
 
 
 def collate(rows: list[dict[str, Any]]) -> dict[str, Any]:
-    """What stands under `labels` comes back, from all batches and processes, as `label_ids`."""
+    """Make a batch, with the metric's references under `labels`.
+
+    The Trainer gathers those from all batches and processes, and hands them back as `label_ids`.
+    """
     batch = ec.collate(rows)
     return {"batch": batch, "labels": {name: batch[name] for name in REFERENCES}}
 
 
 def compute_metrics(output: Any) -> Any:
+    """Score the predictions for a whole evaluation split."""
     return metric.compute(predictions=output.predictions, references=output.label_ids)
 
 

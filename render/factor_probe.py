@@ -10,27 +10,41 @@ from sklearn.preprocessing import normalize
 
 import editclevr_hf as ec
 
+FACTORS = ("material", "shape", "size")
+TRAIN_IMAGES = 600
+TEST_IMAGES = 100
+SMALL = 0  # the class id of the smallest size
+
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", help="a build with clevrtex_super_easy and clevrtex_cood")
 data = parser.parse_args().data
 encoder = ec.baseline("facebook/dinov2-small")
 
 
-def objects_in(config: str, split: str, images: int) -> tuple[Any, dict[str, Any]]:
-    vectors, objects = [], []
+def encode_objects(config: str, split: str, images: int) -> tuple[Any, dict[str, Any]]:
+    """Return the unit vectors of the objects in a split's first images, and their class ids."""
+    vectors = []
+    objects = []
     for row in load_dataset(data, config, split=split, streaming=True).take(images):
-        masks = np.asarray(row["mask"]) == np.arange(len(row["objects"]))[:, None, None] + 1
-        vectors.append(normalize(encoder([row["image"]], [masks])[0].cpu()))
-        objects += row["objects"]
-    labels = {f: np.array([thing[f] for thing in objects]) for f in ("material", "shape", "size")}
+        label_map = np.asarray(row["mask"])
+        masks = np.stack([label_map == index + 1 for index in range(len(row["objects"]))])
+        [pooled] = encoder([row["image"]], [masks])
+        vectors.append(normalize(pooled.cpu()))
+        objects.extend(row["objects"])
+    labels = {}
+    for factor in FACTORS:
+        labels[factor] = np.array([thing[factor] for thing in objects])
     return np.concatenate(vectors), labels
 
 
-train, train_labels = objects_in("clevrtex_super_easy", "train", 600)
-probes = {f: LogisticRegression(C=20, max_iter=1000).fit(train, y) for f, y in train_labels.items()}
+train_vectors, train_labels = encode_objects("clevrtex_super_easy", "train", TRAIN_IMAGES)
+probes = {
+    factor: LogisticRegression(C=20, max_iter=1000).fit(train_vectors, train_labels[factor])
+    for factor in FACTORS
+}
 for config in ("clevrtex_super_easy", "clevrtex_cood"):
-    vectors, labels = objects_in(config, "test", 100)
-    small = labels["size"] == 0
+    vectors, labels = encode_objects(config, "test", TEST_IMAGES)
+    small = labels["size"] == SMALL
     for factor, probe in probes.items():
         right = probe.predict(vectors) == labels[factor]
         print(f"{config} {factor}: {right.mean():.3f}, on small objects {right[small].mean():.3f}")

@@ -17,8 +17,11 @@ parser.add_argument("engine", nargs="?", choices=("fast", "cycles"), default="fa
 parser.add_argument("--spec", default="editclevr", help="gives the factors and the resolution")
 options = parser.parse_args()
 try:
-    scene = ec.Spec.load(options.spec).scene(json.loads(options.scene.read_bytes()))
+    spec = ec.Spec.load(options.spec)
+    objects = json.loads(options.scene.read_bytes())
+    scene = spec.scene(objects)
     frame = ec.open_renderer(options.engine).render(scene, seed=0)
-    Image.fromarray(np.hstack([frame.image, paint_labels(frame.labels)])).save(options.picture)
+    side_by_side = np.hstack([frame.image, paint_labels(frame.labels)])
+    Image.fromarray(side_by_side).save(options.picture)
 except (ec.EditCLEVRError, OSError, ValueError) as error:
     parser.exit(1, f"{parser.prog}: error: {options.scene}: {error}\n")

@@ -8,17 +8,22 @@ import pytest
 from support import ROOT
 
 FOLDERS = ("baselines", "benchmarks", "builder", "render")
-LIBRARIES = ("settings.py", "measuring.py")
-SCRIPTS = [
-    f"{folder}/{path.name}"
-    for folder in FOLDERS
-    for path in sorted((ROOT / folder).glob("*.py"))
-    if path.name not in LIBRARIES
-]
+LIBRARIES = ("settings.py", "measuring.py", "synthetic_slots.py")  # imported, and never run
+
+
+def list_scripts():
+    scripts = []
+    for folder in FOLDERS:
+        for path in sorted((ROOT / folder).glob("*.py")):
+            if path.name not in LIBRARIES:
+                scripts.append(f"{folder}/{path.name}")
+    return scripts
 
 
 @pytest.fixture
 def run(monkeypatch, tmp_path):
+    """Give a function that runs a script in this process, in an empty folder."""
+
     def run_script(script, *arguments):
         monkeypatch.chdir(tmp_path)
         monkeypatch.syspath_prepend((ROOT / script).parent)
@@ -28,7 +33,7 @@ def run(monkeypatch, tmp_path):
     return run_script
 
 
-@pytest.mark.parametrize("script", SCRIPTS)
+@pytest.mark.parametrize("script", list_scripts())
 def test_help_is_given_before_any_work(run, script, capsys):
     with pytest.raises(SystemExit, match="0"):
         run(script, "--help")
