@@ -28,7 +28,7 @@ def run(monkeypatch, tmp_path):
         monkeypatch.chdir(tmp_path)
         monkeypatch.syspath_prepend((ROOT / script).parent)
         monkeypatch.setattr(sys, "argv", [script, *map(str, arguments)])
-        runpy.run_path(ROOT / script, run_name="__main__")
+        runpy.run_path(str(ROOT / script), run_name="__main__")
 
     return run_script
 
