@@ -16,6 +16,11 @@ from .data.collate import collate as collate
 from .data.pair_rows import pair_from_row as pair_from_row
 from .data.question_view import per_question as per_question
 from .data.text_view import with_text as with_text
+from .edits.add import Add as Add
+from .edits.attribute import SetAttribute as SetAttribute
+from .edits.move import Move as Move
+from .edits.remove import Remove as Remove
+from .edits.viewpoint import MoveCamera as MoveCamera
 from .errors import EditCLEVRError as EditCLEVRError
 from .errors import InputError as InputError
 from .hub.metric_scripts import load_metric as load_metric
@@ -27,7 +32,6 @@ from .reports.table import table as table
 from .results.compare import compare as compare
 from .results.result import Result as Result
 from .scenes.edits import Pair as Pair
-from .scenes.edits import SetAttribute as SetAttribute
 from .specs.spec import Spec as Spec
 from .tasks.objects.encoders import Encoder as Encoder
 from .tasks.objects.encoders import Oracle as Oracle

@@ -8,7 +8,9 @@ from pathlib import Path
 import pyarrow as pa
 
 from editclevr_hf.data.manifest import Origin
+from editclevr_hf.data.old_rows import stored_features
 from editclevr_hf.data.parquet import read_tables
+from editclevr_hf.data.schema import ROW_FORMAT
 from editclevr_hf.scenes.studio import Camera
 from editclevr_hf.specs.spec import Spec
 
@@ -22,6 +24,11 @@ class SplitRequest:
     size: int
     settings: Origin
     replace: bool = False
+    row_format: int = ROW_FORMAT
+
+    @property
+    def schema(self) -> pa.Schema:
+        return stored_features(self.spec, self.row_format).arrow_schema
 
     def rows_within(self, default_rows: int) -> int:
         """Scale down a number of rows that is meant for the default resolution.

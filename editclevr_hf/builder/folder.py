@@ -38,8 +38,9 @@ from editclevr_hf.data.manifest import (
     origin_from_json,
     origin_to_dict,
 )
-from editclevr_hf.data.parquet import is_whole, write_tables
-from editclevr_hf.data.schema import features_of
+from editclevr_hf.data.old_rows import row_format_of
+from editclevr_hf.data.parquet import is_whole, opened, write_tables
+from editclevr_hf.data.schema import ROW_FORMAT
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, replacing, sha256_of
 from editclevr_hf.scenes.seeds import digest_of
@@ -74,8 +75,24 @@ class Folder:
                     found[path.parent.parent.name] = settings
         return found
 
+    def row_format_for(self, spec: Spec) -> int:
+        """Return the row format of this spec's rows in the folder, or else the current one."""
+        # In this order, rows that another process publishes meanwhile are in one of the two.
+        begun = self._row_format_of_chunks(spec)
+        return self.manifest.row_format_of(spec.benchmark) or begun or ROW_FORMAT
+
+    def _row_format_of_chunks(self, spec: Spec) -> int | None:
+        if not self._work.exists():
+            return None
+        with self._lock:
+            for split in spec.splits:
+                for path in filter(is_whole, (self._work / split).glob("*/*-*.parquet")):
+                    with opened(path) as file:
+                        return row_format_of(file.schema_arrow)
+        return None
+
     def missing(self, request: SplitRequest) -> list[range]:
-        """The rows still to make. Refuses a request that would mix settings in its split."""
+        """Return the rows still to make. Refuse a request that would mix settings in its split."""
         with self._lock:
             for path in (self._work / request.split).glob("*/settings.json"):
                 self._require_same(request, origin_from_json(path.read_bytes()), begun=True)
@@ -87,7 +104,8 @@ class Folder:
     def save(
         self, request: SplitRequest, start: int, rows: Sequence[Mapping[str, object]], renderer: str
     ) -> None:
-        schema = features_of(request.spec).arrow_schema.with_metadata({"renderer": renderer})
+        """Keep finished rows, the first of which is row `start`, until their split is packed."""
+        schema = request.schema.with_metadata({"renderer": renderer})
         table, folder = pa.Table.from_pylist(rows, schema), self._chunks_folder(request)
         with self._lock:
             self._write(folder / "settings.json", json.dumps(origin_to_dict(request.settings)))
@@ -97,7 +115,8 @@ class Folder:
     def publish(self, request: SplitRequest) -> bool:
         """Make the split readable if all its rows are there, and say whether they were."""
         with self._lock:
-            chunks, size, earlier = self._chunks(request), self._size(request), self.manifest
+            earlier = self.manifest
+            chunks, size = self._chunks(request), self._size(request)
             if gaps(chunks, size):
                 return False
             self._require_own_card()
@@ -106,12 +125,13 @@ class Folder:
             stored = Packer(self.path, self._draft, request).pack(chunks, size, self._kept(request))
             manifest = earlier.with_splits(request.spec, {request.split: stored})
             self._switch_to(manifest)
-            self._sweep(request, stored, manifest)
+            self._remove_leftovers(request, stored, manifest)
             return True
 
     def require_one_spec(self, spec: Spec, replaced: Collection[str]) -> None:
-        """A folder's splits all follow one spec, which may gain splits."""
-        (manifest := self.manifest).require_room_for(spec)
+        """Refuse a spec that the stored splits do not follow. It may add splits."""
+        manifest = self.manifest
+        manifest.require_room_for(spec)
         if (
             manifest.of(spec.benchmark)
             and manifest.spec(spec.benchmark).columns_digest != spec.columns_digest
@@ -120,7 +140,9 @@ class Folder:
                 f"{self.path} was built with another world, resolution, factors, colors, core or "
                 "passes; choose another folder"
             )
-        for name in (name for name in manifest.at_odds_with(spec) if name not in replaced):
+        for name in manifest.at_odds_with(spec):
+            if name in replaced:
+                continue
             if name not in spec.splits:
                 raise InputError(
                     f"{self.path} holds the split {name}, which this spec lacks; "
@@ -161,13 +183,14 @@ class Folder:
             )
 
     def _kept(self, request: SplitRequest) -> StoredSplit | None:
-        """The published split, if its rows can serve the request."""
+        """Return the published split, if its rows can serve the request."""
         stored = self.manifest.splits.get(request.split)
         if stored:
             self._require_same(request, stored.settings)
         return stored if stored and stored.settings == request.settings else None
 
     def _size(self, request: SplitRequest) -> int:
+        """Return the rows that the split will have. Only a replacement makes it smaller."""
         kept = self._kept(request)
         return max(request.size, kept.rows) if kept and not request.replace else request.size
 
@@ -175,6 +198,7 @@ class Folder:
         return self._work / request.split / digest_of(request.settings)[:16]
 
     def _chunks(self, request: SplitRequest) -> list[Chunk]:
+        """List the files that hold rows of the request: unpacked ones, and intact shards."""
         chunks = []
         for path in self._chunks_folder(request).glob("*-*.parquet"):
             start, stop = map(int, path.stem.split("-"))
@@ -194,7 +218,9 @@ class Folder:
         with replacing(path, self._draft) as draft:
             draft.write_bytes(text.encode())
 
-    def _sweep(self, request: SplitRequest, stored: StoredSplit, manifest: Manifest) -> None:
+    def _remove_leftovers(
+        self, request: SplitRequest, stored: StoredSplit, manifest: Manifest
+    ) -> None:
         """Remove the files of ours that the split no longer needs."""
         needed = manifest.files
         for part in (request.split, *stored.subsets, PREVIEWS):

@@ -11,7 +11,6 @@ from editclevr_hf.builder.chunks import Chunk, SplitRequest, read_run
 from editclevr_hf.data.columns import decode_row
 from editclevr_hf.data.manifest import Shard, StoredSplit, content_digest
 from editclevr_hf.data.parquet import ROWS_PER_GROUP, opened, read_rows, read_tables, write_tables
-from editclevr_hf.data.schema import features_of
 from editclevr_hf.data.sheets import draw_rows
 from editclevr_hf.files import replacing, sha256_of
 
@@ -61,6 +60,7 @@ class Packer:
             preview=self._write_preview(paths[0]),
             shards=shards,
             subsets=self._write_subsets(paths),
+            row_format=self.request.row_format,
         )
 
     def _write_shards(
@@ -94,7 +94,7 @@ class Packer:
     def _write_shard(self, part: str, number: int, tables: Iterable[pa.Table]) -> Shard:
         rows = write_tables(
             self.draft,
-            features_of(self.request.spec).arrow_schema,
+            self.request.schema,
             tables,
             self.request.rows_within(ROWS_PER_GROUP),
         )

@@ -122,7 +122,8 @@ def show(data: str, output: Path | None = None, **options: Any) -> None:
     if output is None:
         output, number = Path("sheet.png"), 1
         while output.exists():
-            output = Path(f"sheet-{(number := number + 1)}.png")
+            number += 1
+            output = Path(f"sheet-{number}.png")
     elif output.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp", ".pdf"):
         raise ec.InputError(f"{output} must end in .png, .jpg, .webp or .pdf")
     ec.show(data, **options).save(output)

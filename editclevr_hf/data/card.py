@@ -8,10 +8,11 @@ from typing import Any
 
 import jinja2
 import yaml
-from filelock import FileLock
+from datasets import Features
 
 from editclevr_hf.data.manifest import WORK_FOLDER, Manifest, Shard
-from editclevr_hf.data.schema import ROW_KINDS, features_of
+from editclevr_hf.data.old_rows import stored_features
+from editclevr_hf.data.schema import ROW_FORMAT, ROW_KINDS
 from editclevr_hf.files import bundled
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.specs.images import COOD, TRAINING_VARIANTS
@@ -34,7 +35,7 @@ Configs = dict[str, dict[str, list[Shard]]]
 
 
 def configs_in(manifest: Manifest, spec: Spec) -> Configs:
-    """The configs that have rows, each with its splits' shards."""
+    """Return the configs that have rows, each with its splits' shards."""
     parts = manifest.parts
     configs = {
         config: {split: parts[part] for split, part in splits.items() if parts.get(part)}
@@ -50,7 +51,7 @@ def title_of(spec: Spec) -> str:
 
 
 def write_card(manifest: Manifest, name: str, earlier: dict[str, Any] | None = None) -> str:
-    """The card of a dataset called `name`. Other people's configs in `earlier` metadata stay."""
+    """Write the card of a dataset called `name`. Others' configs in `earlier` metadata stay."""
     metadata = _metadata(manifest)
     for key, entries in foreign_entries(earlier or {}, manifest).items():
         metadata[key] += entries
@@ -69,7 +70,7 @@ def write_card(manifest: Manifest, name: str, earlier: dict[str, Any] | None = N
 
 
 def is_generated(card: bytes) -> bool:
-    """Whether this package wrote the card, and nobody has edited it since."""
+    """Tell whether this package wrote the card, and nobody has edited it since."""
     signed = _SIGNATURE.fullmatch(card.decode(errors="replace").replace("\r\n", "\n"))
     return signed is not None and digest_of(signed[1])[:16] == signed[2]
 
@@ -94,18 +95,10 @@ def read_manifest(folder: Path) -> Manifest | None:
     return None
 
 
-def mend_card(folder: Path) -> None:
-    """Move the card's manifest into place, if a build was stopped before it could."""
-    staged = staged_manifest_path(folder, (folder / CARD_FILE).read_bytes())
-    if staged.exists():
-        with FileLock(folder / WORK_FOLDER / "lock"), suppress(FileNotFoundError):
-            staged.replace(folder / MANIFEST_FILE)
-
-
 def foreign_entries(
     metadata: dict[str, Any], manifest: Manifest
 ) -> dict[str, list[dict[str, Any]]]:
-    """The `configs` and `dataset_info` entries that belong to no benchmark of ours."""
+    """Return the `configs` and `dataset_info` entries that belong to no benchmark of ours."""
     ours = {
         config
         for spec in (*map(built_in, BUILT_IN), *manifest.specs.values())
@@ -115,7 +108,7 @@ def foreign_entries(
     for key in ("configs", "dataset_info"):
         entries = metadata.get(key) or []
         entries = entries if isinstance(entries, list) else [entries]
-        found[key] = [one for one in entries if one.get("config_name", "default") not in ours]
+        found[key] = [entry for entry in entries if entry.get("config_name", "default") not in ours]
     return found
 
 
@@ -134,16 +127,24 @@ def _metadata(manifest: Manifest) -> dict[str, Any]:
         "dataset_info": [],
     }
     for spec in manifest.present:
+        features = _features(manifest, spec)
         for config, splits in configs_in(manifest, spec).items():
             # Shards are named by their content, so new rows change the YAML, and with it the
             # key of the `datasets` cache, which would otherwise serve old rows.
-            files = [{"split": s, "path": [x.path for x in shards]} for s, shards in splits.items()]
+            files = [
+                {"split": split, "path": [shard.path for shard in shards]}
+                for split, shards in splits.items()
+            ]
             metadata["configs"].append({"config_name": config, "data_files": files})
-            metadata["dataset_info"].append(_info(config, spec, splits))
+            metadata["dataset_info"].append(_info(config, features, splits))
     return metadata
 
 
-def _info(config: str, spec: Spec, splits: dict[str, list[Shard]]) -> dict[str, Any]:
+def _features(manifest: Manifest, spec: Spec) -> Features:
+    return stored_features(spec, manifest.row_format_of(spec.benchmark) or ROW_FORMAT)
+
+
+def _info(config: str, features: Features, splits: dict[str, list[Shard]]) -> dict[str, Any]:
     sizes: list[dict[str, Any]] = [
         {
             "name": split,
@@ -155,7 +156,7 @@ def _info(config: str, spec: Spec, splits: dict[str, list[Shard]]) -> dict[str, 
     total = sum(size["num_bytes"] for size in sizes)
     return {
         "config_name": config,
-        "features": features_of(spec)._to_yaml_list(),
+        "features": features._to_yaml_list(),
         "splits": sizes,
         "download_size": total,
         "dataset_size": total,
@@ -166,6 +167,7 @@ def _facts(manifest: Manifest, spec: Spec) -> dict[str, Any]:
     splits = {name: manifest.splits[name] for name in spec.splits if name in manifest.splits}
     return {
         "spec": spec,
+        "features": _features(manifest, spec),
         "splits": splits,
         "digest": manifest.digest(spec.benchmark),
         "imported": any(split.imported for split in splits.values()),
@@ -178,7 +180,7 @@ def _facts(manifest: Manifest, spec: Spec) -> dict[str, Any]:
 
 
 def _partition() -> dict[str, dict[str, str]]:
-    """By material and shape, a mark for each size: the number of variants that allow it, or C."""
+    """Mark each size, by material and shape, with the number of variants that allow it, or C."""
     spec = built_in(QUESTIONS)
     worlds = {split.condition: spec.types[name].world for name, split in spec.splits.items()}
 
@@ -188,6 +190,9 @@ def _partition() -> dict[str, dict[str, str]]:
 
     materials, shapes, sizes = spec.factors.values()
     return {
-        m: {s: " ".join(mark(material=m, shape=s, size=size) for size in sizes) for s in shapes}
-        for m in materials
+        material: {
+            shape: " ".join(mark(material=material, shape=shape, size=size) for size in sizes)
+            for shape in shapes
+        }
+        for material in materials
     }

@@ -8,16 +8,20 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from editclevr_hf.data.inputs import PADDING, as_array, as_records
+from editclevr_hf.data.old_rows import are_standard
 from editclevr_hf.errors import needs_extra
 from editclevr_hf.scenes.layout import MAX_OBJECTS, USUAL_OBJECTS
+
+_KEPT_AS_LISTS = ("questions", "relationships", "program", "edits")
 
 
 def collate(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     """Stack rows, in any `datasets` format, into a dict of tensors and lists of strings.
 
     Images are [B, 3, H, W] and masks [B, H, W]: uint8, unless a transform has made them floats,
-    which keep their values. Each list of objects becomes a dict of [B, 6, ...] tensors, or
-    [B, 12, ...] for a user's spec, padded with -100, which `cross_entropy` ignores.
+    which keep their values. Each list of objects becomes a dict of [B, 6, ...] tensors for
+    EditCLEVR and CLEVRTex, or [B, 12, ...] for any other spec, padded with -100, which
+    `cross_entropy` ignores.
 
     Args:
         rows: Pairs, images or questions, as a DataLoader passes them.
@@ -36,24 +40,23 @@ def collate(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     for column in rows[0]:
         values = [row[column] for row in rows]
         if column.startswith("objects"):
-            batch[column] = {name: tensor(array) for name, array in _pad(values).items()}
-        elif isinstance(values[0], str) or column in (
-            "questions",
-            "relationships",
-            "program",
-            "edits",
-        ):
+            batch[column] = {name: tensor(array) for name, array in _padded(values).items()}
+        elif isinstance(values[0], str) or column in _KEPT_AS_LISTS:
             batch[column] = values
         elif column.startswith(("depth_", "amodal_")):  # torch can do little with uint16
             planes = np.stack([np.squeeze(as_array(value)) for value in values])
             batch[column] = tensor(planes if planes.dtype.kind == "f" else planes.astype(np.int32))
-        elif column.startswith(("image", "mask", "normals_")) and (
-            isinstance(values[0], Image.Image) or np.ndim(values[0]) >= 2
-        ):
+        elif _is_picture(column, values[0]):
             batch[column] = tensor([_channels_first(value) for value in values])
         else:
             batch[column] = tensor([as_array(value) for value in values])
     return batch
+
+
+def _is_picture(column: str, value: Any) -> bool:
+    if not column.startswith(("image", "mask", "normals_")):
+        return False
+    return isinstance(value, Image.Image) or np.ndim(value) >= 2
 
 
 def _channels_first(picture: Image.Image | Any) -> NDArray[Any]:
@@ -63,21 +66,25 @@ def _channels_first(picture: Image.Image | Any) -> NDArray[Any]:
     pixels = np.asarray(picture) if isinstance(picture, Image.Image) else as_array(picture)
     if pixels.ndim == 3 and pixels.shape[-1] in (1, 3, 4):
         pixels = pixels.transpose(2, 0, 1)
-    pixels = pixels[0] if len(pixels) == 1 else pixels
+    if len(pixels) == 1:
+        pixels = pixels[0]
     # What a transform has scaled or normalised would not survive as bytes.
-    fits = pixels.dtype == np.uint8 or (
-        pixels.dtype.kind != "f" and 0 <= pixels.min() <= pixels.max() <= 255
-    )
-    return pixels.astype(np.uint8, copy=False) if fits else pixels
+    if pixels.dtype == np.uint8 or pixels.dtype.kind == "f":
+        return pixels
+    fits_bytes = 0 <= pixels.min() <= pixels.max() <= 255
+    return pixels.astype(np.uint8) if fits_bytes else pixels
 
 
-def _pad(scenes: Sequence[Any]) -> dict[str, NDArray[Any]]:
+def _padded(scenes: Sequence[Any]) -> dict[str, NDArray[Any]]:
+    """Stack each field of the scenes' objects into an array of [scenes, width, ...]."""
     records = [as_records(objects) for objects in scenes]
+    first_object = records[0][0]
     # A fixed width lets batches be concatenated and gathered across processes.
-    width = max(MAX_OBJECTS if "id" in records[0][0] else USUAL_OBJECTS, *map(len, records))
+    width = USUAL_OBJECTS if are_standard(first_object) else MAX_OBJECTS
+    width = max(width, *map(len, records))
     padded = {}
-    for name, first in records[0][0].items():
-        sample = as_array(first)
+    for name, value in first_object.items():
+        sample = as_array(value)
         padded[name] = np.full((len(records), width, *sample.shape), PADDING, sample.dtype)
         for row, objects in enumerate(records):
             padded[name][row, : len(objects)] = as_array([thing[name] for thing in objects])

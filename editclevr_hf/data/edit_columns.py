@@ -1,97 +1,61 @@
-"""The columns that say what a pair's edits are. All follow from its objects and cameras."""
+"""The columns that say what a pair's edits are."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
-from editclevr_hf.data.schema import EditColumns, EditRecord, Row
-from editclevr_hf.language.referring import name_of
-from editclevr_hf.scenes.edits import (
-    ATTRIBUTE,
-    FRAMES,
-    MOVE,
-    NO_EDIT,
-    SCENE_EDITS,
-    VIEWPOINT,
-    Site,
-)
-from editclevr_hf.scenes.studio import Camera
+from editclevr_hf.data.schema import EditColumns, Row
+from editclevr_hf.edits.attribute import ATTRIBUTE
+from editclevr_hf.scenes.edits import FRAMES, NO_EDIT, NO_OBJECT, EditRecord
 from editclevr_hf.scenes.world import Attributes, shared_values
 from editclevr_hf.specs.spec import Spec
-from editclevr_hf.specs.worlds import WorldSpec
+
+# The least share of an object that is seen at low occlusion, and at medium.
+_LOW_OCCLUSION, _MEDIUM_OCCLUSION = 0.95, 0.7
 
 
 def objects_by_id(row: Mapping[str, Any], frame: str) -> dict[int, Row]:
-    """In rows without ids, an object's place in the list is its id."""
-    return {one.get("id", index): one for index, one in enumerate(row[f"objects_{frame}"])}
+    return {thing["id"]: thing for thing in row[f"objects_{frame}"]}
 
 
-def sites_of(spec: WorldSpec, row: Mapping[str, Any]) -> list[Site]:
-    if "edits" in row:
-        return [
-            (int(edit["object"]), str(edit["factor" if edit["kind"] == ATTRIBUTE else "kind"]))
-            for edit in row["edits"]
-        ]
-    factor = spec.vocabulary.edit_factors[row["edit_factor"]]
-    return [] if factor == NO_EDIT else [(row["edited_object"], factor)]
+def records_of(row: Mapping[str, Any]) -> list[EditRecord]:
+    return [EditRecord(**edit) for edit in row["edits"]]
 
 
-def describe_object(spec: WorldSpec, stored: Row) -> str:
-    return name_of(spec.vocabulary.attributes_of(stored))
+def describe_edits(spec: Spec, split: str, row: Row, edits: Sequence[EditRecord]) -> EditColumns:
+    """Return the columns that follow from a row's objects and its edits."""
+    before, after = _attributes_by_id(spec, row, "before"), _attributes_by_id(spec, row, "after")
+    first = edits[0] if edits else EditRecord(NO_EDIT)
+    factor = first.factor if first.kind == ATTRIBUTE else NO_EDIT
 
+    edited = before.get(first.object) or after.get(first.object)
+    others = [kind for id, kind in before.items() if id != first.object]
+    overlaps = [shared_values(edited, other) for other in others] if edited else []
 
-def describe_edits(spec: Spec, split: str, row: Row, sites: Sequence[Site]) -> EditColumns:
-    vocabulary = spec.vocabulary
-    before, after = (
-        {id: vocabulary.attributes_of(one) for id, one in objects_by_id(row, frame).items()}
-        for frame in FRAMES
-    )
-    edits = [_record(spec, row, site) for site in sites]
-    target, what = sites[0] if sites else (-1, NO_EDIT)
-    edited: Attributes | None = before.get(target, after.get(target))
-    others = [kind for id, kind in before.items() if id != target]
     kept = [id for id in before if id in after]
-    columns = EditColumns(
-        edited_object=list(before).index(target) if target in before else -1,
-        edit_factor=vocabulary.edit_factors.index(NO_EDIT if what in SCENE_EDITS else what),
-        old_value=edits[0]["old_value"] if edits else NO_EDIT,
-        new_value=edits[0]["new_value"] if edits else NO_EDIT,
-        ood_core=split in spec.subsets
-        and vocabulary.is_core(map(before.__getitem__, kept), map(after.__getitem__, kept)),
+    is_core = spec.vocabulary.is_core([before[id] for id in kept], [after[id] for id in kept])
+    return EditColumns(
+        edited_object=list(before).index(first.object) if first.object in before else NO_OBJECT,
+        edit_factor=spec.vocabulary.edit_factors.index(factor),
+        old_value=first.old_value,
+        new_value=first.new_value,
+        edits=[asdict(edit) for edit in edits],
+        ood_core=split in spec.subsets and is_core,
         num_objects=len(before),
-        distractor_overlap=max((shared_values(edited, one) for one in others if edited), default=0),
+        distractor_overlap=max(overlaps, default=0),
     )
-    if not spec.first_release_columns:
-        columns["edits"] = edits
-    return columns
 
 
-def _record(spec: Spec, row: Row, site: Site) -> EditRecord:
-    id, what = site
-
-    def value(frame: str) -> str:
-        if what == VIEWPOINT:
-            return f"{Camera(tuple(row[f'camera_{frame}'])).azimuth:.2f}"
-        if (stored := objects_by_id(row, frame).get(id)) is None:
-            return NO_EDIT
-        if what == MOVE:
-            return "{:.3f}, {:.3f}".format(*stored["position"])
-        if what in SCENE_EDITS:
-            return describe_object(spec, stored)
-        return spec.factors[what][stored[what]]
-
-    kind = what if what in SCENE_EDITS else ATTRIBUTE
-    factor = {ATTRIBUTE: what, MOVE: "position", VIEWPOINT: "azimuth"}.get(kind, NO_EDIT)
-    old, new = map(value, FRAMES)
-    return EditRecord(kind=kind, object=id, factor=factor, old_value=old, new_value=new)
+def _attributes_by_id(spec: Spec, row: Row, frame: str) -> dict[int, Attributes]:
+    objects = objects_by_id(row, frame)
+    return {id: spec.vocabulary.attributes_of(thing) for id, thing in objects.items()}
 
 
-def occlusion_level(row: Row, sites: Sequence[Site]) -> str:
-    """How hidden an edited object is at worst; where there is none, any object."""
-    edited = {id for id, _ in sites} - {-1}
-    seen = min(
-        thing["visibility"]
-        for frame in FRAMES
-        for id, thing in objects_by_id(row, frame).items()
-        if id in edited or not edited
-    )
-    return "low" if seen >= 0.95 else "medium" if seen >= 0.7 else "high"
+def occlusion_level(row: Row, edits: Sequence[EditRecord]) -> str:
+    """Say how hidden an edited object is at worst; where there is none, any object."""
+    edited = {edit.object for edit in edits} - {NO_OBJECT}
+    objects = [thing for frame in FRAMES for thing in row[f"objects_{frame}"]]
+    seen = min(thing["visibility"] for thing in objects if thing["id"] in edited or not edited)
+    if seen >= _LOW_OCCLUSION:
+        return "low"
+    return "medium" if seen >= _MEDIUM_OCCLUSION else "high"

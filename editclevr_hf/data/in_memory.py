@@ -9,18 +9,21 @@ from typing import Any
 import datasets
 import numpy as np
 
-from editclevr_hf.data.columns import checksum, decode_row
+from editclevr_hf.data.checksums import checksum
+from editclevr_hf.data.columns import decode_row
+from editclevr_hf.data.inputs import as_records
 from editclevr_hf.data.manifest import Manifest, Settings, Shard, StoredSplit, content_digest
 from editclevr_hf.data.parquet import ROWS_PER_GROUP
 from editclevr_hf.data.references import declared_vocabulary, read_truth, vocabulary_of
 from editclevr_hf.data.schema import Row, features_of
 from editclevr_hf.data.source import Source
+from editclevr_hf.edits.registry import BUILT_IN_KINDS, EDIT_KINDS
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import decode_image, encode_png
 from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.specs.names import role_from_name
-from editclevr_hf.specs.spec import PAIRS, PASSES, PLUS, TEXTURED, Spec, built_in
-from editclevr_hf.specs.tables import Split
+from editclevr_hf.specs.sections import Split
+from editclevr_hf.specs.spec import BENCHMARKS_OF_PAIRS, PAIRS, PASSES, Spec, built_in
 from editclevr_hf.specs.worlds import Vocabulary
 
 _PICTURES = [f"{kind}_{frame}" for kind in ("image", "mask") for frame in FRAMES]
@@ -35,8 +38,9 @@ class TableSource(Source):
     checksums: Mapping[str, list[str]] = field(default_factory=dict)
 
     def rows(self, part: str, columns: Sequence[str] | None = None) -> Iterator[Row]:
-        for row, own in zip(_rows(self.tables[part], columns), self.checksums[part], strict=True):
-            yield _DEFAULTS | row | {"checksum": own}
+        rows = _rows(self.tables[part], columns)
+        for row, row_checksum in zip(rows, self.checksums[part], strict=True):
+            yield _DEFAULTS | row | {"checksum": row_checksum}
 
     def all_rows(self, part: str, columns: Sequence[str]) -> Iterator[Row]:
         return self.rows(part, columns)
@@ -50,9 +54,10 @@ class TableSource(Source):
 
 
 def open_tables(data: Any) -> TableSource:
+    """Check a `Dataset`, or a dict of them by split, and give it the manifest that it implies."""
     tables = _by_split(data) if isinstance(data, datasets.Dataset) else data
     if not isinstance(tables, Mapping) or not all(
-        isinstance(t, datasets.Dataset) for t in tables.values()
+        isinstance(table, datasets.Dataset) for table in tables.values()
     ):
         raise InputError(
             f"data is a folder, a Hub id, a Dataset or a dict of them, not {data!r:.60}"
@@ -61,27 +66,48 @@ def open_tables(data: Any) -> TableSource:
     if not tables:
         raise InputError("the dataset has no rows")
     stored, checksums, vocabularies = {}, {}, []
-    splits, seen = dict[str, Split](), set[str]()
+    splits: dict[str, Split] = {}
+    seen_ids: set[str] = set()
     for name, table in tables.items():
         with error_context(name):
-            if missing := [column for column in _NEEDED if column not in table.column_names]:
+            missing = [column for column in _NEEDED if column not in table.column_names]
+            if missing:
                 raise InputError(f"it lacks the columns {', '.join(missing)}")
-            first = next(_rows(table.select([0])))
-            vocabularies.append(vocabulary_of(first, declared_vocabulary(table.features)))
-            if list(vocabularies[-1].factors.items()) != list(vocabularies[0].factors.items()):
+            first_row = next(_rows(table.select([0])))
+            vocabulary = vocabulary_of(first_row, declared_vocabulary(table.features))
+            vocabularies.append(vocabulary)
+            if list(vocabulary.factors.items()) != list(vocabularies[0].factors.items()):
                 raise InputError("its class ids mean other things than those of the split before")
-            checksums[name] = list(_checked(table, vocabularies[0], seen))
-        shared = "seed_before" in first and first["seed_before"] == first.get("seed_after")
-        noise = "shared" if shared else "fresh" if "seed_before" in first else "unknown"
-        settings = Settings(str(first.get("engine", "unknown")), noise=noise)
-        shards = [Shard("", len(table), 0, "")]
-        stored[name] = StoredSplit(PAIRS, settings, content_digest(checksums[name]), [], "", shards)
-        splits[name] = _split_of(name, table, vocabularies[-1], splits)
-    factors, core = vocabularies[0].factors, next((v.core for v in vocabularies if v.core), None)
-    world = next((spec.world for spec in _built_in_with(vocabularies[0])), built_in(PAIRS).world)
-    spec = Spec.model_construct(world=world, factors=factors, core=core, splits=splits)
-    manifest = Manifest(stored, {PAIRS: spec})
+            checksums[name] = list(_checked(table, vocabularies[0], seen_ids))
+        stored[name] = _stored_split(first_row, checksums[name])
+        splits[name] = _split_of(name, table, vocabulary, splits)
+    manifest = Manifest(stored, {PAIRS: _spec_of(vocabularies, splits)})
     return TableSource("a Dataset", None, manifest, Path, tables=tables, checksums=checksums)
+
+
+def _stored_split(first_row: Row, checksums: list[str]) -> StoredSplit:
+    if "seed_before" not in first_row:
+        noise = "unknown"
+    elif first_row["seed_before"] == first_row.get("seed_after"):
+        noise = "shared"
+    else:
+        noise = "fresh"
+    return StoredSplit(
+        benchmark=PAIRS,
+        settings=Settings(str(first_row.get("engine", "unknown")), noise=noise),
+        digest=content_digest(checksums),
+        rendered_with=[],
+        preview="",
+        shards=[Shard(path="", rows=len(checksums), bytes=0, sha256="")],
+    )
+
+
+def _spec_of(vocabularies: list[Vocabulary], splits: dict[str, Split]) -> Spec:
+    """Make a spec without checking it, since a user's factors need not be those of any world."""
+    core = next((vocabulary.core for vocabulary in vocabularies if vocabulary.core), None)
+    world = next(iter(_built_in_with(vocabularies[0])), built_in(PAIRS)).world
+    factors = vocabularies[0].factors
+    return Spec.model_construct(world=world, factors=factors, core=core, splits=splits)
 
 
 def _named_by_role(tables: Mapping[Any, datasets.Dataset]) -> dict[str, datasets.Dataset]:
@@ -98,7 +124,7 @@ def _named_by_role(tables: Mapping[Any, datasets.Dataset]) -> dict[str, datasets
 
 
 def _by_split(table: datasets.Dataset) -> dict[str, datasets.Dataset]:
-    """A row's `split`, or the start of its id, may say that it is for the probes."""
+    """Split rows by suite, but for those whose `split`, or id, says that they serve the probes."""
     places = defaultdict(list)
     for index, row in enumerate(_rows(table, ["pair_id", "split", "suite"])):
         split = row.get("split") or str(row.get("pair_id")).partition("-")[0]
@@ -109,31 +135,48 @@ def _by_split(table: datasets.Dataset) -> dict[str, datasets.Dataset]:
 
 
 def _built_in_with(vocabulary: Vocabulary) -> list[Spec]:
-    """Their suites' rules tell which gaps there are."""
-    specs = map(built_in, (PAIRS, PLUS, TEXTURED))
+    """List the built-in specs with this vocabulary, whose suites tell which gaps there are."""
+    specs = map(built_in, BENCHMARKS_OF_PAIRS)
     return [spec for spec in specs if spec.vocabulary == vocabulary]
 
 
 def _split_of(
     name: str, table: datasets.Dataset, vocabulary: Vocabulary, others: Mapping[str, Split]
 ) -> Split:
-    """Its suite is its rows', if they agree on one that is free; otherwise its name."""
-    rows = list(_rows(table, ["pair_id", "suite", "ood_core"]))
-    suites = {row.get("suite") for row in rows} - {
-        one.suite for k, one in others.items() if role_from_name(k, one.suite) == "test"
+    """Describe a split. Its suite is its rows', if they agree on one that is free, or its name."""
+    rows = list(_rows(table, ["pair_id", "suite", "ood_core", "edits"]))
+    taken = {
+        split.suite
+        for other, split in others.items()
+        if role_from_name(other, split.suite) == "test"
     }
-    suite = str((suites.pop() if len(suites) == 1 else None) or name)
-    rules = {one.suite: one for spec in _built_in_with(vocabulary) for one in spec.splits.values()}
-    split = rules.get(suite) or Split(size=1)
+    suites = {row.get("suite") for row in rows} - taken
+    suite = name
+    if len(suites) == 1:
+        suite = str(suites.pop() or name)
+    built_in_splits = {
+        split.suite: split for spec in _built_in_with(vocabulary) for split in spec.splits.values()
+    }
+    split = built_in_splits.get(suite) or Split(size=1)
     if all(row.get("ood_core") for row in rows):  # then they are not the whole suite
         suite = vocabulary.core_of(suite) or suite
-    return split.model_copy(update={"suite": suite, "size": len(rows)})
+    keys = {"suite": suite, "size": len(rows)}
+    registered = _registered_kinds_in(rows)
+    if registered:  # they may add to a model's prompt
+        keys["edits"] = (*(split.edits or vocabulary.factors), *registered)
+    return split.model_copy(update=keys)
+
+
+def _registered_kinds_in(rows: list[Row]) -> list[str]:
+    """List the kinds of edit in these rows that are not built in."""
+    kinds = {edit.get("kind") for row in rows for edit in as_records(row.get("edits") or ())}
+    return [name for name in EDIT_KINDS if name in kinds and name not in BUILT_IN_KINDS]
 
 
 def _checked(table: datasets.Dataset, vocabulary: Vocabulary, seen: set[str]) -> Iterator[str]:
-    """Each row's checksum. A stored one may be from before the user changed the row."""
-    ours = features_of(built_in(PAIRS).changed(passes=PASSES))
-    for stored in _rows(table, list(ours)):
+    """Check each row and yield its checksum. A stored one may predate the user's changes."""
+    columns = features_of(built_in(PAIRS).changed(passes=PASSES))
+    for stored in _rows(table, list(columns)):
         with error_context(f"pair {stored['pair_id']}"):
             if stored["pair_id"] in seen:
                 raise InputError("its pair_id is used twice")
@@ -159,12 +202,13 @@ def _rows(table: datasets.Dataset, columns: Sequence[str] | None = None) -> Iter
     names = [name for name in table.column_names if name in (columns or table.column_names)]
     for batch in table.select_columns(names).with_format("arrow").iter(ROWS_PER_GROUP):
         for row in batch.to_pylist():
-            row |= {"pair_id": str(row["pair_id"])} if "pair_id" in row else {}
+            if "pair_id" in row:
+                row["pair_id"] = str(row["pair_id"])
             yield row | {name: _picture(name, row[name]) for name in _PICTURES if name in row}
 
 
 def _picture(column: str, cell: Any) -> dict[str, Any]:
-    """As we store it: RGB, or a label map of bytes."""
+    """Return a cell as we store it: RGB, or a label map of bytes."""
     try:
         if isinstance(cell, dict):
             content = cell["bytes"] or Path(cell["path"]).read_bytes()

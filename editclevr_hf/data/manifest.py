@@ -9,10 +9,12 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, TypeAdapter
 
+from editclevr_hf.data.schema import ROW_FORMAT
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import require_format
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.specs.old_manifests import upgrade_manifest
+from editclevr_hf.specs.plain_errors import plain_errors
 from editclevr_hf.specs.spec import (
     BUILT_IN,
     PAIRS,
@@ -21,7 +23,6 @@ from editclevr_hf.specs.spec import (
     built_in,
     spec_from_json,
 )
-from editclevr_hf.specs.tables import plain_errors
 
 WORK_FOLDER = ".editclevr"
 FORMAT_VERSION = 4
@@ -48,12 +49,15 @@ class Settings:
     spec: str = ""
 
     def __str__(self) -> str:
-        jitter = ", no-edit jitter" if self.noop_jitter else ""
-        noise = ", shared noise" if self.noise == "shared" else ""
-        return (
-            f"engine {self.engine}, seed {self.seed}, samples {self.samples}{noise}{jitter}, "
-            f"recipe {self.recipe}" + (f", spec {self.spec}" if self.spec else "")
-        )
+        parts = [f"engine {self.engine}", f"seed {self.seed}", f"samples {self.samples}"]
+        if self.noise == "shared":
+            parts.append("shared noise")
+        if self.noop_jitter:
+            parts.append("no-edit jitter")
+        parts.append(f"recipe {self.recipe}")
+        if self.spec:
+            parts.append(f"spec {self.spec}")
+        return ", ".join(parts)
 
 
 @dataclass(frozen=True)
@@ -73,9 +77,13 @@ Origin = Annotated[Imported | Settings, Field(union_mode="left_to_right")]
 
 
 def origin_to_dict(origin: Origin) -> dict[str, Any]:
-    return {
-        k: v for k, v in asdict(origin).items() if (k, v) not in (("noise", "fresh"), ("spec", ""))
-    }
+    """Return settings as manifests and results store them: without fresh noise or an empty spec."""
+    keys = asdict(origin)
+    if keys.get("noise") == "fresh":
+        del keys["noise"]
+    if keys.get("spec") == "":
+        del keys["spec"]
+    return keys
 
 
 def origin_from_json(text: bytes) -> Origin:
@@ -102,6 +110,7 @@ class StoredSplit:
     shards: list[Shard]
     # Copies of some rows, for configs that would otherwise have to filter the whole split.
     subsets: dict[str, list[Shard]] = field(default_factory=dict)
+    row_format: Annotated[int, Field(ge=1, le=ROW_FORMAT)] = ROW_FORMAT
 
     @property
     def imported(self) -> bool:
@@ -127,6 +136,7 @@ class Manifest:
 
     @property
     def present(self) -> list[Spec]:
+        """The specs of the benchmarks that have rows."""
         return [self.spec(name) for name in BUILT_IN if self.of(name)]
 
     @property
@@ -145,17 +155,25 @@ class Manifest:
         return {name: split for name, split in self.splits.items() if split.benchmark == benchmark}
 
     def scored_with(self, benchmark: str) -> list[Spec]:
-        """The benchmarks here that have the same task, and so share a submission and a result."""
+        """List the benchmarks here with the same kind of row, which share a result."""
         return [spec for spec in self.present if spec.task == built_in(benchmark).task]
 
     def digests(self, benchmark: str) -> dict[str, str]:
-        groups = (self.of(spec.benchmark) for spec in self.scored_with(benchmark))
-        return {name: split.digest for group in groups for name, split in group.items()}
+        """Return the digest of each split that is scored with this benchmark."""
+        digests = {}
+        for spec in self.scored_with(benchmark):
+            digests |= {name: split.digest for name, split in self.of(spec.benchmark).items()}
+        return digests
+
+    def row_format_of(self, benchmark: str) -> int | None:
+        """Return the row format that all stored splits of a benchmark have, if there are any."""
+        return next((split.row_format for split in self.of(benchmark).values()), None)
 
     def digest(self, benchmark: str) -> str:
         return dataset_digest(self.digests(benchmark))
 
     def with_splits(self, spec: Spec, splits: Mapping[str, StoredSplit]) -> "Manifest":
+        """Return the manifest with these splits of `spec` added or replaced."""
         self.require_room_for(spec)
         stored = {**self.splits, **splits}
         first = next(name for name in spec.splits if name in stored)
@@ -163,23 +181,25 @@ class Manifest:
         return Manifest(stored, {**self.specs, spec.benchmark: spec})
 
     def require_room_for(self, spec: Spec) -> None:
-        """A user's spec may clash with a built-in benchmark beside it."""
-        for other in (one for one in self.present if one.benchmark != spec.benchmark):
-            ours, theirs = ({*one.splits, *one.configs, *one.suites} for one in (spec, other))
-            if shared := ours & theirs:
+        """Refuse a user's spec that clashes with a built-in benchmark beside it."""
+        for other in self.present:
+            if other.benchmark == spec.benchmark:
+                continue
+            shared = _names_in(spec) & _names_in(other)
+            if shared:
                 raise InputError(
                     f"{min(shared)} is a name both in your spec and in a built-in benchmark, "
                     "so they cannot share a dataset"
                 )
-            looks = [(one.world, one.resolution, one.factors, one.colors) for one in (spec, other)]
-            if {spec.benchmark, other.benchmark} == {PAIRS, PLUS} and looks[0] != looks[1]:
+            share_probes = {spec.benchmark, other.benchmark} == {PAIRS, PLUS}
+            if share_probes and _look_of(spec) != _look_of(other):
                 raise InputError(
                     f"{PLUS} is scored with the probes of EditCLEVR's train split, so it cannot "
                     "share a dataset with a spec of another world, resolution, factors or colors"
                 )
 
     def at_odds_with(self, spec: Spec) -> list[str]:
-        """The stored splits that `spec` lacks, or would make otherwise."""
+        """List the stored splits that `spec` lacks, or would make otherwise."""
         return [
             name
             for name, split in self.of(spec.benchmark).items()
@@ -203,17 +223,26 @@ class Manifest:
         require_format(stored.get("format_version"), FORMAT_VERSION, origin)
         with error_context(damaged), plain_errors():
             stored = upgrade_manifest(stored)
-            # Reading a spec takes a while, and this way an equal one is read once.
+            splits = TypeAdapter(dict[str, StoredSplit]).validate_python(stored["splits"])
+        # A sound spec may name a world or an edit that this process has not registered.
+        with error_context(f"the spec in {origin} cannot be used"), plain_errors():
             specs = {
                 name: spec_from_json(json.dumps(keys)) for name, keys in stored["specs"].items()
             }
-            splits = TypeAdapter(dict[str, StoredSplit]).validate_python(stored["splits"])
         manifest = cls(splits, specs)
         for path in manifest.files:
             parts = PurePosixPath(path).parts
             if parts[:1] != ("data",) or ".." in parts or "\\" in path:
                 raise InputError(f"{origin} names a file outside its data folder: {path}")
         return manifest
+
+
+def _names_in(spec: Spec) -> set[str]:
+    return {*spec.splits, *spec.configs, *spec.suites}
+
+
+def _look_of(spec: Spec) -> tuple[Any, ...]:
+    return spec.world, spec.resolution, spec.factors, spec.colors
 
 
 def content_digest(checksums: Iterable[str]) -> str:

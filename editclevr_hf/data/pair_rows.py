@@ -5,26 +5,14 @@ from dataclasses import replace
 from typing import Any, cast
 
 from editclevr_hf.data.columns import describe_frame, encode_row, restore_scene
-from editclevr_hf.data.edit_columns import describe_edits, occlusion_level, sites_of
+from editclevr_hf.data.edit_columns import describe_edits, occlusion_level, records_of
 from editclevr_hf.data.manifest import Settings
+from editclevr_hf.data.old_rows import upgrade_loaded_row
 from editclevr_hf.data.schema import PairRow, Row
+from editclevr_hf.edits.registry import kind_named
 from editclevr_hf.errors import InputError
 from editclevr_hf.render.frame import Renderer
-from editclevr_hf.scenes.edits import (
-    ADD,
-    FRAMES,
-    MOVE,
-    REMOVE,
-    VIEWPOINT,
-    Add,
-    Edit,
-    Move,
-    MoveCamera,
-    Pair,
-    Remove,
-    SetAttribute,
-    Site,
-)
+from editclevr_hf.scenes.edits import FRAMES, Pair
 from editclevr_hf.scenes.scene import Scene
 from editclevr_hf.specs.pairs import pair_id, plan_pair
 from editclevr_hf.specs.spec import PAIRS, Spec, built_in
@@ -39,42 +27,72 @@ def make_row(
     renderer: Renderer,
     alias: str | None = None,
 ) -> PairRow:
-    options: dict[str, Any] = {"noop_jitter": settings.noop_jitter, "noise": settings.noise}
-    pair = plan_pair(spec, split, index, settings.seed, alias=alias, **options)
-    names = {
-        "pair_id": pair_id(spec, split, index, settings.seed, alias),
-        **describe_split(spec, split),
-    }
-    return render_row(spec, split, pair, names, settings, renderer)
+    """Plan and render row `index` of a split."""
+    pair = plan_pair(
+        spec,
+        split,
+        index,
+        settings.seed,
+        noop_jitter=settings.noop_jitter,
+        noise=settings.noise,
+        alias=alias,
+    )
+    names = {"pair_id": pair_id(spec, split, index, settings.seed, alias)}
+    return render_row(spec, split, pair, names | describe_split(spec, split), settings, renderer)
 
 
 def render_row(
     spec: Spec, split: str, pair: Pair, names: Row, settings: Settings, renderer: Renderer
 ) -> PairRow:
-    row = names | {"masks_suspect": False, "engine": settings.engine, "samples": settings.samples}
+    """Render a pair into a row. `split` is empty for a pair that was made by hand."""
+    floors = {studio.floor: name for name, studio in spec.full_world.studios.items()}
+    row = names | {
+        "floor": floors[pair.before.studio.floor],
+        "world": spec.world_json,
+        "masks_suspect": False,
+        "engine": settings.engine,
+        "samples": settings.samples,
+    }
+    standard = standard_flag(spec, split)
     scenes, frames = (pair.before, pair.after), renderer.render_pair(pair, spec.passes)
     for name, scene, seed, frame in zip(FRAMES, scenes, pair.seeds, frames, strict=True):
         columns = describe_frame(spec, scene, seed, frame)
+        for stored, thing in zip(columns["objects"], scene.objects, strict=True):
+            stored.update(id=thing.id, standard=standard)
         row |= {f"{column}_{name}": value for column, value in columns.items()}
-    if not spec.first_release_columns:
-        floors = {studio.floor: name for name, studio in spec.full_world.studios.items()}
-        row |= {"floor": floors[pair.before.studio.floor], "world": spec.world_json}
-    sites = [edit.site for edit in pair.edits]
-    row |= describe_edits(spec, split, row, sites)
-    return cast(PairRow, encode_row(row | {"occlusion": occlusion_level(row, sites)}))
+    edits = pair.records()
+    row |= describe_edits(spec, split, row, edits)
+    row["occlusion"] = occlusion_level(row, edits)
+    return cast(PairRow, encode_row(row))
+
+
+def standard_flag(spec: Spec, split: str) -> int:
+    """Return the field `standard` of a split's objects: a number, so that it can be padded."""
+    return int(spec.standard and spec.edits_one_attribute(split))
 
 
 def describe_split(spec: Spec, split: str) -> Row:
-    name = spec.splits[split].condition or ""  # CoGenT's are capital letters
-    return {"suite": spec.suite_of(split), "condition": name if name[1:] else name.upper()}
+    condition = spec.splits[split].condition or ""
+    if len(condition) == 1:  # CoGenT's are capital letters
+        condition = condition.upper()
+    return {"suite": spec.suite_of(split), "condition": condition}
 
 
 def scene_of(spec: WorldSpec, row: Mapping[str, Any], frame: str) -> Scene:
-    if not len(row[f"camera_{frame}"]):
-        raise InputError(f"{row['pair_id']}: the authors' release stores no camera or lights")
+    """Make the scene of one frame from that frame's columns."""
     scene = restore_scene(spec, row, f"_{frame}")
     shared = bool(row["seed_before"] == row["seed_after"])
     return replace(scene, studio=replace(scene.studio, shared_noise=shared))
+
+
+def restore_pair(spec: WorldSpec, row: Row) -> Pair:
+    """Make the pair of a row in the current format: its before frame, and its edits."""
+    before, after = scene_of(spec, row, "before"), scene_of(spec, row, "after")
+    edits = tuple(kind_named(record.kind).restore(record, after) for record in records_of(row))
+    pair = Pair(before, edits, (row["seed_before"], row["seed_after"]))
+    if pair.after.studio != after.studio:
+        return replace(pair, studio_after=after.studio)
+    return pair
 
 
 def pair_from_row(row: Mapping[str, Any]) -> Pair:
@@ -86,22 +104,7 @@ def pair_from_row(row: Mapping[str, Any]) -> Pair:
     Returns:
         The pair.
     """
-    spec = world_from_json(row["world"]) if "world" in row else built_in(PAIRS)
-    before, after = (scene_of(spec, row, frame) for frame in FRAMES)
-    edits = tuple(_edit_towards(after, site) for site in sites_of(spec, row))
-    pair = Pair(before, edits, (row["seed_before"], row["seed_after"]))
-    return pair if pair.after.studio == after.studio else replace(pair, studio_after=after.studio)
-
-
-def _edit_towards(after: Scene, site: Site) -> Edit:
-    id, what = site
-    if what == VIEWPOINT:
-        return MoveCamera(after.studio.camera.position)
-    if what == REMOVE:
-        return Remove(id)
-    thing = after.object_with(id)
-    if what == ADD:
-        return Add(thing, after.objects.index(thing))
-    if what == MOVE:
-        return Move(id, thing.x, thing.y)
-    return SetAttribute(id, what, thing.attributes[what])
+    if not len(row["camera_before"]):
+        raise InputError(f"{row['pair_id']}: the authors' release stores no camera or lights")
+    world = world_from_json(row["world"]) if "world" in row else built_in(PAIRS)
+    return restore_pair(world, upgrade_loaded_row(row, world))

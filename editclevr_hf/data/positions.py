@@ -22,15 +22,18 @@ class Layout:
 
 
 def layout_of(row: Mapping[str, Any]) -> Layout | None:
-    """A user's own rows may have no positions."""
-    frames = [as_records(row[f"objects_{frame}"]) for frame in FRAMES]
-    if any(one.get("position") is None for objects in frames for one in objects):
-        return None
-    before, after = (np.array([as_array(one["position"])[:2] for one in x], float) for x in frames)
+    """Return where a pair's objects stand, or None for a user's row without positions."""
+    places = []
+    for frame in FRAMES:
+        objects = as_records(row[f"objects_{frame}"])
+        if any(thing.get("position") is None for thing in objects):
+            return None
+        places.append(np.array([as_array(thing["position"])[:2] for thing in objects], float))
+    before, after = places
     return Layout(before, after, camera_of(row, "before").ground_axes)
 
 
 def camera_of(row: Mapping[str, Any], frame: str) -> Camera:
-    """The authors' rows have none, and theirs is never far from the studio's."""
+    """Return a frame's camera. The authors' rows have none, and theirs is near the studio's."""
     position = as_array(row.get(f"camera_{frame}", ()))
     return Camera(tuple(position.tolist())) if position.size == 3 else CLEVR_STUDIO.camera

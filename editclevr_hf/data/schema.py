@@ -11,6 +11,8 @@ from editclevr_hf.specs.spec import PASSES, Spec
 
 Row = dict[str, Any]  # some columns of a `PairRow` or an `ImageRow`, chosen at run time
 
+ROW_FORMAT = 3  # `old_rows.py` describes the earlier ones
+
 
 class ObjectRecord(TypedDict):
     """An entry of `objects`, which also has a class id for each factor."""
@@ -19,17 +21,11 @@ class ObjectRecord(TypedDict):
     rotation: float
     bbox: list[int]
     visibility: float
+    # In pairs only:
     id: NotRequired[int]
-
-
-class EditRecord(TypedDict):
-    """An entry of `edits`."""
-
-    kind: str
-    object: int
-    factor: str
-    old_value: str
-    new_value: str
+    # 1 in the main benchmark's pairs, else 0. It tells what the class ids mean, and how wide a
+    # batch is, where a program has kept the objects and dropped the column `world`.
+    standard: NotRequired[int]
 
 
 class EditColumns(TypedDict):
@@ -42,7 +38,7 @@ class EditColumns(TypedDict):
     ood_core: bool
     num_objects: int
     distractor_overlap: int
-    edits: NotRequired[list[EditRecord]]
+    edits: list[Row]  # each the fields of an `EditRecord`
 
 
 class Picture(TypedDict):
@@ -63,8 +59,8 @@ class PairRow(EditColumns):
     mask_after: Picture
     objects_before: list[ObjectRecord]
     objects_after: list[ObjectRecord]
-    floor: NotRequired[str]
-    world: NotRequired[str]
+    floor: str
+    world: str
     condition: str
     occlusion: str
     masks_suspect: bool
@@ -100,6 +96,8 @@ class ImageRow(TypedDict):
 
 @dataclass(frozen=True)
 class RowKind:
+    """What a spec's rows are: pairs, or images with questions."""
+
     title: str
     unit: str
     id_column: str
@@ -109,23 +107,26 @@ class RowKind:
 
 ROW_KINDS = {
     "objects": RowKind(
-        "EditCLEVR",
-        "pairs",
-        "pair_id",
-        ("editclevr_sgia", "editclevr_changes"),
-        ("image-feature-extraction", "image-segmentation"),
+        title="EditCLEVR",
+        unit="pairs",
+        id_column="pair_id",
+        metrics=("editclevr_sgia", "editclevr_changes"),
+        hub_tasks=("image-feature-extraction", "image-segmentation"),
     ),
     "answers": RowKind(
-        "CLEVRTex compositional VQA",
-        "images",
-        "image_id",
-        ("clevrtex_vqa",),
-        ("visual-question-answering",),
+        title="CLEVRTex compositional VQA",
+        unit="images",
+        id_column="image_id",
+        metrics=("clevrtex_vqa",),
+        hub_tasks=("visual-question-answering",),
     ),
 }
 
-_TEXT, _WHOLE = Value("string"), Value("int32")
-_POINT, _INDICES = List(Value("float64")), List(_WHOLE)
+_TEXT = Value("string")
+_WHOLE = Value("int32")
+_NUMBER = Value("float64")
+_POINT = List(_NUMBER)
+_INDICES = List(_WHOLE)
 QUESTION = {
     "question_id": _TEXT,
     "question": _TEXT,
@@ -137,37 +138,42 @@ QUESTION = {
 
 
 def features_of(spec: Spec) -> Features:
-    return Features(_pair_features(spec) if spec.task == "objects" else _image_features(spec))
+    """Return the columns of a spec's rows."""
+    return Features(_pair_features(spec) if spec.has_pairs else _image_features(spec))
 
 
-def _objects(spec: Spec) -> List:
+def _object_fields(spec: Spec) -> dict[str, Any]:
     labels = {factor: ClassLabel(names=list(values)) for factor, values in spec.factors.items()}
-    geometry = {
-        "position": _POINT,
-        "rotation": Value("float64"),
-        "bbox": _INDICES,
-        "visibility": Value("float64"),
-    }
-    return List(labels | geometry | ({} if spec.first_release_columns else {"id": _WHOLE}))
+    geometry = {"position": _POINT, "rotation": _NUMBER, "bbox": _INDICES, "visibility": _NUMBER}
+    return labels | geometry
 
 
 def _per_frame(**features: Any) -> dict[str, Any]:
-    return {f"{name}_{frame}": one for name, one in features.items() for frame in FRAMES}
+    return {f"{name}_{frame}": feature for name, feature in features.items() for frame in FRAMES}
 
 
 def _pair_features(spec: Spec) -> dict[str, Any]:
-    edit = dict.fromkeys(EditRecord.__annotations__, _TEXT) | {"object": _WHOLE}
-    later = {"edits": List(edit), "floor": _TEXT, "world": _TEXT}
+    objects = List(_object_fields(spec) | {"id": _WHOLE, "standard": _WHOLE})
+    edit = {
+        "kind": _TEXT,
+        "object": _WHOLE,
+        "factor": _TEXT,
+        "old_value": _TEXT,
+        "new_value": _TEXT,
+        "amount": _NUMBER,
+    }
     return {
         "pair_id": _TEXT,
         "suite": _TEXT,
-        **_per_frame(image=Image(), mask=Image(), objects=_objects(spec)),
+        **_per_frame(image=Image(), mask=Image(), objects=objects),
         **_per_frame(**{name: Image() for name in PASSES if name in spec.passes}),
         "edited_object": _WHOLE,
         "edit_factor": ClassLabel(names=list(spec.vocabulary.edit_factors)),
         "old_value": _TEXT,
         "new_value": _TEXT,
-        **({} if spec.first_release_columns else later),
+        "edits": List(edit),
+        "floor": _TEXT,
+        "world": _TEXT,
         "condition": _TEXT,
         "ood_core": Value("bool"),
         "num_objects": _WHOLE,
@@ -187,7 +193,7 @@ def _image_features(spec: Spec) -> dict[str, Any]:
         "variant": _TEXT,
         "image": Image(),
         "mask": Image(),
-        "objects": _objects(spec),
+        "objects": List(_object_fields(spec)),
         "relationships": {relation: List(_INDICES) for relation in RELATIONS},
         "questions": List(QUESTION),
         "floor": _TEXT,

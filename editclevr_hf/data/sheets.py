@@ -8,12 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from editclevr_hf.data.edit_columns import describe_object, objects_by_id, sites_of
+from editclevr_hf.data.columns import bounding_box
+from editclevr_hf.data.references import named_objects, read_truth
 from editclevr_hf.data.schema import Row
+from editclevr_hf.data.truth import Truth
+from editclevr_hf.edits.registry import kind_named
 from editclevr_hf.language.programs import ANSWERS
-from editclevr_hf.scenes.edits import FRAMES, SCENE_EDITS, VIEWPOINT
-from editclevr_hf.scenes.studio import Camera
+from editclevr_hf.scenes.edits import FRAMES, NO_EDIT, NO_OBJECT, EditRecord
+from editclevr_hf.scenes.world import name_of
 from editclevr_hf.specs.spec import PASSES, Spec
+from editclevr_hf.specs.worlds import Vocabulary
 
 Pixels = NDArray[np.uint8]
 
@@ -25,25 +29,33 @@ _PALETTE = np.frombuffer(
     ),
     np.uint8,
 ).reshape(-1, 3)
-_GAP, _LINE, _TILE, _CHARACTER_WIDTH = 4, 19, 480, 7
-_PANEL_WIDTH, _ANSWER_WIDTH, _PANEL_CHARACTERS = 900, 120, 118
+# In pixels:
+_GAP = 4
+_LINE = 19
+_TILE = 480
+_CHARACTER_WIDTH = 7
+_BOX_MARGINS = (-3, -3, 2, 2)
+_PANEL_WIDTH = 900
+_ANSWER_WIDTH = 120
+# In characters to a line:
+_LEAST_CHARACTERS = 80
+_PANEL_CHARACTERS = 118
 
 
 def paint_labels(labels: NDArray[Any]) -> Pixels:
-    return np.asarray(_PALETTE[np.where(labels > 0, (labels - 1) % (len(_PALETTE) - 1) + 1, 0)])
+    """Colour a label map. Past the palette's end, the objects' colours repeat."""
+    colors = len(_PALETTE) - 1
+    return np.asarray(_PALETTE[np.where(labels > 0, (labels - 1) % colors + 1, 0)])
 
 
-def pair_objects(row: Row) -> dict[int, Row]:
-    """By id: the before frame's objects, and then any that are added."""
-    before = objects_by_id(row, "before")
-    return before | objects_by_id(row, "after") | before
+def pair_labels(truth: Truth, frame: str, labels: NDArray[Any]) -> NDArray[Any]:
+    """Number a frame's label map by the pair's objects, so that each has one label in both."""
+    return np.asarray(np.array([0, *(index + 1 for index in _indices_in(truth, frame))])[labels])
 
 
-def pair_labels(row: Row, frame: str, labels: NDArray[Any] | None = None) -> NDArray[Any]:
-    """A frame's label map, numbered so that an object has one label in both frames."""
-    order = list(pair_objects(row))
-    numbers = np.array([0, *(order.index(id) + 1 for id in objects_by_id(row, frame))])
-    return np.asarray(numbers[row[f"mask_{frame}"] if labels is None else labels])
+def _indices_in(truth: Truth, frame: str) -> list[int]:
+    """Return where each object of a frame is among the pair's objects."""
+    return list(range(len(truth.before))) if frame == "before" else truth.numbers_after
 
 
 def contact_sheet(strips: Sequence[tuple[str, Sequence[Pixels]]]) -> Image.Image:
@@ -68,78 +80,73 @@ def contact_sheet(strips: Sequence[tuple[str, Sequence[Pixels]]]) -> Image.Image
     return sheet
 
 
-def describe_pair(spec: Spec, row: Row) -> str:
-    before, after = (objects_by_id(row, frame) for frame in FRAMES)
-
-    def describe(id: int, what: str) -> str:
-        if what == VIEWPOINT:
-            start, end = (Camera(tuple(row[f"camera_{frame}"])).azimuth for frame in FRAMES)
-            return f"the camera orbits by {end - start:+.0f} degrees"
-        name = describe_object(spec, before.get(id) or after[id])
-        if what in SCENE_EDITS:
-            return f"{what} the {name}"
-        old, new = (spec.factors[what][objects[id][what]] for objects in (before, after))
-        return f"{what} of the {name}: {old} to {new}"
-
-    return "; ".join(describe(*site) for site in sites_of(spec, row)) or "no edit"
+def describe_pair(truth: Truth, vocabulary: Vocabulary) -> str:
+    """Describe a pair's edits in a few words each."""
+    objects, _ = named_objects(truth, vocabulary)
+    phrases = []
+    for edit in truth.edits or [EditRecord(NO_EDIT)]:
+        object_name = "" if edit.object == NO_OBJECT else name_of(objects[edit.object])
+        phrases.append(kind_named(edit.kind).describe(edit, object_name))
+    return "; ".join(phrases)
 
 
-def with_edits_boxed(pixels: Pixels, spec: Spec, row: Row, frame: str) -> Image.Image:
-    picture, objects = Image.fromarray(pixels), objects_by_id(row, frame)
-    for id in {id for id, _ in sites_of(spec, row)} & set(objects):
-        box = np.add(objects[id]["bbox"], (-3, -3, 2, 2))
-        ImageDraw.Draw(picture).rectangle(box.tolist(), outline="white")
+def with_edits_boxed(pixels: Pixels, row: Row, truth: Truth, frame: str) -> Image.Image:
+    """Draw a box around each edited object of a frame."""
+    picture = Image.fromarray(pixels)
+    for place, index in enumerate(_indices_in(truth, frame)):
+        if truth.edited[index]:
+            box = np.add(bounding_box(row[f"mask_{frame}"] == place + 1), _BOX_MARGINS)
+            ImageDraw.Draw(picture).rectangle(box.tolist(), outline="white")
     return picture
 
 
 def draw_rows(rows: Sequence[tuple[Spec, Row]]) -> Image.Image:
-    paired = rows[0][0].task == "objects"
-    return _draw_pairs(rows) if paired else _draw_images([row for _, row in rows])
+    """Draw a sheet of decoded rows, which are all pairs or all images with questions."""
+    first_spec, _ = rows[0]
+    if first_spec.has_pairs:
+        return contact_sheet([_pair_strip(spec, row) for spec, row in rows])
+    return _draw_images([row for _, row in rows])
 
 
-def _draw_pairs(rows: Sequence[tuple[Spec, Row]]) -> Image.Image:
-    """Before, after, both masks with the edited objects boxed, and the after frame's passes."""
-    strips = []
-    for spec, row in rows:
-        masks = [with_edits_boxed(paint_labels(pair_labels(row, f)), spec, row, f) for f in FRAMES]
-        passes = [_paint_pass(name, row[f"{name}_after"]) for name in PASSES if name in spec.passes]
-        tiles = [
-            *(Image.fromarray(row[f"image_{f}"]) for f in FRAMES),
-            *masks,
-            *map(Image.fromarray, passes),
-        ]
-        for tile in tiles:
-            tile.thumbnail((_TILE, _TILE))
-        caption = f"{row['pair_id']}  |  {row['suite']}  |  {describe_pair(spec, row)}"
-        width = sum(tile.width for tile in tiles) // _CHARACTER_WIDTH
-        strips.append((textwrap.fill(caption, max(width, 80)), list(map(np.asarray, tiles))))
-    return contact_sheet(strips)
+def _pair_strip(spec: Spec, row: Row) -> tuple[str, list[Pixels]]:
+    """Caption both frames, both masks with the edits boxed, and the after frame's passes."""
+    truth = read_truth(row, spec.vocabulary)
+    tiles = [Image.fromarray(row[f"image_{frame}"]) for frame in FRAMES]
+    for frame in FRAMES:
+        painted = paint_labels(pair_labels(truth, frame, row[f"mask_{frame}"]))
+        tiles.append(with_edits_boxed(painted, row, truth, frame))
+    for name in PASSES:
+        if name in spec.passes:
+            tiles.append(Image.fromarray(_paint_pass(name, row[f"{name}_after"])))
+    for tile in tiles:
+        tile.thumbnail((_TILE, _TILE))
+    caption = f"{row['pair_id']}  |  {row['suite']}  |  {describe_pair(truth, spec.vocabulary)}"
+    characters = max(sum(tile.width for tile in tiles) // _CHARACTER_WIDTH, _LEAST_CHARACTERS)
+    return textwrap.fill(caption, characters), [np.asarray(tile) for tile in tiles]
 
 
 def _paint_pass(name: str, values: NDArray[Any]) -> Pixels:
-    if name == "depth":  # near is bright
-        return np.dstack([np.interp(values, (0, 1, 6000, 20_000), (0, 255, 255, 0))] * 3).astype(
-            np.uint8
-        )
+    if name == "depth":  # in millimetres; near is bright, and 0 is nothing
+        brightness = np.interp(values, (0, 1, 6000, 20_000), (0, 255, 255, 0))
+        return np.dstack([brightness] * 3).astype(np.uint8)
     if name == "amodal":  # where objects overlap, their colours mix
         planes = (values[..., None] >> np.arange(len(_PALETTE) - 1)) & 1
-        return np.asarray(
-            planes @ _PALETTE[1:] // planes.sum(axis=2, keepdims=True).clip(1), np.uint8
-        )
+        overlapping = planes.sum(axis=2, keepdims=True).clip(1)
+        return np.asarray(planes @ _PALETTE[1:] // overlapping, np.uint8)
     return values
 
 
 def _draw_images(rows: Sequence[Row]) -> Image.Image:
-    """Each image and its mask, beside its first questions and their answers."""
+    """Draw each image and its mask, beside its first questions and their answers."""
     strips, font = [], ImageFont.load_default(14)
     for row in rows:
         panel = Image.new("RGB", (_PANEL_WIDTH, len(row["image"])), "white")
         draw, top = ImageDraw.Draw(panel), 0
-        for one in row["questions"]:
-            lines = textwrap.wrap(one["question"], _PANEL_CHARACTERS, subsequent_indent="  ")
+        for question in row["questions"]:
+            lines = textwrap.wrap(question["question"], _PANEL_CHARACTERS, subsequent_indent="  ")
             if top + _LINE * len(lines) > panel.height:
                 break
-            draw.text((_GAP, top), ANSWERS[one["answer"]], "#0072B2", font)
+            draw.text((_GAP, top), ANSWERS[question["answer"]], "#0072B2", font)
             for line in lines:
                 draw.text((_ANSWER_WIDTH, top), line, "black", font)
                 top += _LINE

@@ -6,19 +6,20 @@ from random import Random
 from typing import Any
 
 import datasets
-import numpy as np
 
 from editclevr_hf.data.batches import row_id
-from editclevr_hf.data.positions import camera_of, layout_of
+from editclevr_hf.data.positions import layout_of
 from editclevr_hf.data.references import (
     declared_vocabulary,
-    label_names,
+    named_objects,
     read_truth,
     require_names,
     vocabulary_of,
 )
+from editclevr_hf.data.truth import Truth
+from editclevr_hf.edits.wording import EditedScene
 from editclevr_hf.errors import InputError, error_context
-from editclevr_hf.language.edit_text import EditedScene, edit_text
+from editclevr_hf.language.edit_text import edit_text
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.specs.worlds import Vocabulary
 
@@ -44,13 +45,16 @@ def with_text(rows: Any, *, seed: int = 0) -> Any:
     )
     if isinstance(rows, datasets.IterableDataset):
         added = dict.fromkeys(_COLUMNS, datasets.Value("string"))
-        return rows.map(texts, features=rows.features and datasets.Features(rows.features | added))
+        features = datasets.Features(rows.features | added) if rows.features else None
+        return rows.map(texts, features=features)
     if isinstance(rows, datasets.Dataset):
-        labels = [c for c, kind in rows.features.items() if not isinstance(kind, datasets.Image)]
+        labels = [
+            name for name, kind in rows.features.items() if not isinstance(kind, datasets.Image)
+        ]
         found = list(map(texts, rows.select_columns(labels).with_format(None)))
         rows = rows.remove_columns([name for name in _COLUMNS if name in rows.column_names])
         for name in _COLUMNS:
-            rows = rows.add_column(name, [one[name] for one in found])
+            rows = rows.add_column(name, [row[name] for row in found])
         return rows
     if isinstance(rows, Mapping):
         return {**rows, **texts(rows)}
@@ -59,29 +63,29 @@ def with_text(rows: Any, *, seed: int = 0) -> Any:
     return [with_text(row, seed=seed) for row in rows]
 
 
-def edited_scene(row: Mapping[str, Any], declared: Vocabulary | None = None) -> EditedScene:
-    vocabulary = require_names(vocabulary_of(row, declared))
-    truth, layout = read_truth(row, vocabulary), layout_of(row)
+def edited_scene(row: Mapping[str, Any], truth: Truth, vocabulary: Vocabulary) -> EditedScene:
+    """Gather what the words about a pair may refer to."""
+    layout = layout_of(row)
     if layout is None:
         raise InputError("its objects have no `position`, by which twins are told apart")
-    before, after = (
-        [label_names(ids, vocabulary) for ids in labels]
-        for labels in truth.align(truth.before, truth.after)
-    )
-    turn = camera_of(row, "after").azimuth - camera_of(row, "before").azimuth
+    before, after = named_objects(truth, vocabulary)
+    places_before, places_after = truth.align(layout.before, layout.after)
     return EditedScene(
-        (before, after),
-        truth.align(layout.before, layout.after),
-        layout.axes,
-        len(truth.before),
-        np.flatnonzero(truth.removed).tolist(),
-        truth.moved,
-        turn if truth.new_view else None,
+        before=before,
+        after=after,
+        places_before=places_before,
+        places_after=places_after,
+        axes=layout.axes,
+        count=len(truth.before),
+        has_edited_objects=bool(truth.edited.any()),
     )
 
 
 def _texts(row: Mapping[str, Any], declared: Vocabulary | None, seed: int) -> dict[str, str]:
     name = row_id(row, "pair_id")
     with error_context(f"pair {name}" if name else "a pair"):
+        vocabulary = require_names(vocabulary_of(row, declared))
+        truth = read_truth(row, vocabulary)
         rng = Random(int(digest_of("text", seed, name), 16))
-        return dict(zip(_COLUMNS, edit_text(edited_scene(row, declared), rng), strict=True))
+        instruction, caption = edit_text(edited_scene(row, truth, vocabulary), truth.edits, rng)
+    return {"instruction": instruction, "change_caption": caption}

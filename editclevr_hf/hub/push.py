@@ -4,6 +4,7 @@ The card lists each config's files, and files are named by their content. So new
 in any number of commits without readers noticing, and one commit of the card switches over.
 """
 
+import tempfile
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, DatasetCard
 
 from editclevr_hf.data.card import CARD_FILE, foreign_entries, is_generated, write_card
+from editclevr_hf.data.converting import converted
 from editclevr_hf.data.manifest import CONTENT_NAMED, Manifest
 from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError
@@ -56,6 +58,32 @@ def push_dataset(
     card = repo.read(CARD_FILE)
     stored_manifest = repo.read(MANIFEST_FILE)
     published = Manifest.from_json(stored_manifest, repo.name) if stored_manifest else Manifest()
+    with tempfile.TemporaryDirectory() as scratch:
+        source = _in_published_format(source, splits, published, Path(scratch))
+        return _publish(source, splits, repo, published, card, tag)
+
+
+def _in_published_format(
+    source: Source, splits: list[str], published: Manifest, scratch: Path
+) -> Source:
+    """Give each pushed split the row format of the published splits that stay beside it."""
+    for name in splits:
+        split = source.manifest.splits[name]
+        beside = published.of(split.benchmark)
+        formats = [beside[other].row_format for other in beside if other not in splits]
+        if formats and formats[0] != split.row_format:
+            source = converted(source, name, formats[0], scratch)
+    return source
+
+
+def _publish(
+    source: Source,
+    splits: list[str],
+    repo: Repo,
+    published: Manifest,
+    card: bytes | None,
+    tag: str | None,
+) -> Changes:
     manifest = _merged_manifest(published, source, splits, repo.name)
     metadata = _earlier_metadata(repo, card, published)
     texts = {

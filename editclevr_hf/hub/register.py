@@ -12,8 +12,7 @@ from typing import Any
 
 import datasets
 
-from editclevr_hf.data.card import CARD_FILE, configs_in, mend_card, title_of
-from editclevr_hf.data.manifest import Manifest
+from editclevr_hf.data.card import CARD_FILE, configs_in, read_manifest, title_of
 from editclevr_hf.data.parquet import ROWS_PER_GROUP
 from editclevr_hf.data.schema import ROW_KINDS
 from editclevr_hf.errors import InputError
@@ -116,11 +115,9 @@ def _copy_to_cache(folder: Path, config: str) -> Path:
 
 
 def _register_dataset(folder: Path) -> None:
-    path = folder / MANIFEST_FILE
-    if not path.exists():
+    manifest = read_manifest(folder)
+    if manifest is None:
         raise InputError(f"{folder} is not a built dataset: it has no {MANIFEST_FILE}")
-    manifest = Manifest.from_json(path.read_bytes(), str(path))
-    mend_card(folder)
     configs = [config for spec in manifest.present for config in configs_in(manifest, spec)]
     entries = frozenset(_copy_to_cache(folder, config) for config in configs)
     _forget_dataset(keep=entries)

@@ -42,9 +42,7 @@ def references(requests: Requests) -> dict[str, tuple[str, Row]]:
     for split in dict.fromkeys(requests.splits.values()):
         spec = source.spec_of(split)
         if cases:
-            rows = source.rows(
-                split, _LABELS + ("edits", "world") * (not spec.first_release_columns)
-            )
+            rows = source.rows(split, (*_LABELS, "edits", "world"))
         else:
             table = Questions.read(source, split, requests.limits.get(split)).table
             rows = table.select(["question_id", "answer"]).to_pylist()

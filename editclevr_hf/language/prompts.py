@@ -1,7 +1,12 @@
 """The prompt of each task. A change to their words must raise PROMPT_VERSION."""
 
 import json
+from collections.abc import Sequence
 
+from editclevr_hf.edits.add import ADDED
+from editclevr_hf.edits.move import MOVED, POSITION
+from editclevr_hf.edits.registry import kind_in_spec
+from editclevr_hf.edits.remove import PRESENCE, REMOVED
 from editclevr_hf.scenes.world import Factors
 
 PROMPT_VERSION = 1
@@ -9,16 +14,16 @@ CHANGES = "changes"
 VQA = "vqa"
 TASKS = (CHANGES, VQA)
 MAX_NEW_TOKENS = {CHANGES: 256, VQA: 32}  # room for three changes, or for a short sentence
-# What a reply gives as "attribute" and as "new_value" for a change that is not of a factor.
-POSITION, PRESENCE = "position", "presence"
-MOVED, ADDED, REMOVED = "moved", "added", "removed"
 
 
-def changes_prompt(factors: Factors) -> str:
+def changes_prompt(factors: Factors, edits: Sequence[str] = ()) -> str:
     """Return the prompt that asks what changed between two images.
 
-    It is the same for every pair of a world, so that it says nothing of a pair's edit.
+    It is the same for every pair of a split, so that it says nothing of a pair's edit. `edits` are
+    the split's, as its spec names them; a kind may add a line on how to report it.
     """
+    kinds = dict.fromkeys(kind_in_spec(edit, factors) for edit in edits)
+    more_lines = "".join(f"{kind.prompt_line}\n" for kind in kinds if kind.prompt_line)
     entry = {"object": dict.fromkeys(factors, "..."), "attribute": "...", "new_value": "..."}
     return f"""\
 The first image shows a scene before, and the second shows it after. \
@@ -34,7 +39,7 @@ and "new_value" is its value in the second image.
 For an object that moved, "attribute" is "{POSITION}" and "new_value" is "{MOVED}".
 For an object that is in one image only, "attribute" is "{PRESENCE}" and "new_value" is \
 "{ADDED}" or "{REMOVED}".
-If nothing changed, the list of changes is empty."""
+{more_lines}If nothing changed, the list of changes is empty."""
 
 
 def vqa_prompt(factors: Factors, question: str) -> str:

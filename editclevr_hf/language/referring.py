@@ -11,7 +11,7 @@ from editclevr_hf.errors import InputError
 from editclevr_hf.language.programs import Facts, Node, execute, relationships_among
 from editclevr_hf.language.wording import choose
 from editclevr_hf.scenes.mesh import Floats
-from editclevr_hf.scenes.world import Attributes
+from editclevr_hf.scenes.world import Attributes, name_of
 
 _ORDINALS = ["second", "third", "fourth", "fifth", "sixth"]
 # For each relation: the word for the last object on that side, and the side's name.
@@ -30,13 +30,6 @@ class Reference:
 
     words: str
     program: tuple[Node, ...]
-
-
-def name_of(kind: Attributes) -> str:
-    """Name a type of object in English word order: the size first, and the shape last."""
-    position = {"size": 0, "shape": 2}
-    factors = sorted(kind, key=lambda factor: position.get(factor, 1))
-    return " ".join(kind[factor] for factor in factors)
 
 
 def fits(description: Attributes, kind: Attributes) -> bool:

@@ -10,11 +10,12 @@ from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
 from editclevr_hf.data.columns import decode_row
-from editclevr_hf.data.edit_columns import describe_object, sites_of
-from editclevr_hf.data.sheets import describe_pair, pair_labels, pair_objects, with_edits_boxed
+from editclevr_hf.data.references import named_objects, read_truth
+from editclevr_hf.data.sheets import describe_pair, pair_labels, with_edits_boxed
 from editclevr_hf.data.source import Source
 from editclevr_hf.files import decode_image
 from editclevr_hf.scenes.edits import FRAMES
+from editclevr_hf.scenes.world import name_of
 
 # Masks are told apart by number, in shades of one pink that no object has.
 _SHADES = np.array([(255, 214, 231), (244, 154, 193), (255, 184, 213), (232, 125, 174)], np.uint8)
@@ -22,34 +23,34 @@ _BACKGROUND, _INK = (34, 34, 38), (20, 20, 20)
 
 
 def illustrated(entry: dict[str, Any], source: Source, with_masks: bool) -> dict[str, Any]:
-    spec = source.spec_of(entry["split"])
+    """Add to a result's entry for a pair its pictures, its edit in words, and a legend."""
+    vocabulary = source.spec_of(entry["split"]).vocabulary
     row = decode_row(next(source.rows_with_ids(entry["split"], [entry["pair_id"]])))
-    pictures = {
-        f: _data_url(with_edits_boxed(row[f"image_{f}"], spec, row, f), "jpeg") for f in FRAMES
-    }
-    if with_masks:
-        for frame in FRAMES:
-            true_masks = _numbered(pair_labels(row, frame))
-            pictures[f"true masks, {frame}"] = _data_url(true_masks, "png")
+    truth = read_truth(row, vocabulary)
+    pictures, label_maps = {}, {}
     for frame in FRAMES:
-        if f"matched_{frame}" not in entry:
-            continue
-        labels = np.asarray(decode_image(base64.b64decode(entry[f"matched_{frame}"])))
-        pictures[f"matched masks, {frame}"] = _data_url(
-            _numbered(pair_labels(row, frame, labels)), "png"
-        )
-    edited = {id for id, _ in sites_of(spec, row)}
-    legend = [
-        (describe_object(spec, thing), id in edited) for id, thing in pair_objects(row).items()
-    ]
+        boxed = with_edits_boxed(row[f"image_{frame}"], row, truth, frame)
+        pictures[frame] = _data_url(boxed, "jpeg")
+        if with_masks:
+            label_maps["true masks", frame] = row[f"mask_{frame}"]
+    for frame in FRAMES:
+        if f"matched_{frame}" in entry:
+            png = base64.b64decode(entry[f"matched_{frame}"])
+            label_maps["matched masks", frame] = np.asarray(decode_image(png))
+    for (title, frame), labels in label_maps.items():
+        numbered = _numbered(pair_labels(truth, frame, labels))
+        pictures[f"{title}, {frame}"] = _data_url(numbered, "png")
+    objects, _ = named_objects(truth, vocabulary)
+    legend = list(zip(map(name_of, objects), truth.edited.tolist(), strict=True))
     return entry | {
         "pictures": pictures,
-        "edit": describe_pair(spec, row),
+        "edit": describe_pair(truth, vocabulary),
         "legend": legend if with_masks else [],
     }
 
 
 def _numbered(labels: NDArray[Any]) -> Image.Image:
+    """Paint a label map, with each mask's number at its deepest point."""
     inner = ndimage.minimum_filter(labels, 3) == ndimage.maximum_filter(labels, 3)
     painted = np.where(
         (inner & (labels > 0))[..., None], _SHADES[labels % len(_SHADES)], _BACKGROUND

@@ -1,107 +1,50 @@
-"""Edits, and the pair of scenes that they make. An edit names its object by id."""
+"""What every edit is, and the pair of scenes that edits make. The kinds are in `edits/`."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
-from typing import Any, ClassVar
+from functools import cached_property
+from typing import Self
 
-from editclevr_hf.errors import InputError
-from editclevr_hf.scenes.scene import Scene, SceneObject
-from editclevr_hf.scenes.studio import Point, Studio
+from editclevr_hf.scenes.scene import Scene
+from editclevr_hf.scenes.studio import Studio
 
 FRAMES = ("before", "after")
-NO_EDIT, ATTRIBUTE, SWAP = "none", "attribute", "swap"
-MOVE, ADD, REMOVE, VIEWPOINT = SCENE_EDITS = "move", "add", "remove", "viewpoint"
-
-# What an edit touches: an object's id, or -1 for the camera; and a factor, or one of SCENE_EDITS.
-Site = tuple[int, str]
+NO_EDIT = "none"
+MOVE, ADD, REMOVE = "move", "add", "remove"
+NO_OBJECT = -1
 
 
 @dataclass(frozen=True)
-class SetAttribute:
-    """Give one object another value for one factor.
+class EditRecord:
+    """What a row says of one edit: an entry of its column `edits`."""
 
-    Args:
-        object: The object's id, which in a new scene is its place in the list.
-        factor: Such as "color".
-        value: Such as "red".
-    """
+    kind: str
+    object: int = NO_OBJECT
+    factor: str = NO_EDIT
+    old_value: str = NO_EDIT
+    new_value: str = NO_EDIT
+    amount: float = 0.0  # in the kind's own unit; 0 if the kind has none
+
+
+class Edit(ABC):
+    """One change to a scene. Subclasses are frozen dataclasses, and name their object by id."""
 
     object: int
-    factor: str
-    value: str
 
-    @property
-    def index(self) -> int:
-        """The first release's name for `object`."""
-        return self.object
-
-    @property
-    def site(self) -> Site:
-        return self.object, self.factor
-
+    @abstractmethod
     def apply(self, scene: Scene) -> Scene:
-        thing = scene.object_with(self.object)
-        if self.value not in thing.world.factors.get(self.factor, ()):
-            raise InputError(f"{self.value!r} is no {self.factor} of this scene's spec")
-        return _changed(scene, thing, attributes={**thing.attributes, self.factor: self.value})
+        """Return the edited scene."""
 
+    @abstractmethod
+    def record(self, scene: Scene) -> EditRecord:
+        """Say what the edit does to this scene."""
 
-@dataclass(frozen=True)
-class Move:
-    object: int
-    x: float
-    y: float
-
-    @property
-    def site(self) -> Site:
-        return self.object, MOVE
-
-    def apply(self, scene: Scene) -> Scene:
-        return _changed(scene, scene.object_with(self.object), x=self.x, y=self.y)
-
-
-@dataclass(frozen=True)
-class Add:
-    thing: SceneObject
-    place: int  # in the scene's list of objects
-
-    @property
-    def site(self) -> Site:
-        return self.thing.id, ADD
-
-    def apply(self, scene: Scene) -> Scene:
-        first, rest = scene.objects[: self.place], scene.objects[self.place :]
-        return replace(scene, objects=(*first, self.thing, *rest))
-
-
-@dataclass(frozen=True)
-class Remove:
-    object: int
-
-    @property
-    def site(self) -> Site:
-        return self.object, REMOVE
-
-    def apply(self, scene: Scene) -> Scene:
-        gone = scene.object_with(self.object)
-        return replace(scene, objects=tuple(one for one in scene.objects if one is not gone))
-
-
-@dataclass(frozen=True)
-class MoveCamera:
-    position: Point
-    site: ClassVar[Site] = -1, VIEWPOINT
-
-    def apply(self, scene: Scene) -> Scene:
-        return replace(scene, studio=scene.studio.moved(self.position))
-
-
-Edit = SetAttribute | Move | Add | Remove | MoveCamera
-
-
-def _changed(scene: Scene, thing: SceneObject, **changes: Any) -> Scene:
-    objects = (replace(one, **changes) if one is thing else one for one in scene.objects)
-    return replace(scene, objects=tuple(objects))
+    def with_ids(self, new_ids: Sequence[int]) -> Self:
+        """Return the same edit for a scene in which object `i` has the id `new_ids[i]`."""
+        if self.object == NO_OBJECT:
+            return self
+        return replace(self, object=new_ids[self.object])  # type: ignore[type-var]
 
 
 @dataclass(frozen=True)
@@ -122,10 +65,25 @@ class Pair:
 
     @cached_property
     def after(self) -> Scene:
-        scene = reduce(lambda scene, edit: edit.apply(scene), self.edits, self.before)
+        scene = self.before
+        for edit in self.edits:
+            scene = edit.apply(scene)
         return replace(scene, studio=self.studio_after or scene.studio)
 
-    @property
-    def edit(self) -> Edit | None:
-        """The first edit, if any."""
-        return self.edits[0] if self.edits else None
+    def records(self) -> list[EditRecord]:
+        """Say what each edit does to the scene that the earlier ones leave."""
+        scene, records = self.before, []
+        for edit in self.edits:
+            records.append(edit.record(scene))
+            scene = edit.apply(scene)
+        return records
+
+    def first_idle_edit(self) -> Edit | None:
+        """Return the first edit that leaves the scene as it is, if there is one."""
+        scene = self.before
+        for edit in self.edits:
+            edited = edit.apply(scene)
+            if edited == scene:
+                return edit
+            scene = edited
+        return None

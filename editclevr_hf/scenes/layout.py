@@ -8,9 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from editclevr_hf.errors import InputError
-from editclevr_hf.scenes.edits import Move
 from editclevr_hf.scenes.mesh import Floats, Integers
-from editclevr_hf.scenes.relations import flipped
 from editclevr_hf.scenes.scene import Scene, SceneObject
 from editclevr_hf.scenes.silhouettes import predict_masks
 from editclevr_hf.scenes.studio import Camera
@@ -24,11 +22,9 @@ MIN_AXIS_OFFSET = 0.4
 USUAL_OBJECTS = 6
 CAMERA_JITTER = 0.5
 LIGHT_JITTER = 1.0
-ORBIT_DEGREES = 10, 60  # of an edit of the viewpoint
 
 MAX_LAYOUTS = 1000
 _TRIES_PER_OBJECT = 40
-_TRIES_PER_MOVE = 400
 _MAX_PUSHES = 60
 _PUSH_GAP = 1.1 * MIN_GAP  # pushes aim beyond the rule, since they only approach their aim
 _PUSH_SHARE = 0.7  # of an overlap, by which each of the two objects moves in one push
@@ -134,22 +130,6 @@ def arrange(
         f"{count} objects do not fit: no layout met the spacing and visibility rules "
         f"in {tries} tries"
     )
-
-
-def draw_move(
-    rng: np.random.RandomState, scene: Scene, id: int, rule: VisibilityRule
-) -> Move | None:
-    """Draw a move that flips a relation and keeps the rules. Return None if there is no room."""
-    for x, y in rng.uniform(-EXTENT, EXTENT, (_TRIES_PER_MOVE, 2)).tolist():
-        move = Move(id, x, y)
-        after = move.apply(scene)
-        if (
-            not any(crowded_pairs(after))
-            and flipped(scene.places, after.places, scene.studio.camera.ground_axes).any()
-            and not rule.hidden(after)
-        ):
-            return move
-    return None
 
 
 def _first_misplaced(frames: Sequence[Scene], rule: VisibilityRule) -> Sequence[int]:

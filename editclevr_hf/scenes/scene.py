@@ -1,9 +1,10 @@
 """A scene: objects in a studio."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -23,11 +24,16 @@ class SceneObject:
     y: float = 0.0
     rotation: float = 0.0
     id: int = 0  # the same in both frames of a pair
+    # What edits do to its body besides its attributes, such as a slight change of size.
+    adjustments: tuple[Callable[[Body], Body], ...] = ()
 
     @cached_property
     def body(self) -> Body:
-        """Return the shape, size and material that its attributes stand for."""
-        return self.world.body(self.attributes)
+        """Return the shape, size and material that its attributes stand for, as adjusted."""
+        body = self.world.body(self.attributes)
+        for adjust in self.adjustments:
+            body = adjust(body)
+        return body
 
     @property
     def position(self) -> Point:
@@ -69,3 +75,13 @@ class Scene:
             if thing.id == id:
                 return thing
         raise InputError(f"the scene has no object {id}")
+
+    def changed(self, id: int, **fields: Any) -> "Scene":
+        """Return the scene with other values for some fields of one object."""
+        edited = replace(self.object_with(id), **fields)
+        objects = tuple(edited if thing.id == id else thing for thing in self.objects)
+        return replace(self, objects=objects)
+
+    def adjusted(self, id: int, adjust: Callable[[Body], Body]) -> "Scene":
+        """Return the scene with one object's body passed through a function."""
+        return self.changed(id, adjustments=(*self.object_with(id).adjustments, adjust))

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -64,11 +64,6 @@ class World:
         """Tell whether objects of this type may appear."""
         return self.values_of(attributes) not in self.excluded
 
-    def only(self, keep: Callable[[Attributes], bool]) -> "World":
-        """Return this world without the types that `keep` rejects."""
-        dropped = {self.values_of(attributes) for attributes in self.types if not keep(attributes)}
-        return replace(self, excluded=self.excluded | dropped)
-
     def sample(self, rng: np.random.RandomState) -> Attributes:
         """Draw an allowed type."""
         if self.balanced_factor is None:
@@ -84,6 +79,13 @@ class World:
         for attributes in self.types:
             groups[attributes[factor]].append(attributes)
         return [group for group in groups.values() if group]
+
+
+def name_of(kind: Attributes) -> str:
+    """Name a type of object in English word order: the size first, and the shape last."""
+    position = {"size": 0, "shape": 2}
+    factors = sorted(kind, key=lambda factor: position.get(factor, 1))
+    return " ".join(kind[factor] for factor in factors)
 
 
 def shared_values(first: Attributes, second: Attributes) -> int:

@@ -1,35 +1,40 @@
 """Find out in seconds, before any rendering, whether a spec can be met and scored."""
 
+from collections.abc import Hashable
+
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.progress import logger
 from editclevr_hf.scenes.layout import LayoutError, VisibilityRule, arrange
 from editclevr_hf.scenes.scene import Scene
 from editclevr_hf.scenes.seeds import stream
 from editclevr_hf.scenes.silhouettes import predict_masks
-from editclevr_hf.scenes.world import Attributes, World
+from editclevr_hf.scenes.world import Attributes, World, name_of
 from editclevr_hf.specs.spec import Spec
 
 _TRIES = 200  # a fifth of what a build allows, so that no row of a build runs out
 
 
 def check_feasible(spec: Spec) -> None:
+    """Refuse a spec whose most crowded scenes cannot be laid out."""
     if spec.is_built_in:
         return
-    if spec.task != "objects":
+    if not spec.has_pairs:
         raise InputError(
             "a spec of questions cannot be changed, since the templates and the 28 answers are "
             'those of the built-in one. For pairs in its world, set world = "clevrtex" in a '
             "spec of pairs"
         )
-    tried = set()
+    tried: set[Hashable] = set()
     for name, types in spec.types.items():
-        count, (small, large) = spec.counts_of(name)[-1], _extremes(types.world)
+        world, count = types.world, spec.counts_of(name)[-1]
+        small, large = _smallest_and_largest(world)
         # The hardest scenes: for room, for being seen at all, and for being hidden.
         for kinds in ([large] * count, [small] * count, ([small, large] * count)[:count]):
-            if (key := str([(kind["shape"], kind["size"]) for kind in kinds])) not in tried:
-                tried.add(key)
+            outlines = tuple(_outline(world, kind) for kind in kinds)
+            if outlines not in tried:
+                tried.add(outlines)
                 with error_context(f"splits.{name}"):
-                    _require_layout(spec, types.world, kinds)
+                    _require_layout(spec, world, kinds)
     _warn_of_unread_values(spec)
 
 
@@ -43,15 +48,21 @@ def require_colors_in_use(spec: Spec) -> None:
         )
 
 
-def _extremes(world: World) -> tuple[Attributes, Attributes]:
-    """The type that covers the fewest pixels, and the one that covers the most."""
+def _outline(world: World, kind: Attributes) -> Hashable:
+    body = world.body(kind)
+    return body.shape, body.size
+
+
+def _smallest_and_largest(world: World) -> tuple[Attributes, Attributes]:
+    """Return the type that covers the fewest pixels, and the one that covers the most."""
 
     def pixels(kind: Attributes) -> int:
         scene = Scene.unplaced(world, [kind], next(iter(world.studios.values())))
         return int(predict_masks(scene).alone[0])
 
-    outlines = sorted({(k["shape"], k["size"]): k for k in world.types}.values(), key=pixels)
-    return outlines[0], outlines[-1]
+    one_of_each_outline = {_outline(world, kind): kind for kind in world.types}
+    kinds = sorted(one_of_each_outline.values(), key=pixels)
+    return kinds[0], kinds[-1]
 
 
 def _require_layout(spec: Spec, world: World, kinds: list[Attributes]) -> None:
@@ -59,19 +70,25 @@ def _require_layout(spec: Spec, world: World, kinds: list[Attributes]) -> None:
     try:
         arrange(stream("feasibility"), scene, VisibilityRule(spec.min_pixels), tries=_TRIES)
     except LayoutError:
-        names = " and ".join(dict.fromkeys(f"{kind['size']} {kind['shape']}" for kind in kinds))
+        names = " and ".join(dict.fromkeys(_outline_in_words(kind) for kind in kinds))
         raise InputError(
             f"{len(kinds)} objects do not fit so that each is seen, where they are: {names}. "
             "Ask for fewer objects, a higher resolution or a lower min_pixels"
         ) from None
 
 
+def _outline_in_words(kind: Attributes) -> str:
+    size_and_shape = {factor: kind[factor] for factor in ("size", "shape") if factor in kind}
+    return name_of(size_and_shape or kind)
+
+
 def _warn_of_unread_values(spec: Spec) -> None:
     if not spec.train_split:
-        logger.warning("The spec has no split called train, so no probes can be fitted on it.")
+        logger.warning("The spec has no train split, so no probes can be fitted on it.")
         return
     shown = spec.types[spec.train_split].values()
     for name, types in spec.types.items():
-        if unseen := sorted(types.values() - shown):
+        unseen = sorted(types.values() - shown)
+        if unseen:
             listed = ", ".join(f"the {factor} {value}" for factor, value in unseen)
             logger.warning(f"{name} shows {listed}, which train never shows and no probe can read.")

@@ -24,7 +24,7 @@ class PlannedImage:
 
 
 def plan_image(spec: Spec, split: str, index: int, seed: int = 0) -> PlannedImage:
-    """Row `index` of a split. It depends on the arguments alone."""
+    """Plan row `index` of a split. It depends on the arguments alone."""
     world, rng = spec.types[split].world, stream("image", seed, split, index)
     kinds = [world.sample(rng) for _ in range(pick(rng, spec.counts_of(split)))]
     floor = pick(rng, list(world.studios))

@@ -1,14 +1,9 @@
 """The names of benchmarks, and what a split's name says about its role."""
 
 import re
+from collections.abc import Collection
 
 from editclevr_hf.errors import InputError
-
-PAIRS = "editclevr"
-PLUS = "editclevr_plus"
-TEXTURED = "editclevr_tex"
-QUESTIONS = "clevrtex"
-BUILT_IN = (PAIRS, PLUS, TEXTURED, QUESTIONS)
 
 ROLES = ("train", "val", "test")
 _ROLE_BY_NAME = {"train": "train", "val": "val", "validation": "val", "valid": "val", "dev": "val"}
@@ -39,11 +34,11 @@ def name_from_file(stem: str) -> str:
     return name[:_MAX_LENGTH] or _UNNAMED
 
 
-def custom_name(stated: str | None) -> str:
+def custom_name(stated: str | None, reserved: Collection[str]) -> str:
     """Return the name of a spec that is not built in, which never reads as a built-in one's."""
     if stated is None:
         return _UNNAMED
-    if _letters(stated) in map(_letters, BUILT_IN):
+    if _letters(stated) in map(_letters, reserved):
         return f"{stated}_{_UNNAMED}"
     return stated
 

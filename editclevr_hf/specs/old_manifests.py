@@ -1,8 +1,12 @@
 """Upgrade a manifest as it is read, by writing out what its format leaves unsaid.
 
-Manifests of formats 1 to 3 store no built-in spec. They mean the ones in `frozen/`, whatever the
-built-in ones say. Settings that name no noise mean fresh noise. And the noise that a stored spec
-names may have been overridden by an option, so it is the splits that tell it.
+In formats 1 to 3:
+
+- A built-in spec is not stored. It is the one in `frozen/`, whatever the built-in ones say.
+- Settings that name no noise mean fresh noise. The noise that a stored spec names may have been
+  overridden by an option, so it is the splits that tell it.
+- Only a split called `val` is for validation. One called `validation` is a test suite.
+- A spec's `first_release_columns` tells both its pair ids and its rows' format.
 """
 
 from functools import cache
@@ -11,58 +15,67 @@ from typing import Any
 
 from editclevr_hf.errors import InputError
 from editclevr_hf.specs.names import role_from_name
-from editclevr_hf.specs.tables import read_toml
+from editclevr_hf.specs.toml_files import read_toml
 
-_WITH_FIRST_RELEASE_COLUMNS = ("editclevr", "clevrtex")
+Keys = dict[str, Any]
+
+_STANDARD = ("editclevr", "clevrtex")
 _OF_PAIRS = ("editclevr", "editclevr_plus", "editclevr_tex")
 
 
 @cache
-def frozen_spec(benchmark: str) -> dict[str, Any]:
+def frozen_spec(benchmark: str) -> Keys:
     """Return the keys of the spec that a manifest means when it stores none."""
     keys = read_toml(Path(__file__).with_name("frozen") / f"{benchmark}.toml")
-    return keys | {"first_release_columns": benchmark in _WITH_FIRST_RELEASE_COLUMNS}
+    return keys | {"standard": benchmark in _STANDARD}
 
 
-def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
-    """Return the manifest's JSON with a spec for each benchmark, which states its rows' noise."""
+def upgrade_manifest(manifest: Keys) -> Keys:
+    """Return the manifest's JSON in the current format."""
     try:
-        return manifest | {"specs": _specs_of(manifest)}
+        if manifest["format_version"] < 4:
+            manifest = _from_formats_1_to_3(manifest)
+        return manifest | {"specs": _with_main_spec(manifest["specs"])}
     except KeyError as error:
         raise InputError(f"it lacks {error}") from None
     except (AttributeError, TypeError):
         raise InputError("its splits or specs are not tables") from None
 
 
-def _specs_of(manifest: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    specs, splits = dict(manifest.get("specs", {})), manifest["splits"]
+def _from_formats_1_to_3(manifest: Keys) -> Keys:
+    specs, splits = {}, dict(manifest["splits"])
     for benchmark in (*_OF_PAIRS, "clevrtex"):
         held = [name for name, split in splits.items() if split["benchmark"] == benchmark]
-        if held:
-            spec = specs.get(benchmark) or frozen_spec(benchmark)
-            first = next((name for name in spec["splits"] if name in held), held[0])
-            if manifest["format_version"] < 4:
-                spec = _with_stated_roles(spec)
-            specs[benchmark] = spec | {"noise": _noise_of(splits[first]["settings"])}
-    # EditCLEVR's spec stands for the folder, so it tells the noise of other pairs too.
-    noises = [specs[benchmark]["noise"] for benchmark in _OF_PAIRS if benchmark in specs]
-    if noises and "editclevr" not in specs:
-        specs["editclevr"] = frozen_spec("editclevr") | {"noise": noises[0]}
-    return specs
+        if not held:
+            continue
+        spec = dict(manifest.get("specs", {}).get(benchmark) or frozen_spec(benchmark))
+        spec.setdefault("standard", spec.pop("first_release_columns", False))
+        first = next((name for name in spec["splits"] if name in held), held[0])
+        spec["noise"] = _noise_of(splits[first]["settings"])
+        spec["splits"] = {name: _with_role(name, split) for name, split in spec["splits"].items()}
+        specs[benchmark] = spec
+        if benchmark in _OF_PAIRS:
+            for name in held:
+                splits[name] = splits[name] | {"row_format": 1 if spec["standard"] else 2}
+    return manifest | {"specs": specs, "splits": splits}
 
 
-def _with_stated_roles(spec: dict[str, Any]) -> dict[str, Any]:
-    """Write down that a split called `validation`, or the like, is a test split in these formats."""
-    splits = {}
-    for name, split in spec["splits"].items():
-        suite = split.get("suite")
-        if role_from_name(name, suite) == "val" and name not in ("val", f"{suite}_val"):
-            split = split | {"role": "test"}
-        splits[name] = split
-    return spec | {"splits": splits}
+def _with_role(name: str, split: Keys) -> Keys:
+    suite = split.get("suite")
+    if role_from_name(name, suite) == "val" and name not in ("val", f"{suite}_val"):
+        return split | {"role": "test"}
+    return split
 
 
-def _noise_of(settings: dict[str, Any]) -> str:
+def _noise_of(settings: Keys) -> str:
     if settings["engine"] == "authors":
         return "shared"
     return str(settings.get("noise", "fresh"))
+
+
+def _with_main_spec(specs: dict[str, Keys]) -> dict[str, Keys]:
+    """Add EditCLEVR's spec beside other pairs. It stands for the folder, and tells its noise."""
+    noises = [specs[benchmark]["noise"] for benchmark in _OF_PAIRS if benchmark in specs]
+    if noises and "editclevr" not in specs:
+        return specs | {"editclevr": frozen_spec("editclevr") | {"noise": noises[0]}}
+    return specs

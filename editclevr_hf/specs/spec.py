@@ -11,56 +11,74 @@ import tomli_w
 from pydantic import AfterValidator, Field, model_validator
 
 from editclevr_hf.arguments import as_list
+from editclevr_hf.edits.draft import SplitPlan
+from editclevr_hf.edits.kind import EditKind
+from editclevr_hf.edits.registry import BUILT_IN_KINDS, EDIT_KINDS, kind_in_spec
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath
-from editclevr_hf.scenes.edits import ADD, MOVE, NO_EDIT, REMOVE, SCENE_EDITS, SWAP
+from editclevr_hf.scenes.edits import NO_EDIT
+from editclevr_hf.scenes.layout import VisibilityRule
 from editclevr_hf.scenes.seeds import digest_of
-from editclevr_hf.specs import names
-from editclevr_hf.specs.object_types import SplitTypes, resolve
+from editclevr_hf.scenes.split_types import SplitTypes
+from editclevr_hf.scenes.world import World
+from editclevr_hf.specs.checks import check_splits
+from editclevr_hf.specs.gaps import compared_suites, is_shifted
+from editclevr_hf.specs.names import checked_name, custom_name, name_from_file, role_from_name
+from editclevr_hf.specs.object_types import types_by_split
 from editclevr_hf.specs.old_manifests import frozen_spec, upgrade_manifest
-from editclevr_hf.specs.tables import (
-    Condition,
-    CountRange,
-    Many,
-    Name,
-    Split,
-    Whole,
-    folded,
-    one_of,
-    plain_errors,
-    read_toml,
-)
-from editclevr_hf.specs.worlds import WorldSpec
+from editclevr_hf.specs.plain_errors import plain_errors
+from editclevr_hf.specs.sections import Condition, CountRange, Many, Name, Split, Whole
+from editclevr_hf.specs.tables import one_of
+from editclevr_hf.specs.toml_files import in_lower_case, read_toml
+from editclevr_hf.specs.worlds import BUILT_IN_WORLDS, WORLDS, WorldSpec
 
-PAIRS, PLUS, TEXTURED, QUESTIONS = BUILT_IN = names.BUILT_IN
-# The first benchmark of each task. It names the task's results, and a user's spec takes its place.
+PAIRS = "editclevr"
+PLUS = "editclevr_plus"
+TEXTURED = "editclevr_tex"
+QUESTIONS = "clevrtex"
+BENCHMARKS_OF_PAIRS = (PAIRS, PLUS, TEXTURED)
+BUILT_IN = (*BENCHMARKS_OF_PAIRS, QUESTIONS)
+# For each kind of row, the benchmark whose place in a folder a user's spec takes.
 FIRST_BENCHMARKS = {"objects": PAIRS, "answers": QUESTIONS}
+# For each world, the benchmark whose conditions any spec of that world may name.
 _CONDITIONS_OF_WORLD = {"clevr": PAIRS, "clevrtex": QUESTIONS}
-PASSES, NOISES = ("depth", "normals", "amodal"), ("fresh", "shared")
+
+PASSES = ("depth", "normals", "amodal")
+NOISES = ("fresh", "shared")
 PROBE_SPLITS = ("train", "val")
 MAX_SPLITS = 64
 MANIFEST_FILE = "editclevr.json"
-_OLD_COLUMNS = "first_release_columns"
 
 
 class Spec(WorldSpec):
-    """A benchmark: its world, factors, resolution, object counts, passes, noise and splits.
+    """A benchmark: its name, world, factors, resolution, object counts, passes, noise and splits.
 
     It is usually read from TOML, by `Spec.load`. `Spec(**keys)` takes the same keys, which
     docs/specs.md describes.
     """
 
-    stated_name: Annotated[str, AfterValidator(names.checked_name)] | None = Field(
-        None, alias="name"
-    )
+    stated_name: Annotated[str, AfterValidator(checked_name)] | None = Field(None, alias="name")
     task: str = "objects"
     objects: CountRange = (3, 6)
     min_pixels: Annotated[Whole, Field(ge=1)] = 50
     noise: str = "shared"
     passes: Many[str] = ()
-    first_release_columns: bool = False  # without `edits`, `world` and the objects' ids
+    # Whether it is EditCLEVR or CLEVRTex, or adds splits to a folder of one. The splits that it
+    # shares with that benchmark keep their pair ids. The package sets this, and no file does.
+    standard: bool = False
     conditions: dict[Name, Condition] = Field({}, max_length=MAX_SPLITS)
     splits: dict[Name, Split] = Field(min_length=1, max_length=MAX_SPLITS)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        one_of("task", self.task, FIRST_BENCHMARKS)
+        one_of("noise", self.noise, NOISES)
+        for name in self.passes:
+            one_of("pass", name, PASSES)
+        check_splits(self, reserved_prefix=QUESTIONS)
+        return self
+
+    # Reading, writing and copying
 
     @classmethod
     def load(cls, name_or_path: "StrPath | Spec") -> "Spec":
@@ -75,21 +93,14 @@ class Spec(WorldSpec):
             The spec.
         """
         if isinstance(name_or_path, Spec):
-            return name_or_path.with_usual_columns()
+            return name_or_path.for_a_new_folder()
         path, name = Path(name_or_path), os.fspath(name_or_path).lower()
         is_built_folder = not isinstance(name_or_path, str) and (path / MANIFEST_FILE).exists()
         is_name = name in BUILT_IN or (name.isidentifier() and not path.exists())
         if is_name and not is_built_folder:
             return built_in(name)
         with error_context(str(path)):
-            if not path.is_dir():
-                return _read_file(path)
-            try:
-                manifest = json.loads((path / MANIFEST_FILE).read_bytes())
-            except (OSError, ValueError):
-                raise InputError(f"it has no {MANIFEST_FILE} that can be read") from None
-            stored = upgrade_manifest(manifest)["specs"].get(PAIRS)
-            return _read(stored) if stored else built_in(PAIRS)
+            return _read_folder(path) if path.is_dir() else _read_file(path)
 
     def to_toml(self) -> str:
         """The spec as a file that `load` reads.
@@ -97,21 +108,17 @@ class Spec(WorldSpec):
         Returns:
             The text.
         """
-        return tomli_w.dumps({k: v for k, v in self.to_dict().items() if k != _OLD_COLUMNS})
+        keys = self.to_dict()
+        keys.pop("standard", None)
+        return tomli_w.dumps(keys)
 
     def to_dict(self) -> dict[str, Any]:
-        keys = {"world", "resolution", "objects"}
+        """Return its keys as JSON holds them. Most that have their default are left out."""
+        always = {"world", "resolution", "objects"}
         if self.stated_noise:
-            keys.add("noise")
-        stated = self.model_dump(mode="json", include=keys)
-        return stated | self.model_dump(mode="json", exclude_defaults=True, by_alias=True)
-
-    @cached_property
-    def name(self) -> str:
-        """What results call the benchmark: the key `name`, the file's stem, or "custom"."""
-        if self.is_built_in and self.stated_name in (None, *BUILT_IN):
-            return self.benchmark
-        return names.custom_name(self.stated_name)
+            always.add("noise")
+        keys = self.model_dump(mode="json", include=always)
+        return keys | self.model_dump(mode="json", exclude_defaults=True, by_alias=True)
 
     def changed(self, **changes: Any) -> "Spec":
         """Make a checked copy with other values for some keys.
@@ -122,185 +129,166 @@ class Spec(WorldSpec):
         Returns:
             The new spec.
         """
-        return _read(self.to_dict() | folded(changes))
+        return _read(self.to_dict() | in_lower_case(changes))
+
+    def with_noise(self, noise: str) -> "Spec":
+        """Return a copy that states this noise."""
+        return spec_from_json(json.dumps(self.to_dict() | {"noise": noise}))
+
+    def with_standard(self, standard: bool) -> "Spec":
+        if standard == self.standard:
+            return self
+        return spec_from_json(json.dumps(self.to_dict() | {"standard": standard}))
+
+    def for_a_new_folder(self) -> "Spec":
+        """Return the spec without what it has taken from a folder that it adds to."""
+        return self.with_standard(self.is_built_in and self.benchmark in FIRST_BENCHMARKS.values())
+
+    def continuing(self, stored: "Spec") -> "Spec":
+        """Return a copy for the folder of `stored`, whose pair ids and stated roles it keeps."""
+        keys = self.to_dict() | {"standard": stored.standard}
+        for name, split in stored.splits.items():
+            if split.role and name in self.splits:
+                keys["splits"][name].setdefault("role", split.role)
+        return spec_from_json(json.dumps(keys))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Another process has only the built-in worlds and edits, so a user's own go with the spec.
+        worlds = {} if self.world in BUILT_IN_WORLDS else {self.world: WORLDS[self.world]}
+        kinds = {self.kind_of(edit) for name in self.splits for edit in self.edits_of(name)}
+        own_kinds = {kind.name: kind for kind in kinds if kind.name not in BUILT_IN_KINDS}
+        return _unpickled, (json.dumps(self.to_dict()), worlds, own_kinds)
+
+    # Which benchmark it is
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Spec) and self._same_but_for(other, "stated_name")
+
+    def _same_but_for(self, other: "Spec", *keys: str) -> bool:
+        return self.model_dump(exclude=set(keys)) == other.model_dump(exclude=set(keys))
+
+    def _has_the_scenes_of(self, other: "Spec") -> bool:
+        return self._same_but_for(other, "stated_name", "noise", "standard")
+
+    @cached_property
+    def name(self) -> str:
+        """What results call the benchmark: the key `name`, the file's stem, or "custom"."""
+        if self.is_built_in and self.stated_name in (None, *BUILT_IN):
+            return self.benchmark
+        return custom_name(self.stated_name, reserved=BUILT_IN)
+
+    @cached_property
+    def benchmark(self) -> str:
+        """Its place in a folder: that of the built-in benchmark that it equals, or replaces."""
+        for name in (PLUS, TEXTURED):
+            if self._has_the_scenes_of(built_in(name)) or self._has_the_scenes_of(_frozen(name)):
+                return name
+        return FIRST_BENCHMARKS[self.task]
+
+    @cached_property
+    def is_built_in(self) -> bool:
+        return self._has_the_scenes_of(built_in(self.benchmark))
+
+    @property
+    def has_pairs(self) -> bool:
+        """Whether its rows are pairs, and not single images with questions."""
+        return self.task == "objects"
 
     @property
     def stated_noise(self) -> str | None:
         """The noise, if the spec names it. Otherwise a folder's own noise comes first."""
         return self.noise if "noise" in self.model_fields_set else None
 
-    def with_noise(self, noise: str) -> "Spec":
-        """Return a copy that states this noise, and keeps its columns."""
-        return spec_from_json(json.dumps(self.to_dict() | {"noise": noise}))
-
-    def with_columns(self, *, first_release: bool) -> "Spec":
-        """Splits that are added to the built-in benchmark must match its rows."""
-        if first_release == self.first_release_columns:
-            return self
-        with plain_errors():
-            return Spec.model_validate(self.to_dict() | {_OLD_COLUMNS: first_release})
-
-    def with_usual_columns(self) -> "Spec":
-        old = self.is_built_in and self.benchmark in FIRST_BENCHMARKS.values()
-        return self.with_columns(first_release=old)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # A worker gets it with every job, and should make its meshes once.
-        return spec_from_json, (json.dumps(self.to_dict()),)
-
-    def __eq__(self, other: object) -> bool:
-        free = {"stated_name"}
-        if not isinstance(other, Spec):
-            return False
-        return self.model_dump(exclude=free) == other.model_dump(exclude=free)
-
-    @cached_property
-    def types(self) -> dict[str, SplitTypes]:
-        return resolve(self, _conditions_of(self.world) | self.conditions, self.splits)
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        one_of("task", self.task, FIRST_BENCHMARKS)
-        one_of("noise", self.noise, NOISES)
-        for name in self.passes:
-            one_of("pass", name, PASSES)
-        for name, types in self.types.items():
-            with error_context(f"splits.{name}"):
-                self._check_split(name, self.splits[name], types)
-        tests = [self.suite_of(name) for name in self.test_splits]
-        if shared := [suite for suite in tests if tests.count(suite) > 1]:
-            raise InputError(f"two test splits are the suite {shared[0]}")
-        for role in PROBE_SPLITS if self.task == "objects" else ():
-            if (both := [name for name in self.splits if self.role_of(name) == role])[1:]:
-                raise InputError(
-                    f"both {both[0]} and {both[1]} would be the probes' {role}; "
-                    'give one of them role = "test"'
-                )
-        return self
-
-    def _check_split(self, name: str, split: Split, types: SplitTypes) -> None:
-        if not types.allowed.any():
-            raise InputError("every type of object is excluded")
-        if self.task != "objects":
-            return
-        if self.suite_of(name).startswith(QUESTIONS) or name.startswith(QUESTIONS):
-            raise InputError(f"names that begin with {QUESTIONS} are reserved")
-        if not (edits := self.edits_of(name)):
-            raise InputError(f'no factor has two values, so the only edit is "{NO_EDIT}"')
-        for edit in edits:
-            self._check_edit(name, one_of("edit", edit, self._known_edits), types)
-        least, several = self.planned_counts(name)[0], split.edits_per_pair[1]
-        if several > least:
-            raise InputError(f"{several} edits need as many objects, and a scene may have {least}")
-        if several > 1 and (SWAP in edits or self.factors.keys().isdisjoint(edits)):
-            raise InputError("edits_per_pair counts edits of factors, in a split without swaps")
-        simple = several == 1 and set(edits) <= set(self.vocabulary.edit_factors)
-        if not simple and self.first_release_columns:
-            raise InputError("these edits need the column `edits`, which this dataset's rows lack")
-        if split.distractor and (least < 2 or not simple or split.distractor > len(self.factors)):
-            raise InputError(
-                f"a distractor needs two objects and one edit of a factor, "
-                f"and shares at most {len(self.factors)} values"
-            )
-        if split.jitter and NO_EDIT not in edits:
-            raise InputError(f'jitter is for pairs whose edit is "{NO_EDIT}"')
-
-    @property
-    def _known_edits(self) -> tuple[str, ...]:
-        return *self.vocabulary.edit_factors, SWAP, *SCENE_EDITS
-
-    def _check_edit(self, name: str, edit: str, types: SplitTypes) -> None:
-        of_a_target = ", one of them a target" * bool(self.splits[name].target)
-        if not (counts := self.planned_counts(name)):
-            raise InputError("add and remove need a range of objects, such as objects = [3, 6]")
-        if edit in self.factors and not types.editable(edit).any():
-            raise InputError(
-                f"no edit of {edit} is allowed: it needs two allowed types that differ in "
-                f"{edit} alone{of_a_target}"
-            )
-        if edit in (SWAP, MOVE) and counts[0] < 2:
-            raise InputError(f"a {edit} needs two objects, and a scene may have one")
-        if edit == SWAP and not any(map(types.swaps, self.factors)):
-            raise InputError(
-                "no swap is allowed: it needs two types that differ in two factors, and that "
-                "are allowed, and targets, with one of those exchanged"
-            )
-        if edit in (MOVE, ADD, REMOVE) and not types.targets.any():
-            raise InputError(f"no allowed type is a target, so there is nothing to {edit}")
-
-    @cached_property
-    def benchmark(self) -> str:
-        """Its place in a folder: that of the built-in benchmark that it equals, or replaces."""
-        later = (PLUS, TEXTURED) if self.task == "objects" else ()
-        return next(filter(self._equals, later), FIRST_BENCHMARKS[self.task])
-
-    @cached_property
-    def is_built_in(self) -> bool:
-        return self._equals(self.benchmark)
-
-    def _equals(self, benchmark: str) -> bool:
-        free = {"stated_name", "noise", _OLD_COLUMNS}
-        return self.model_dump(exclude=free) == built_in(benchmark).model_dump(exclude=free)
-
     def digest_of(self, name: str) -> str:
         """Hash all that decides a split's rows. It is empty where the frozen spec gives the same.
 
         Pair ids and stored settings hold it, so it must not follow the built-in specs.
         """
-        frozen = _frozen(self.benchmark)
-        return "" if self._digests[name] == frozen._digests.get(name) else self._digests[name]
+        digest = self._digests[name]
+        return "" if digest == _frozen(self.benchmark)._digests.get(name) else digest
 
     @cached_property
     def columns_digest(self) -> str:
-        """Of what all splits of one dataset must share."""
-        return digest_of(self.world_json, sorted(self.passes), self.first_release_columns)
+        """A hash of what all splits of one dataset must share."""
+        return digest_of(self.world_json, sorted(self.passes), self.standard)
 
     @cached_property
     def _digests(self) -> dict[str, str]:
-        return {
-            name: digest_of(
-                *(self.columns_digest, self.min_pixels, self.counts_of(name), self.edits_of(name)),
-                *(self.suite_of(name), split.condition, split.edits_per_pair, split.distractor),
-                *(self.types[name].key, name in self.subsets, split.jitter),
-            )[:16]
-            for name, split in self.splits.items()
-        }
+        digests = {}
+        for name, split in self.splits.items():
+            parts = [
+                self.columns_digest,
+                self.min_pixels,
+                self.counts_of(name),
+                self.edits_of(name),
+                self.suite_of(name),
+                split.condition,
+                split.edits_per_pair,
+                split.distractor,
+                self.types[name].key,
+                name in self.subsets,
+                split.jitter,
+            ]
+            # Any other key counts only where it is set, so that stored digests hold.
+            if split.amount:
+                parts.append(("amount", split.amount))
+            digests[name] = digest_of(*parts)[:16]
+        return digests
+
+    # What each split holds
+
+    @cached_property
+    def types(self) -> dict[str, SplitTypes]:
+        return types_by_split(self, _conditions_of(self.world) | self.conditions, self.splits)
+
+    def plan_of(self, name: str) -> SplitPlan:
+        split, counts = self.splits[name], self.counts_of(name)
+        return SplitPlan(
+            types=self.types[name],
+            edits=self.edits_of(name),
+            counts=counts[1:] if self.changes_counts(name) else counts,
+            visibility=VisibilityRule(self.min_pixels),
+            edits_per_pair=split.edits_per_pair,
+            distractor=split.distractor,
+            amount=split.amount,
+            names_targets=bool(split.target),
+        )
 
     def counts_of(self, name: str) -> range:
+        """Return the numbers of objects that a frame of the split may have."""
         least, most = self.splits[name].objects or self.objects
         return range(least, most + 1)
-
-    def changes_counts(self, name: str) -> bool:
-        return not {ADD, REMOVE}.isdisjoint(self.edits_of(name))
-
-    def planned_counts(self, name: str) -> range:
-        """Of a pair's fuller frame."""
-        return self.counts_of(name)[self.changes_counts(name) :]
 
     @property
     def most_objects(self) -> int:
         return max(self.counts_of(name)[-1] for name in self.splits)
 
     def edits_of(self, name: str) -> tuple[str, ...]:
-        return self.splits[name].edits or tuple(
-            f for f, values in self.factors.items() if values[1:]
-        )
+        """Return a split's `edits`: by default, every factor that has two values or more."""
+        varying = tuple(factor for factor, values in self.factors.items() if len(values) > 1)
+        return self.splits[name].edits or varying
 
-    def suite_of(self, name: str) -> str:
-        return self.splits[name].suite or name
+    def kind_of(self, edit: str) -> EditKind:
+        return kind_in_spec(edit, self.factors)
+
+    def changes_counts(self, name: str) -> bool:
+        """Tell whether the frames of the split's pairs may differ in their numbers of objects."""
+        return any(self.kind_of(edit).count_change for edit in self.edits_of(name))
+
+    def edits_one_attribute(self, name: str) -> bool:
+        """Tell whether each pair of the split changes one attribute of one object, or nothing."""
+        of_factors = set(self.edits_of(name)) <= {*self.factors, NO_EDIT}
+        return of_factors and self.splits[name].edits_per_pair == (1, 1)
+
+    # Roles, suites and configs
 
     def role_of(self, name: str) -> str:
         """Return "train", "val" or "test": the split's key `role`, or what its name says."""
         split = self.splits[name]
-        return split.role or names.role_from_name(name, split.suite)
+        return split.role or role_from_name(name, split.suite)
 
-    def with_roles_of(self, earlier: "Spec") -> "Spec":
-        """Return a copy whose splits keep the roles that `earlier` states, unless they state one."""
-        keys = self.to_dict()
-        for name, split in earlier.splits.items():
-            if split.role and name in self.splits:
-                keys["splits"][name].setdefault("role", split.role)
-        return spec_from_json(json.dumps(keys))
+    def suite_of(self, name: str) -> str:
+        return self.splits[name].suite or name
 
     @cached_property
     def train_split(self) -> str | None:
@@ -308,70 +296,57 @@ class Spec(WorldSpec):
 
     @cached_property
     def test_splits(self) -> list[str]:
+        """The splits that are scored, with those that have no edit last."""
         tests = [name for name in self.splits if self.role_of(name) == "test"]
         return sorted(tests, key=lambda name: self.edits_of(name) == (NO_EDIT,))
 
     @cached_property
     def cores(self) -> dict[str, str]:
         """The core suite of each test split that has one."""
-        return {
-            n: core for n in self.test_splits if (core := self.vocabulary.core_of(self.suite_of(n)))
-        }
+        cores = {name: self.vocabulary.core_of(self.suite_of(name)) for name in self.test_splits}
+        return {name: core for name, core in cores.items() if core}
 
     @property
     def suites(self) -> list[str]:
-        return [
-            s for name in self.test_splits for s in (self.suite_of(name), self.cores.get(name)) if s
-        ]
-
-    def _is_shifted(self, name: str) -> bool:
-        """Whether it is drawn from other types, or other numbers of objects, than `train`."""
-        if not self.train_split:
-            return False
-        drawn = [(self.types[n].key, self.counts_of(n)) for n in (name, self.train_split)]
-        return drawn[0] != drawn[1]
+        """The suite of each test split, each followed by its core."""
+        suites = []
+        for name in self.test_splits:
+            suites.append(self.suite_of(name))
+            if name in self.cores:
+                suites.append(self.cores[name])
+        return suites
 
     @cached_property
     def subsets(self) -> dict[str, str]:
         """The shifted cores, which are also stored apart, so that loading filters nothing."""
-        return {name: core for name, core in self.cores.items() if self._is_shifted(name)}
+        return {name: core for name, core in self.cores.items() if is_shifted(self, name)}
 
     @property
     def gaps(self) -> list[tuple[str, str]]:
-        """To each shifted suite or its core, from the first like `train` with like edits."""
-
-        def sort_of(name: str) -> tuple[Any, ...]:
-            kinds = set(self.edits_of(name)) - {*self.factors, NO_EDIT}
-            return self.splits[name].edits_per_pair, kinds
-
-        edited = {n: self.splits[n] for n in self.test_splits if self.edits_of(n) != (NO_EDIT,)}
-        usual = [n for n, split in edited.items() if not (self._is_shifted(n) or split.distractor)]
-        gaps = []
-        for end in filter(self._is_shifted, edited):
-            for start in [name for name in usual if sort_of(name) == sort_of(end)][:1]:
-                gaps.append((self.suite_of(start), self.cores.get(end, self.suite_of(end))))
-                if {start, end} <= set(self.cores):
-                    gaps.append((self.cores[start], self.cores[end]))
-        return gaps
+        """The (familiar, shifted) pairs of suites whose scores are compared."""
+        return compared_suites(self)
 
     @cached_property
     def configs(self) -> dict[str, dict[str, str]]:
         """Each config's splits as `datasets` shows them, and the split or subset behind each."""
-        configs = {"default": {n: n for n in self.splits}} if self.benchmark == PAIRS else {}
+        configs = {}
+        if self.benchmark == PAIRS:
+            configs["default"] = {name: name for name in self.splits}
         for name, split in self.splits.items():
             if split.suite:
                 configs.setdefault(split.suite, {})[self.role_of(name)] = name
         return configs | {core: {"test": core} for core in self.subsets.values()}
 
     def parts_named(self, name: str) -> list[str]:
-        """The splits or subsets behind a config; any other name stands for itself."""
+        """Return the splits or subsets behind a config. Any other name stands for itself."""
         return list(self.configs[name].values()) if name in self.configs else [name]
 
     def splits_named(self, names: Sequence[str] | None) -> list[str]:
-        parts = [
-            part for name in as_list(names or self.splits.keys()) for part in self.parts_named(name)
-        ]
-        chosen = {one_of("split", part, self.splits) for part in parts}
+        """Return the splits that these split or config names stand for; by default, all."""
+        chosen = set()
+        for name in as_list(names or self.splits.keys()):
+            for part in self.parts_named(name):
+                chosen.add(one_of("split", part, self.splits))
         return [name for name in self.splits if name in chosen]
 
 
@@ -381,8 +356,23 @@ def built_in_file(name: str) -> Path:
 
 @cache
 def built_in(name: str) -> Spec:
-    old_columns = name in FIRST_BENCHMARKS.values()
-    return Spec.model_validate(read_toml(built_in_file(name)) | {_OLD_COLUMNS: old_columns})
+    standard = name in FIRST_BENCHMARKS.values()
+    return Spec.model_validate(read_toml(built_in_file(name)) | {"standard": standard})
+
+
+@lru_cache(maxsize=32)
+def spec_from_json(text: str) -> Spec:
+    """Read a spec as a manifest stores it. That takes a while, so an equal one is read once."""
+    return Spec.model_validate_json(text)
+
+
+def _unpickled(text: str, worlds: dict[str, World], kinds: dict[str, EditKind]) -> Spec:
+    # A worker gets the spec with every job. It keeps the first copies, and so their meshes.
+    for name, world in worlds.items():
+        WORLDS.setdefault(name, world)
+    for name, kind in kinds.items():
+        EDIT_KINDS.setdefault(name, kind)
+    return spec_from_json(text)
 
 
 @cache
@@ -393,24 +383,30 @@ def _frozen(benchmark: str) -> Spec:
 @cache
 def _conditions_of(world: str) -> dict[str, Condition]:
     """Return the conditions that any spec of this world may name, a stored one too."""
+    if world not in _CONDITIONS_OF_WORLD:
+        return {}
     tables = frozen_spec(_CONDITIONS_OF_WORLD[world])["conditions"]
     return {name: Condition(**table) for name, table in tables.items()}
 
 
+def _read(keys: dict[str, Any]) -> Spec:
+    with plain_errors():
+        spec = Spec.model_validate(keys | {"standard": False})
+    return spec.for_a_new_folder()
+
+
 def _read_file(path: Path) -> Spec:
-    table = read_toml(path)
-    spec = _read(table)
+    keys = read_toml(path)
+    spec = _read(keys)
     if spec.stated_name or spec.is_built_in:
         return spec
-    return _read(table | {"name": names.name_from_file(path.stem)})
+    return _read(keys | {"name": name_from_file(path.stem)})
 
 
-def _read(table: dict[str, Any]) -> Spec:
-    with plain_errors():
-        spec = Spec.model_validate(table | {_OLD_COLUMNS: False})
-    return spec.with_usual_columns()
-
-
-@lru_cache(maxsize=32)
-def spec_from_json(text: str) -> Spec:
-    return Spec.model_validate_json(text)
+def _read_folder(folder: Path) -> Spec:
+    try:
+        manifest = json.loads((folder / MANIFEST_FILE).read_bytes())
+    except (OSError, ValueError):
+        raise InputError(f"it has no {MANIFEST_FILE} that can be read") from None
+    stored = upgrade_manifest(manifest)["specs"].get(PAIRS)
+    return _read(stored) if stored else built_in(PAIRS)

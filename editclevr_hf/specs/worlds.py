@@ -1,7 +1,7 @@
 """The part of a spec that says what its objects and frames are. A user's rows carry it."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from numbers import Real
@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
+from editclevr_hf.edits.registry import EDIT_KINDS
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.scenes.clevr import CLEVR
 from editclevr_hf.scenes.clevrtex import CLEVRTEX
@@ -16,19 +17,18 @@ from editclevr_hf.scenes.edits import NO_EDIT
 from editclevr_hf.scenes.layout import MAX_OBJECTS
 from editclevr_hf.scenes.scene import Scene, SceneObject
 from editclevr_hf.scenes.world import Attributes, Factors, World
-from editclevr_hf.specs.tables import (
-    Core,
-    Many,
-    Pattern,
-    Table,
-    Whole,
-    folded,
-    matches,
-    one_of,
-    plain_errors,
-)
+from editclevr_hf.specs.plain_errors import plain_errors
+from editclevr_hf.specs.sections import Core, Many, Pattern, Section, Whole, matches
+from editclevr_hf.specs.tables import one_of
+from editclevr_hf.specs.toml_files import in_lower_case
 
 WORLDS = {"clevr": CLEVR, "clevrtex": CLEVRTEX}
+BUILT_IN_WORLDS = tuple(WORLDS)
+_HOW_TO_REGISTER = (
+    "If it is a world of your own, first pass it to editclevr_hf.specs.worlds.register_world"
+)
+# A row's objects have these fields beside their factors, and `Spec.scene` takes x and y.
+_NOT_FACTORS = ("position", "rotation", "bbox", "visibility", "id", "standard", "x", "y")
 MAX_COLORS = 64
 _MAX_DISTANCE = 20
 _PLACE = ("x", "y", "rotation")
@@ -36,6 +36,25 @@ _PLACE = ("x", "y", "rotation")
 Side = Annotated[Whole, Field(ge=64, le=1024)]
 Level = Annotated[Whole, Field(ge=0, le=255)]
 ColorName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9 _-]{0,39}$")]
+
+
+def register_world(name: str, world: World) -> None:
+    """Let specs name a new world. A spec takes it along to any worker."""
+    if name in BUILT_IN_WORLDS:
+        raise InputError(f"{name} is a built-in world; choose another name")
+    if world.excluded:
+        raise InputError("a world has every combination of its values; a spec excludes some")
+    words = [name, *world.factors]
+    for factor, values in world.factors.items():
+        if factor in (*_NOT_FACTORS, *EDIT_KINDS):
+            raise InputError(f"a factor cannot be called {factor}")
+        for value in values:
+            one_of(factor, value, world.meanings.get(factor, ()), "Give it a meaning")
+        words += values
+    for word in words:
+        if word != in_lower_case(word):
+            raise InputError(f"specs and replies are read in lower case, so {word!r} must be too")
+    WORLDS[name] = world
 
 
 @dataclass(frozen=True)
@@ -59,6 +78,7 @@ class Vocabulary:
         return f"{suite}_core" if self.core and suite in self.core.suites else None
 
     def is_core(self, before: Iterable[Attributes], after: Iterable[Attributes]) -> bool:
+        """Tell whether a pair belongs to the core, given its objects' types in both frames."""
         core = self.core or Core()
         return any(
             any(old[factor] != new[factor] for factor in core.edits)
@@ -68,7 +88,7 @@ class Vocabulary:
         )
 
 
-class WorldSpec(Table):
+class WorldSpec(Section):
     world: str = "clevr"
     resolution: tuple[Side, Side] = CLEVR.studios["plain"].camera.resolution
     factors: dict[str, Annotated[Many[str], Field(min_length=1)]] = Field(default_factory=dict)
@@ -77,36 +97,44 @@ class WorldSpec(Table):
 
     @model_validator(mode="after")
     def _check_world(self) -> Self:
-        usual = WORLDS[one_of("world", self.world, WORLDS)]
-        if self.colors and "color" not in usual.factors:
-            raise InputError(f"colors: the world {self.world} has textures, and no factor color")
+        world = WORLDS[one_of("world", self.world, WORLDS, _HOW_TO_REGISTER)]
+        if self.colors and "color" not in world.factors:
+            raise InputError(f"colors: the world {self.world} has no factor color")
         with error_context("factors"):
             self.check_patterns([self.factors])
         # Filled in, and in the world's order, so that equal specs are equal however they are typed.
-        factors = {**usual.factors, **self.factors}
+        factors = {**world.factors, **self.factors}
         self.factors.clear()
         self.factors.update(factors)
-        shades = {self._meanings["color"][name]: name for name in factors.get("color", ())}
-        for name in set(factors.get("color", ())) - set(shades.values()):
-            raise InputError(
-                f"colors: {name} and {shades[self._meanings['color'][name]]} are the same"
-            )
-        with error_context("core"):
-            self.check_patterns(self.core.objects if self.core else ())
-            for factor in self.core.edits if self.core else ():
-                one_of("factor", factor, factors)
+        self._require_distinct_colors()
+        if self.core:
+            with error_context("core"):
+                self.check_patterns(self.core.objects)
+                for factor in self.core.edits:
+                    one_of("factor", factor, factors)
         return self
 
+    def _require_distinct_colors(self) -> None:
+        name_by_shade: dict[Any, str] = {}
+        for name in self.factors.get("color", ()):
+            earlier = name_by_shade.setdefault(self._meanings["color"][name], name)
+            if earlier != name:
+                raise InputError(f"colors: {earlier} and {name} are the same")
+
     def check_patterns(self, patterns: Iterable[Pattern]) -> None:
-        for factor, values in (entry for pattern in patterns for entry in pattern.items()):
-            known: Collection[str] = self._meanings[one_of("factor", factor, self._meanings)]
-            for value in values:
-                one_of(factor, value, known)
+        """Refuse a factor or a value that the world does not have."""
+        for pattern in patterns:
+            for factor, values in pattern.items():
+                known = self._meanings[one_of("factor", factor, self._meanings)]
+                for value in values:
+                    one_of(factor, value, known)
 
     @cached_property
     def _meanings(self) -> dict[str, Mapping[str, Any]]:
         meanings = dict(WORLDS[self.world].meanings)
-        return meanings | ({"color": {**meanings["color"], **self.colors}} if self.colors else {})
+        if self.colors:
+            meanings["color"] = {**meanings["color"], **self.colors}
+        return meanings
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -114,16 +142,17 @@ class WorldSpec(Table):
 
     @cached_property
     def full_world(self) -> World:
-        """With every combination of the factors' values."""
-        usual = WORLDS[self.world]
+        """The world with every combination of the factors' values."""
+        world = WORLDS[self.world]
         studios = {
             floor: replace(studio, camera=replace(studio.camera, resolution=self.resolution))
-            for floor, studio in usual.studios.items()
+            for floor, studio in world.studios.items()
         }
-        return replace(usual, factors=self.factors, meanings=self._meanings, studios=studios)
+        return replace(world, factors=self.factors, meanings=self._meanings, studios=studios)
 
     @cached_property
     def world_json(self) -> str:
+        """What the column `world` holds."""
         return self.model_dump_json(include=set(WorldSpec.model_fields), exclude_none=True)
 
     def scene(self, objects: Iterable[Mapping[str, Any]], floor: str | None = None) -> Scene:
@@ -139,29 +168,30 @@ class WorldSpec(Table):
         """
         if isinstance(objects, str | Mapping) or not isinstance(objects, Iterable):
             raise InputError("a scene is a list of objects")
-        studios, placed = self.full_world.studios, list[SceneObject]()
+        placed: list[SceneObject] = []
         for index, written in enumerate(objects):
             if index == MAX_OBJECTS:
                 raise InputError(f"a scene has at most {MAX_OBJECTS} objects")
             with error_context(f"object {index}"):
-                placed.append(self._object(folded(written), index))
-        return Scene(tuple(placed), studios[one_of("floor", floor or next(iter(studios)), studios)])
+                placed.append(self._object(in_lower_case(written), index))
+        studios = self.full_world.studios
+        floor = one_of("floor", floor or next(iter(studios)), studios)
+        return Scene(tuple(placed), studios[floor])
 
     def _object(self, written: Any, index: int) -> SceneObject:
         if not isinstance(written, dict):
             raise InputError(f"expected a dict, not {written!r:.60}")
         for key in written:
             one_of("key", key, (*self.factors, *_PLACE))
-        if missing := [key for key in (*self.factors, "x", "y") if key not in written]:
+        missing = [key for key in (*self.factors, "x", "y") if key not in written]
+        if missing:
             raise InputError(f"it lacks {', '.join(missing)}")
         kind = {
             factor: one_of(factor, written[factor], names) for factor, names in self.factors.items()
         }
-        x, y, rotation = place = [written.get(key, 0) for key in _PLACE]
-        if (
-            not all(isinstance(n, Real) and math.isfinite(n) for n in place)
-            or math.hypot(x, y) > _MAX_DISTANCE
-        ):
+        x, y, rotation = (written.get(key, 0) for key in _PLACE)
+        finite = all(isinstance(value, Real) and math.isfinite(value) for value in (x, y, rotation))
+        if not finite or math.hypot(x, y) > _MAX_DISTANCE:
             raise InputError(
                 f"x, y and rotation must be numbers, within {_MAX_DISTANCE} of the centre"
             )

@@ -15,9 +15,9 @@ from support import CLEVRTEX, EDITCLEVR, FRAMES, one_hot, require_blender, store
 
 import editclevr_hf as ec
 from editclevr_hf.builder.validate.pair_rules import check_row
+from editclevr_hf.edits.add import Add
 from editclevr_hf.hub.download import open_source
 from editclevr_hf.language.programs import relationships_in
-from editclevr_hf.scenes.edits import Add
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.scenes.silhouettes import predict_masks
 from editclevr_hf.specs.pairs import plan_pair
@@ -70,7 +70,7 @@ def test_several_edits_are_balanced_by_their_number_and_their_spread():
 
 def test_a_swap_keeps_the_scenes_values_and_changes_its_types():
     pairs = plans("swap", 16)
-    assert Counter(pair.edit.factor for pair in pairs) == dict.fromkeys(PLUS.factors, 4)
+    assert Counter(pair.edits[0].factor for pair in pairs) == dict.fromkeys(PLUS.factors, 4)
     for before, after in ((kinds(pair.before), kinds(pair.after)) for pair in pairs):
         assert all(
             Counter(k[f] for k in before) == Counter(k[f] for k in after) for f in PLUS.factors
@@ -95,9 +95,9 @@ def test_neither_its_id_nor_its_place_tells_which_object_comes_or_goes():
     for pair in plans("add_remove", 120):
         fuller, added = (
             max(pair.before.objects, pair.after.objects, key=len),
-            isinstance(pair.edit, Add),
+            isinstance(pair.edits[0], Add),
         )
-        ids, own = [thing.id for thing in fuller], pair.edit.site[0]
+        ids, own = [thing.id for thing in fuller], pair.edits[0].object
         extreme.update({"added": added, "first": own == ids[0], "last": own == ids[-1]})
         extreme.update({"least": own == min(ids), "most": own == max(ids)})
         assert max(ids) >= len(ids)
@@ -111,7 +111,7 @@ def test_a_textured_edit_turns_an_allowed_type_into_a_held_out_one():
         pair = plan_pair(TEX, split, index)
         assert all(map(medium.allows, kinds(pair.before)))
         for thing in pair.after.objects:
-            held_out = split == "tex_cood" and thing.id == pair.edit.object
+            held_out = split == "tex_cood" and thing.id == pair.edits[0].object
             assert (cood if held_out else medium).allows(thing.attributes)
 
 
@@ -175,7 +175,7 @@ def test_a_row_gives_its_pair_again_and_the_stream_has_its_columns(further, spli
     spec = open_source(further).spec_of(split)
     for index, row in enumerate(stored_rows(further, split)):
         planned, restored = plan_pair(spec, split, index, noise="shared"), ec.pair_from_row(row)
-        assert [e.site for e in restored.edits] == [e.site for e in planned.edits]
+        assert restored.edits == planned.edits
         assert (
             kinds(restored.after) == kinds(planned.after)
             and restored.after.studio == planned.after.studio
@@ -192,7 +192,7 @@ def test_each_suite_is_held_to_its_own_rule(further):
     rows = {split: stored_rows(further, split) for split in PLUS.splits}
     for split, other in itertools.permutations(set(PLUS.splits) - {"multi_edit", "swap"}, 2):
         assert {"edits", "object id"} & broken(split, rows[other][0])
-    assert "swap" in broken("swap", next(r for r in rows["multi_edit"] if len(r["edits"]) == 2))
+    assert "edits" in broken("swap", next(r for r in rows["multi_edit"] if len(r["edits"]) == 2))
     moved, turned = rows["move"][0], rows["viewpoint"][0]
     x, y, z = moved["objects_before"][moved["edited_object"]]["position"]
     moved["objects_after"][moved["edited_object"]]["position"] = [x + 0.01, y, z]

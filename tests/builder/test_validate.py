@@ -30,8 +30,8 @@ def crowd(row):
 
 
 SPOILERS = {
-    "single edit": change_a_bystander,
-    "CoGenT": break_the_palette,
+    "edits": change_a_bystander,
+    "excluded type": break_the_palette,
     "spacing": crowd,
     "render seed": lambda row: row.update(image_after=row["image_before"]),
     "blank image": lambda row: row.update(image_after=0 * row["image_after"]),

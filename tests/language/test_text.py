@@ -24,7 +24,7 @@ def test_the_words_pick_out_the_edited_object_even_beside_its_twin():
     twins = 0
     for index in range(100):
         pair = plan_pair(EDITCLEVR, "test_hard", index)
-        kinds, target = [thing.attributes for thing in pair.before.objects], pair.edit.object
+        kinds, target = [thing.attributes for thing in pair.before.objects], pair.edits[0].object
         reference = referrer_of(pair.before).refer(Random(index), target)
         assert execute(reference.program, Facts(kinds, relationships_in(pair.before)))[-1] == target
         named = [values[1] for function, _, values in reference.program if function == "filter"]

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,8 +11,8 @@ from hypothesis import strategies as st
 from support import EDITCLEVR
 
 import editclevr_hf as ec
+from editclevr_hf import Add, Move, MoveCamera, Pair, Remove, SetAttribute
 from editclevr_hf.scenes import layout
-from editclevr_hf.scenes.edits import Add, Move, MoveCamera, Pair, Remove, SetAttribute
 from editclevr_hf.scenes.silhouettes import predict_masks
 from editclevr_hf.specs.pairs import pair_id, plan_pair
 
@@ -59,7 +58,7 @@ def test_only_the_edited_attribute_and_the_render_seed_change(split, index, seed
         for factor in EDITCLEVR.factors
         if old.attributes[factor] != new.attributes[factor]
     ]
-    assert changed == ([] if split == "test_noop" else [(pair.edit.object, pair.edit.factor)])
+    assert changed == ([] if split == "test_noop" else [(pair.edits[0].object, pair.edits[0].factor)])
     assert all((a.x, a.y, a.rotation) == (b.x, b.y, b.rotation) for a, b in both)
     assert pair.before.studio == pair.after.studio
     assert pair.seeds[0] != pair.seeds[1]
@@ -69,7 +68,7 @@ def test_only_the_edited_attribute_and_the_render_seed_change(split, index, seed
 def test_a_hard_distractor_shares_three_attributes(index, seed):
     pair = plan_pair(EDITCLEVR, "test_hard", index, seed)
     others = [set(placed.attributes.items()) for placed in pair.before.objects]
-    target = others.pop(pair.edit.object)
+    target = others.pop(pair.edits[0].object)
     assert max(len(target & other) for other in others) >= 3
 
 
@@ -78,7 +77,7 @@ def test_every_prefix_is_balanced_so_no_run_can_fail_at_its_end(split):
     cells = Counter(dict.fromkeys(itertools.product(EDITCLEVR.factors, range(3, 7)), 0))
     for index in range(50):
         pair = plan_pair(EDITCLEVR, split, index, 5)
-        cells[pair.edit.factor, len(pair.before.objects)] += 1
+        cells[pair.edits[0].factor, len(pair.before.objects)] += 1
         assert max(cells.values()) - min(cells.values()) <= 1
 
 
@@ -106,7 +105,7 @@ def test_ood_core_is_about_a_sixth_and_all_colour_edits():
         before = [placed.attributes for placed in pair.before.objects]
         after = [placed.attributes for placed in pair.after.objects]
         if EDITCLEVR.vocabulary.is_core(before, after):
-            core.append(pair.edit.factor)
+            core.append(pair.edits[0].factor)
     assert set(core) == {"color"} and 28 <= len(core) <= 52
 
 
@@ -135,11 +134,11 @@ def test_an_impossible_layout_gives_up():
 
 def test_edits_apply_in_order_and_objects_keep_their_ids():
     scene = EDITCLEVR.scene([thing("sphere"), thing("cube", x=2)])
-    added = replace(scene.objects[0], id=2, y=2)
+    added = Add(7, scene.objects[0].attributes, 2, 2)
     edits = (
         Remove(0),
         Move(1, -1, 1),
-        Add(added, 99),
+        added,
         SetAttribute(2, "color", "red"),
         MoveCamera((7, 7, 5)),
     )
@@ -151,7 +150,7 @@ def test_edits_apply_in_order_and_objects_keep_their_ids():
     assert (after.studio.camera.position, after.studio.lights) == ((7, 7, 5), scene.studio.lights)
     for edit, cause in [
         (Move(0, 1, 1), "no object 0"),
-        (Add(added, 0), "same id"),
+        (added, "same id"),
         (SetAttribute(1, "size", "red"), "no size"),
     ]:
         with pytest.raises(ec.InputError, match=cause):

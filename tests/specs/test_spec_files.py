@@ -153,4 +153,4 @@ def test_a_value_that_training_never_shows_is_warned_of(load, caplog):
 def test_the_rows_types_list_their_columns(load):
     for spec, kind in [(load(SPEC), PairRow), (ec.Spec.load("clevrtex"), ImageRow)]:
         assert set(features_of(spec)) == set(kind.__annotations__)
-    assert set(features_of(EDITCLEVR)) == PairRow.__required_keys__
+    assert list(features_of(EDITCLEVR)) == list(features_of(load(SPEC)))

@@ -43,7 +43,7 @@ def test_exclusions_targets_and_numbers_of_edits_hold(split, index):
         for s in (pair.after, pair.before)
         for o in s.objects
     ]
-    assert held_out[pair.edit.object] if split == "new" else not any(held_out)
+    assert held_out[pair.edits[0].object] if split == "new" else not any(held_out)
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_edits_and_counts_are_balanced_in_every_prefix(edits, objects):
     spec = ec.Spec(objects=objects, splits={"train": {"size": 1, "edits": edits}})
     cells = Counter(dict.fromkeys(itertools.product(edits, range(objects[0], objects[1] + 1)), 0))
     for pair in (plan_pair(spec, "train", index) for index in range(30)):
-        cells[pair.edit.factor if pair.edit else "none", len(pair.before.objects)] += 1
+        cells[pair.edits[0].factor if pair.edits else "none", len(pair.before.objects)] += 1
         assert max(cells.values()) - min(cells.values()) <= 1
 
 

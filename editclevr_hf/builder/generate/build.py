@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -83,7 +83,7 @@ def build(
         raise InputError(f"shard I/N needs 0 <= I < N, not {shard[0]}/{shard[1]}")
     chosen = _spec_for(folder, benchmark, spec)
     kind = ROW_KINDS[chosen.task]
-    if chosen.task != "objects" and asked.noise == "shared":
+    if not chosen.has_pairs and asked.noise == "shared":
         raise InputError(f"{kind.title} has no pairs, so noise and like-paper do not apply")
     if any(split.imported for split in folder.manifest.of(chosen.benchmark).values()):
         raise InputError(f"{directory} holds the authors' release; build into another folder")
@@ -99,22 +99,36 @@ def build(
     check_feasible(chosen)
 
     jobs = [job for request in requests.values() for job in _jobs(folder, request, device, shard)]
-    left = Counter(job.split for job in jobs)
-    for name in [name for name in requests if not left[name]]:
-        folder.publish(requests[name])
-    if jobs:
-        announced = set()
-        with progress_bar("Rendering", sum(len(job.rows) for job in jobs), kind.unit) as bar:
-            for job, rows, description in _run(jobs, workers, ray):
-                if description not in announced:
-                    announced.add(description)
-                    logger.info(f"Rendering with {description}.")
-                folder.save(requests[job.split], job.rows.start, rows, description)
-                bar.update(len(rows))
-                left[job.split] -= 1
-                if not left[job.split]:
-                    folder.publish(requests[job.split])
+    _render(folder, requests, jobs, kind.unit, workers, ray)
     return finish(folder, list(requests.values()))
+
+
+def _render(
+    folder: Folder,
+    requests: Mapping[str, SplitRequest],
+    jobs: Sequence[RenderJob],
+    unit: str,
+    workers: int | None,
+    ray: str | None,
+) -> None:
+    """Run the jobs, save their rows, and publish each split as soon as it is whole."""
+    jobs_left = Counter(job.split for job in jobs)
+    for name, request in requests.items():
+        if not jobs_left[name]:
+            folder.publish(request)
+    if not jobs:
+        return
+    announced = set()
+    with progress_bar("Rendering", sum(len(job.rows) for job in jobs), unit) as bar:
+        for job, rows, renderer in _run(jobs, workers, ray):
+            if renderer not in announced:
+                announced.add(renderer)
+                logger.info(f"Rendering with {renderer}.")
+            folder.save(requests[job.split], job.rows.start, rows, renderer)
+            bar.update(len(rows))
+            jobs_left[job.split] -= 1
+            if not jobs_left[job.split]:
+                folder.publish(requests[job.split])
 
 
 def _spec_for(folder: Folder, benchmark: str, given: Spec | StrPath | None) -> Spec:
@@ -123,8 +137,8 @@ def _spec_for(folder: Folder, benchmark: str, given: Spec | StrPath | None) -> S
     spec = Spec.load(given)
     if benchmark not in (PAIRS, spec.benchmark):
         raise InputError("give a benchmark or a spec, not both")
-    stored = folder.manifest.spec(spec.benchmark) if folder.manifest.of(spec.benchmark) else spec
-    return spec.with_roles_of(stored).with_columns(first_release=stored.first_release_columns)
+    manifest = folder.manifest
+    return spec.continuing(manifest.spec(spec.benchmark)) if manifest.of(spec.benchmark) else spec
 
 
 def _jobs(
@@ -171,9 +185,11 @@ def finish(folder: Folder, requests: Sequence[SplitRequest]) -> dict[str, int]:
         sizes[request.split] = split.rows
         if split.rows > request.size:
             logger.info(f"{request.split} already has {split.rows} rows, and keeps them all.")
-        for name in [name for name, shards in split.subsets.items() if not shards]:
-            logger.warning(
-                f"{request.split} is too small to hold a row of {name}, so that config is left out."
-            )
+        for name, shards in split.subsets.items():
+            if not shards:
+                logger.warning(
+                    f"{request.split} is too small to hold a row of {name}, "
+                    "so that config is left out."
+                )
     refresh_registration(folder.path)
     return sizes

@@ -14,6 +14,7 @@ from editclevr_hf.builder.generate.settings import (
     require_no_new_mix,
 )
 from editclevr_hf.data.manifest import Manifest, Settings
+from editclevr_hf.data.old_rows import require_storable
 from editclevr_hf.errors import InputError
 from editclevr_hf.render.engines import engine_named
 from editclevr_hf.specs.spec import BUILT_IN, PAIRS, PLUS, Spec, built_in
@@ -64,7 +65,9 @@ def plan_requests(
         settings = choose_settings(its_spec, name, options, resumed)
         require_no_new_mix(its_spec, name, settings, known, replaced=replaced, train_split=train)
         size = scaled_size(its_spec.splits[name].size, scale)
-        requests[name] = SplitRequest(its_spec, name, size, settings, replace=name in replaced)
+        row_format = folder.row_format_for(its_spec)
+        require_storable(its_spec, name, row_format)
+        requests[name] = SplitRequest(its_spec, name, size, settings, name in replaced, row_format)
     return requests
 
 

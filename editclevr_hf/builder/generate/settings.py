@@ -82,7 +82,7 @@ def choose_settings(
         (other.samples for other in settings if other.engine == engine),
         engine_named(engine).default_samples,
     )
-    if spec.task != "objects":
+    if not spec.has_pairs:
         return Settings(engine, seed, samples, noise="fresh", spec=spec.digest_of(split))
 
     noise = asked.noise or (of_pairs[0].noise if of_pairs else spec.noise)

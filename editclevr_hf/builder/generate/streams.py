@@ -21,14 +21,15 @@ from editclevr_hf.progress import logger
 from editclevr_hf.render.engines import DEFAULT_ENGINE, open_renderer
 from editclevr_hf.specs.feasibility import check_feasible, require_colors_in_use
 from editclevr_hf.specs.pairs import plan_pair
-from editclevr_hf.specs.spec import PAIRS, PLUS, TEXTURED, Spec, built_in
+from editclevr_hf.specs.spec import BENCHMARKS_OF_PAIRS, PAIRS, Spec, built_in
 from editclevr_hf.specs.tables import one_of
 
-_OF_PAIRS = (PAIRS, PLUS, TEXTURED)
-_BY_CONFIG = {config: spec for spec in map(built_in, _OF_PAIRS) for config in spec.configs}
+_BY_CONFIG = {
+    config: spec for spec in map(built_in, BENCHMARKS_OF_PAIRS) for config in spec.configs
+}
 # `datasets` keys its cache by this and by the options given. So raise the middle number when a
-# default changes, or the rows of the earlier default would be served.
-_CACHE_VERSION = f"{RECIPE}.1.0"
+# default or a column changes, or the earlier rows would be served.
+_CACHE_VERSION = f"{RECIPE}.2.0"
 # Divisible by every world size up to 8, and by 16, 32 and 64: `datasets` then hands each rank
 # whole shards. Otherwise every rank renders every row, and keeps its share.
 _STREAM_SHARDS = 6720
@@ -68,11 +69,11 @@ def fresh_pairs(
     if manifest:
         specs = _specs_in(manifest, str(spec))
     elif spec is None or spec == PAIRS:
-        specs = [built_in(name) for name in _OF_PAIRS]
+        specs = [built_in(name) for name in BENCHMARKS_OF_PAIRS]
     else:
         specs = [Spec.load(spec)]
         require_colors_in_use(specs[0])
-    if specs[0].task != "objects":
+    if not specs[0].has_pairs:
         raise InputError("fresh_pairs needs a spec of pairs")
     spec, split = _first_split_of(suite, specs)
     check_feasible(spec)
@@ -86,12 +87,12 @@ def fresh_pairs(
 
 def _specs_in(manifest: Manifest, folder_name: str) -> list[Spec]:
     """List the specs of pairs that a folder can stream, with the one to stream by default first."""
-    names = [name for name in _OF_PAIRS if manifest.of(name)]
+    names = [name for name in BENCHMARKS_OF_PAIRS if manifest.of(name)]
     if manifest.spec(PAIRS).is_built_in:
-        names += _OF_PAIRS
+        names += BENCHMARKS_OF_PAIRS
     if folder_name in names:
         names.insert(0, folder_name)
-    return [manifest.spec(name).with_usual_columns() for name in dict.fromkeys(names)]
+    return [manifest.spec(name).for_a_new_folder() for name in dict.fromkeys(names)]
 
 
 def _first_split_of(suite: str | None, specs: list[Spec]) -> tuple[Spec, str]:
@@ -164,8 +165,9 @@ class EditCLEVRBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
 
     def _is_core(self, split: str, index: int) -> bool:
         pair = plan_pair(self._spec, split, index, self.config.seed)
-        kinds = ([one.attributes for one in scene.objects] for scene in (pair.before, pair.after))
-        return self._spec.vocabulary.is_core(*kinds)
+        before = [thing.attributes for thing in pair.before.objects]
+        after = [thing.attributes for thing in pair.after.objects]
+        return self._spec.vocabulary.is_core(before, after)
 
     def _generate_examples(
         self, split: str, indices: tuple[int, ...]

@@ -4,6 +4,7 @@ import json
 import math
 import zipfile
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,12 @@ from editclevr_hf.data.edit_columns import describe_edits
 from editclevr_hf.data.inputs import class_id
 from editclevr_hf.data.manifest import WORK_FOLDER, Imported
 from editclevr_hf.data.pair_rows import describe_split
-from editclevr_hf.data.schema import Row
+from editclevr_hf.data.schema import ObjectRecord, Row
+from editclevr_hf.edits.attribute import ATTRIBUTE
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath, sha256_of
 from editclevr_hf.progress import logger, progress_bar
-from editclevr_hf.scenes.edits import FRAMES, NO_EDIT
+from editclevr_hf.scenes.edits import FRAMES, NO_EDIT, EditRecord
 from editclevr_hf.specs.spec import PAIRS, built_in
 
 AUTHORS_REPO = "torux/EditCLEVR"
@@ -50,26 +52,37 @@ def import_release(
     with unpacked(source, folder.path / WORK_FOLDER, revision) as root:
         index = _read_index(root / INDEX_FILE)
         settings = Imported("authors", int(sha256_of(root / INDEX_FILE)[:7], 16))
-        requests = [SplitRequest(_SPEC, name, len(rows), settings) for name, rows in index.items()]
-        missing = [folder.missing(request) for request in requests]
-        with progress_bar(
-            "Importing", sum(len(g) for gaps in missing for g in gaps), "pairs"
-        ) as bar:
-            for request, gaps in zip(requests, missing, strict=True):
-                for gap in gaps:
-                    for start in gap[::_ROWS_PER_CHUNK]:
-                        records = index[request.split][
-                            start : min(start + _ROWS_PER_CHUNK, gap.stop)
-                        ]
-                        rows = [_convert(root, request.split, one) for one in records]
-                        folder.save(request, start, rows, _blender_version(records[0]))
-                        bar.update(len(rows))
-                        for row in (row for row in rows if row["masks_suspect"]):
-                            logger.warning(
-                                f"{row['pair_id']} has a hidden object, so masks_suspect is set."
-                            )
+        row_format = folder.row_format_for(_SPEC)
+        requests = [
+            SplitRequest(_SPEC, name, len(records), settings, row_format=row_format)
+            for name, records in index.items()
+        ]
+        missing = {request.split: folder.missing(request) for request in requests}
+        total = sum(len(gap) for gaps in missing.values() for gap in gaps)
+        with progress_bar("Importing", total, "pairs") as bar:
+            for request in requests:
+                for rows in _chunks_of(missing[request.split]):
+                    records = index[request.split][rows.start : rows.stop]
+                    _import_chunk(folder, request, root, rows.start, records)
+                    bar.update(len(rows))
                 folder.publish(request)
     return finish(folder, requests)
+
+
+def _chunks_of(gaps: list[range]) -> Iterator[range]:
+    for gap in gaps:
+        for start in gap[::_ROWS_PER_CHUNK]:
+            yield range(start, min(start + _ROWS_PER_CHUNK, gap.stop))
+
+
+def _import_chunk(
+    folder: Folder, request: SplitRequest, root: Path, start: int, records: list[Row]
+) -> None:
+    rows = [_convert(root, request.split, record) for record in records]
+    folder.save(request, start, rows, _blender_version(records[0]))
+    for row in rows:
+        if row["masks_suspect"]:
+            logger.warning(f"{row['pair_id']} has a hidden object, so masks_suspect is set.")
 
 
 def _read_index(path: Path) -> dict[str, list[Row]]:
@@ -85,8 +98,9 @@ def _read_index(path: Path) -> dict[str, list[Row]]:
         raise InputError(f"{INDEX_FILE} is not the authors' index: {error!r}") from None
     if not ids:
         raise InputError(f"{INDEX_FILE} has none of the splits {', '.join(_SPEC.splits)}")
-    if (commonest := ids.most_common(1)[0])[1] > 1:
-        raise InputError(f"{INDEX_FILE} lists pair {commonest[0]} {commonest[1]} times")
+    [(commonest, count)] = ids.most_common(1)
+    if count > 1:
+        raise InputError(f"{INDEX_FILE} lists pair {commonest} {count} times")
     for name in sorted(set(index) - set(_SPEC.splits)):
         logger.warning(
             f"{INDEX_FILE} has an entry {name!r} that is no split of the benchmark; it is skipped."
@@ -104,6 +118,8 @@ def _convert(root: Path, split: str, record: Row) -> Row:
         **describe_split(_SPEC, split),
         "occlusion": str((record.get("difficulty") or {}).get("occlusion_level", "unknown")),
         "masks_suspect": False,
+        "floor": next(iter(_SPEC.full_world.studios)),
+        "world": _SPEC.world_json,
         "engine": "authors",
         "samples": -1,
     }
@@ -113,17 +129,26 @@ def _convert(root: Path, split: str, record: Row) -> Row:
                 row |= _frame(root, record, frame)
                 seen = np.unique(row[f"mask_{frame}"])
                 row["masks_suspect"] |= int(np.count_nonzero(seen)) < len(row[f"objects_{frame}"])
-            factors = _SPEC.vocabulary.edit_factors
-            factor = factors[class_id(record["edit_factor"], factors)]
-            ids = [thing.get("id", i) for i, thing in enumerate(_objects(record, "before"))]
-            sites = [] if factor == NO_EDIT else [(ids.index(record["edited_object_id"]), factor)]
-            return encode_row(row | describe_edits(_SPEC, split, row, sites))
+            return encode_row(row | describe_edits(_SPEC, split, row, _edits(record, row)))
         except InputError:
             raise
         except KeyError as error:
             raise InputError(f"its record lacks {error}") from None
         except (OSError, EOFError, IndexError, TypeError, ValueError, zipfile.BadZipFile) as error:
             raise InputError(f"its record or a file cannot be read: {error}") from None
+
+
+def _edits(record: Row, row: Row) -> list[EditRecord]:
+    """Return the edit that a record names, with its values from the converted objects."""
+    factors = _SPEC.vocabulary.edit_factors
+    factor = factors[class_id(record["edit_factor"], factors)]
+    if factor == NO_EDIT:
+        return []
+    their_ids = [thing.get("id", index) for index, thing in enumerate(_objects(record, "before"))]
+    index = their_ids.index(record["edited_object_id"])
+    old_value = _SPEC.factors[factor][row["objects_before"][index][factor]]
+    new_value = _SPEC.factors[factor][row["objects_after"][index][factor]]
+    return [EditRecord(ATTRIBUTE, index, factor, old_value, new_value)]
 
 
 def _objects(record: Row, frame: str) -> list[Row]:
@@ -145,23 +170,23 @@ def _frame(root: Path, record: Row, frame: str) -> Row:
     for label, plane in enumerate(planes, start=1):
         labels[plane > 0] = label
     rotations = _rotations(root, record.get(f"{frame}_scene_json"), len(objects))
-    described = [
-        {factor: class_id(thing[factor], names) for factor, names in _SPEC.factors.items()}
-        | {
-            "position": [float(value) for value in thing.get("3d_position", (0, 0, 0))],
-            "rotation": rotation,
-            "bbox": bounding_box(labels == label),
-            "visibility": float(thing.get("visibility", -1)),
-        }
-        for label, (thing, rotation) in enumerate(zip(objects, rotations, strict=True), start=1)
-    ]
+    described = []
+    for index, (thing, rotation) in enumerate(zip(objects, rotations, strict=True)):
+        ids = {factor: class_id(thing[factor], names) for factor, names in _SPEC.factors.items()}
+        geometry = ObjectRecord(
+            position=[float(value) for value in thing.get("3d_position", (0, 0, 0))],
+            rotation=rotation,
+            bbox=bounding_box(labels == index + 1),
+            visibility=float(thing.get("visibility", -1)),
+        )
+        described.append({**ids, **geometry, "id": index, "standard": 1})
     columns: dict[str, Any] = {"image": image, "mask": labels, "objects": described}
     columns |= {"camera": [], "lights": [], "seed": -1}
     return {f"{name}_{frame}": value for name, value in columns.items()}
 
 
 def _rotations(root: Path, scene_file: str | None, count: int) -> list[float]:
-    """They draw degrees and apply them as radians, so this is the true turn. -1: unknown."""
+    """Return each object's turn, or -1 if unknown. They draw degrees and apply them as radians."""
     path = locate(root, scene_file, required=False) if scene_file else None
     if path is None or not path.is_file():
         return [-1.0] * count

@@ -1,20 +1,22 @@
 """Check a built dataset: its files against the manifest, and its rows against the rules."""
 
+import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import DatasetCard
 
 from editclevr_hf.builder.generate.workers import core_count, process_pool
 from editclevr_hf.builder.validate import edit_rules, image_rules, pair_rules
 from editclevr_hf.data.card import CARD_FILE, write_card
-from editclevr_hf.data.columns import checksum, decode_row
+from editclevr_hf.data.checksums import checksum
+from editclevr_hf.data.columns import decode_row
 from editclevr_hf.data.manifest import Shard, StoredSplit, content_digest
-from editclevr_hf.data.parquet import read_rows
 from editclevr_hf.data.schema import ROW_KINDS, Row, features_of
-from editclevr_hf.data.source import Source
+from editclevr_hf.data.source import Source, read_shard
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, sha256_of
 from editclevr_hf.hub.download import open_source
@@ -22,7 +24,7 @@ from editclevr_hf.progress import progress_bar
 from editclevr_hf.specs.spec import Spec
 
 _ROWS_WORTH_A_POOL = 500
-_PAIR_COLUMNS = ("edited_object", "edit_factor", "edits", "num_objects", "ood_core")
+_PAIR_COLUMNS = ("edits", "num_objects", "ood_core")
 _ROW_RULES = {"objects": pair_rules.check_row, "answers": image_rules.check_row}
 
 
@@ -36,6 +38,15 @@ class Violation:
 
     def __str__(self) -> str:
         return f"{self.subject}: {self.rule}: {self.found}"
+
+
+@dataclass(frozen=True)
+class _ShardJob:
+    spec: Spec
+    split_name: str
+    split: StoredSplit
+    shard: Shard
+    path: Path
 
 
 def validate(
@@ -53,27 +64,16 @@ def validate(
     """
     source = replace(open_source(data, revision), verifies=False)  # it says what has changed
     stored = {name: source.manifest.splits[name] for name in source.splits_named(splits)}
-    jobs = [
-        (source.spec_of(name), name, split, shard, source.fetch(shard.path))
-        for name, split in stored.items()
-        for group in (split.shards, *split.subsets.values())
-        for shard in group
-    ]
-    violations, total = list(_check_card(source)), sum(job[3].rows for job in jobs)
-    with process_pool(core_count()) as pool, progress_bar("Validating", total, "rows") as bar:
-        spread = pool.map if total >= _ROWS_WORTH_A_POOL else map
-        for job, found in zip(jobs, spread(_check_shard, jobs), strict=True):
-            violations += found
-            bar.update(job[3].rows)
+    violations = [*_check_card(source), *_check_shards(source, stored)]
     seen: Counter[str] = Counter()
     for name, split in stored.items():
         try:
             violations += _check_split(source, name, split, seen)
         except (InputError, IndexError, TypeError) as error:
             violations.append(Violation(name, "readable split", str(error)))
-    violations += [
-        Violation(name, "unique id", f"{n} rows have it") for name, n in seen.items() if n > 1
-    ]
+    for row_id, count in seen.items():
+        if count > 1:
+            violations.append(Violation(row_id, "unique id", f"{count} rows have it"))
     return list(dict.fromkeys(violations))
 
 
@@ -82,38 +82,54 @@ def _check_card(source: Source) -> Iterator[Violation]:
     if not path.exists():
         yield Violation(CARD_FILE, "card", "it is missing; run the build again to write it")
         return
-    actual, expected = (
-        DatasetCard(text, ignore_metadata_errors=True).data.to_dict()
-        for text in (path.read_text("utf-8"), write_card(source.manifest, source.name))
-    )
+    actual = _metadata_of(path.read_text("utf-8"))
+    expected = _metadata_of(write_card(source.manifest, source.name))
     for key in ("configs", "dataset_info"):
         for entry in expected[key]:
             if entry not in actual.get(key, ()):
-                yield Violation(
-                    CARD_FILE, "card", f"{key} of {entry['config_name']} is out of date"
-                )
+                found = f"{key} of {entry['config_name']} is out of date"
+                yield Violation(CARD_FILE, "card", found)
 
 
-def _check_shard(job: tuple[Spec, str, StoredSplit, Shard, Path]) -> list[Violation]:
-    spec, name, split, shard, path = job
-    if not path.exists():
+def _metadata_of(card: str) -> dict[str, Any]:
+    return dict(DatasetCard(card, ignore_metadata_errors=True).data.to_dict())
+
+
+def _check_shards(source: Source, splits: Mapping[str, StoredSplit]) -> Iterator[Violation]:
+    jobs = []
+    for name, split in splits.items():
+        for shard in itertools.chain(split.shards, *split.subsets.values()):
+            jobs.append(
+                _ShardJob(source.spec_of(name), name, split, shard, source.fetch(shard.path))
+            )
+    total = sum(job.shard.rows for job in jobs)
+    with process_pool(core_count()) as pool, progress_bar("Validating", total, "rows") as bar:
+        map_jobs = pool.map if total >= _ROWS_WORTH_A_POOL else map
+        for job, violations in zip(jobs, map_jobs(_check_shard, jobs), strict=True):
+            yield from violations
+            bar.update(job.shard.rows)
+
+
+def _check_shard(job: _ShardJob) -> list[Violation]:
+    spec, shard = job.spec, job.shard
+    if not job.path.exists():
         return [Violation(shard.path, "file", "it is missing")]
     violations = []
-    if sha256_of(path) != shard.sha256:
+    if sha256_of(job.path) != shard.sha256:
         violations.append(Violation(shard.path, "file", "it has changed since it was written"))
     key = ROW_KINDS[spec.task].id_column
     try:
-        for row in read_rows(path, list(features_of(spec))):
-            violations += [
-                Violation(row[key], *broken) for broken in _check_row(spec, name, split, row)
-            ]
+        for row in read_shard(job.path, spec, job.split.row_format, list(features_of(spec))):
+            for rule, found in _check_row(spec, job.split_name, job.split, row):
+                violations.append(Violation(row[key], rule, found))
     except InputError as error:
         violations.append(Violation(shard.path, "file", str(error)))
     return violations
 
 
 def _check_row(spec: Spec, name: str, split: StoredSplit, stored: Row) -> Iterator[tuple[str, str]]:
-    if nulls := [column for column, value in stored.items() if value is None]:
+    nulls = [column for column, value in stored.items() if value is None]
+    if nulls:
         yield "no nulls", f"{', '.join(nulls)} is null"
         return
     try:
@@ -133,15 +149,17 @@ def _check_split(
     if name in source.manifest.at_odds_with(spec):
         yield Violation(name, "spec", "it was made from another one; build it again with --split")
         return
-    key, of_pairs = ROW_KINDS[spec.task].id_column, spec.task == "objects"
-    columns = [key, "checksum", *(c for c in _PAIR_COLUMNS if c in features_of(spec))]
+    key = ROW_KINDS[spec.task].id_column
+    columns = [key, "checksum", *_PAIR_COLUMNS] if spec.has_pairs else [key, "checksum"]
     rows = list(source.rows(name, columns))
     seen.update(row[key] for row in rows)
     if content_digest(row["checksum"] for row in rows) != split.digest:
         yield Violation(name, "digest", f"its {len(rows)} rows are not the {split.rows} written")
-    if of_pairs and not split.imported:
-        yield from (Violation(name, *one) for one in edit_rules.check_balance(spec, name, rows))
-    if subset := spec.subsets.get(name):
+    if spec.has_pairs and not split.imported:
+        for rule, found in edit_rules.check_balance(spec, name, rows):
+            yield Violation(name, rule, found)
+    subset = spec.subsets.get(name)
+    if subset:
         copies = [row["checksum"] for row in source.rows(subset, ["checksum"])]
         if copies != [row["checksum"] for row in rows if row["ood_core"]]:
             yield Violation(subset, "subset", f"it is not the rows of {name} with ood_core set")

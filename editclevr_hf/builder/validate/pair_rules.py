@@ -1,12 +1,12 @@
-"""The rules of pairs and their splits. Imported rows answer only for what their makers claim."""
+"""The rules of a stored pair. Imported rows answer only for what their makers claim."""
 
-from collections.abc import Sequence
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from editclevr_hf.builder.validate.edit_rules import check_edits
+from editclevr_hf.builder.validate.edit_rules import check_after_frame, check_edits
 from editclevr_hf.builder.validate.frame_rules import (
     Violations,
     check_boxes,
@@ -14,126 +14,152 @@ from editclevr_hf.builder.validate.frame_rules import (
     check_passes,
     check_pictures,
 )
-from editclevr_hf.data.edit_columns import describe_edits, objects_by_id, occlusion_level, sites_of
+from editclevr_hf.data.edit_columns import describe_edits, occlusion_level
 from editclevr_hf.data.manifest import Imported, Origin, Settings
-from editclevr_hf.data.pair_rows import describe_split, scene_of
+from editclevr_hf.data.pair_rows import describe_split, restore_pair, scene_of, standard_flag
 from editclevr_hf.data.schema import Row
-from editclevr_hf.scenes.edits import FRAMES, VIEWPOINT, Site
+from editclevr_hf.edits.attribute import ATTRIBUTE
+from editclevr_hf.errors import InputError
+from editclevr_hf.scenes.edits import FRAMES, Pair
 from editclevr_hf.scenes.materials import Material
+from editclevr_hf.scenes.scene import Scene
 from editclevr_hf.specs.spec import Spec
 
 _AUTHORS_DISTRACTOR = 2
+# A hue is judged only where the paint's channels differ by this much, on this many pixels.
+_LEAST_SATURATION, _LEAST_PIXELS = 0.3, 40
+_LEAST_HUE_COSINE = 0.5
 
 
 def check_row(spec: Spec, split: str, row: Row, origin: Origin) -> Violations:
-    malformed = [
-        (rule, f"{frame}: {found}")
-        for frame in FRAMES
-        for rule, found in check_pictures(
-            spec, split, *(row[f"{part}_{frame}"] for part in ("image", "mask", "objects"))
-        )
-    ]
-    malformed += _check_ids(spec, split, row)
-    yield from malformed
+    """Yield each rule that a decoded pair breaks."""
+    malformed = [*_check_formats(spec, split, row), *_check_ids(spec, split, row)]
     if malformed:
+        yield from malformed
         return
-    yield from check_edits(spec, split, row)
-    yield from _check_columns(spec, split, row, origin)
+    try:
+        pair = restore_pair(spec, row)
+    except InputError as error:
+        yield "edits", str(error)
+        return
+
+    stored_after = scene_of(spec, row, "after")
+    generated = isinstance(origin, Settings)
+    unexplained = list(check_after_frame(pair, stored_after, has_rotations=generated))
+    yield from unexplained
+    yield from check_edits(spec, split, pair)
+    yield from _check_columns(spec, split, row, pair, origin)
     if isinstance(origin, Settings):
-        yield from _check_rendering(row, origin, sites_of(spec, row))
+        yield from _check_rendering(row, pair, origin)
+    # Only the edits tell of a slight change of size or colour, so the scene that they make is used.
+    scenes = pair.before, stored_after if unexplained else pair.after
+    for frame, scene in zip(FRAMES, scenes, strict=True):
+        violations = [
+            *_check_types(spec, split, pair, frame, scene),
+            *_check_frame(spec, row, frame, scene, origin),
+        ]
+        for rule, found in violations:
+            yield rule, f"{frame}: {found}"
+
+
+def _check_formats(spec: Spec, split: str, row: Row) -> Violations:
     for frame in FRAMES:
-        for rule, found in _check_frame(spec, split, row, frame, origin):
+        image, mask, objects = row[f"image_{frame}"], row[f"mask_{frame}"], row[f"objects_{frame}"]
+        for rule, found in check_pictures(spec, split, image, mask, objects):
             yield rule, f"{frame}: {found}"
 
 
 def _check_ids(spec: Spec, split: str, row: Row) -> Violations:
-    counts = [len(row[f"objects_{frame}"]) for frame in FRAMES]
-    before, after = (list(objects_by_id(row, frame)) for frame in FRAMES)
+    before = [thing["id"] for thing in row["objects_before"]]
+    after = [thing["id"] for thing in row["objects_after"]]
     if spec.changes_counts(split):
+        distinct = len(set(before)) == len(before) and len(set(after)) == len(after)
         same_order = [id for id in before if id in after] == [id for id in after if id in before]
-        sound = same_order and [len(before), len(after)] == counts
+        sound = distinct and same_order
     else:
-        sound = before == list(range(counts[0])) and after == list(range(counts[1]))
+        sound = before == list(range(len(before))) and after == list(range(len(after)))
     if not sound:
         yield "object id", f"the frames' objects have the ids {before} and {after}"
-    elif (counts[0] != counts[1] and not spec.changes_counts(split)) or not (
-        -1 <= row["edited_object"] < counts[0]
-    ):
-        yield "single edit", f"object {row['edited_object']} of {counts} is edited"
 
 
-def _check_columns(spec: Spec, split: str, row: Row, origin: Origin) -> Violations:
-    plan, sites = spec.splits[split], sites_of(spec, row)
+def _check_columns(spec: Spec, split: str, row: Row, pair: Pair, origin: Origin) -> Violations:
+    """Check the columns that follow from the others, and the split's distractor."""
+    records = pair.records()
     expected: Row = {
-        **describe_edits(spec, split, row, sites),
+        **describe_edits(spec, split, row, records),
         **describe_split(spec, split),
         "engine": origin.engine,
+        "world": spec.world_json,
     }
     if isinstance(origin, Settings):
-        expected |= {"occlusion": occlusion_level(row, sites), "samples": origin.samples}
-    if "world" in row:
-        expected["world"] = spec.world_json
+        expected |= {"occlusion": occlusion_level(row, records), "samples": origin.samples}
+    # The last bit of an angle or a length differs between machines.
+    for record, stored in zip(expected["edits"], row["edits"], strict=True):
+        if math.isclose(record["amount"], stored["amount"], abs_tol=1e-9):
+            record["amount"] = stored["amount"]
     for column, value in expected.items():
         if row[column] != value:
             yield "derived column", f"{column} is {row[column]!r}, and should be {value!r}"
-    needed = (
-        min(plan.distractor, _AUTHORS_DISTRACTOR)
-        if isinstance(origin, Imported)
-        else plan.distractor
-    )
-    if sites and expected["distractor_overlap"] < needed:
+    standard = standard_flag(spec, split)
+    if any(thing["standard"] != standard for frame in FRAMES for thing in row[f"objects_{frame}"]):
+        yield "derived column", f"each object's standard should be {standard}"
+
+    needed = spec.splits[split].distractor
+    if isinstance(origin, Imported):
+        needed = min(needed, _AUTHORS_DISTRACTOR)
+    if records and expected["distractor_overlap"] < needed:
         yield "hard distractor", f"no other object shares {needed} of the target's attributes"
 
 
-def _check_rendering(row: Row, settings: Settings, sites: Sequence[Site]) -> Violations:
+def _check_rendering(row: Row, pair: Pair, settings: Settings) -> Violations:
     shared = settings.noise == "shared"
     if (row["seed_before"] == row["seed_after"]) != shared:
         yield "render seed", f"the frames' seeds are not those of {settings.noise} noise"
-    moved = any(row[f"{part}_before"] != row[f"{part}_after"] for part in ("camera", "lights"))
-    repeats = shared and not moved and not sites
-    if np.array_equal(row["image_before"], row["image_after"]) and not repeats:
+    jittered = pair.studio_after is not None
+    may_repeat = shared and not jittered and not pair.edits
+    if np.array_equal(row["image_before"], row["image_after"]) and not may_repeat:
         yield "render seed", "both frames have the same pixels"
-    lights_moved = row["lights_before"] != row["lights_after"]
-    orbits = any(what == VIEWPOINT for _, what in sites)
-    if lights_moved if orbits else moved and (bool(sites) or not settings.noop_jitter):
+    if jittered and (pair.edits or not settings.noop_jitter):
         yield "same layout", "the camera or the lights moved"
-    before, after = (objects_by_id(row, frame) for frame in FRAMES)
-    if any(one["rotation"] != after.get(id, one)["rotation"] for id, one in before.items()):
-        yield "same layout", "an object turned"
 
 
-def _check_frame(spec: Spec, split: str, row: Row, frame: str, origin: Origin) -> Violations:
-    image, mask, objects = (row[f"{part}_{frame}"] for part in ("image", "mask", "objects"))
-    types, sites = spec.types[split], sites_of(spec, row)
-    # A target may lie outside the split's own types. An object that moves or goes is one all along.
-    targets = {id for id, what in sites if frame == "after" or what not in spec.factors}
-    for index, (id, stored) in enumerate(objects_by_id(row, frame).items()):
-        kind = spec.vocabulary.attributes_of(stored)
-        if not (types.world.allows(kind) or (id in targets and types.target_world.allows(kind))):
-            rule = "CoGenT" if spec.is_built_in and spec.world == "clevr" else "excluded type"
-            yield rule, f"object {index} is a {' '.join(kind.values())}, which {split} excludes"
-    if not (row["masks_suspect"] and isinstance(origin, Imported)):
-        yield from check_boxes(mask, objects)
-    if isinstance(origin, Settings):
-        scene = scene_of(spec, row, frame)
-        yield from check_layout(
-            spec, scene, mask, objects, max(len(row[f"objects_{f}"]) for f in FRAMES)
-        )
-        yield from check_passes(scene, mask, {name: row[f"{name}_{frame}"] for name in spec.passes})
-        for index, thing in enumerate(scene.objects):
-            # In a crowd, or in a user's dark colours, metal shows mostly its neighbours.
-            judged = spec.is_built_in or thing.body.material.gloss < 1
-            if (
-                judged
-                and "color" in thing.attributes
-                and not _looks_like(image[mask == index + 1], thing.body.material)
-            ):
-                yield "pixel colour", f"object {index} does not look {thing.attributes['color']}"
+def _check_types(spec: Spec, split: str, pair: Pair, frame: str, scene: Scene) -> Violations:
+    """Check that each object is of a type that the split allows."""
+    types = spec.types[split]
+    # A target may lie outside the split's own types. An object becomes one by an edit of its
+    # attributes; with any other edit, it is one all along.
+    targets = {
+        record.object for record in pair.records() if frame == "after" or record.kind != ATTRIBUTE
+    }
+    for index, thing in enumerate(scene.objects):
+        is_target = thing.id in targets and types.target_world.allows(thing.attributes)
+        if not is_target and not types.world.allows(thing.attributes):
+            name = " ".join(thing.attributes.values())
+            yield "excluded type", f"object {index} is a {name}, which {split} excludes"
+
+
+def _check_frame(spec: Spec, row: Row, frame: str, scene: Scene, origin: Origin) -> Violations:
+    image, mask, objects = row[f"image_{frame}"], row[f"mask_{frame}"], row[f"objects_{frame}"]
+    if isinstance(origin, Imported):
+        if not row["masks_suspect"]:
+            yield from check_boxes(mask, objects)
+        return
+    yield from check_boxes(mask, objects)
+    laid_out = max(len(row["objects_before"]), len(row["objects_after"]))
+    yield from check_layout(spec, scene, mask, objects, laid_out)
+    yield from check_passes(scene, mask, {name: row[f"{name}_{frame}"] for name in spec.passes})
+    for index, thing in enumerate(scene.objects):
+        material = thing.body.material
+        # In a crowd, or in a user's dark colours, metal shows mostly its neighbours.
+        judged = "color" in thing.attributes and (spec.is_built_in or material.gloss < 1)
+        if judged and not _looks_like(image[mask == index + 1], material):
+            yield "pixel colour", f"object {index} does not look {thing.attributes['color']}"
 
 
 def _looks_like(pixels: NDArray[Any], material: Material) -> bool:
-    """Whether the hue is near the material's, if that has a clear one and enough is seen."""
-    if np.ptp(material.color) < 0.3 or len(pixels) < 40:
+    """Tell whether the hue is near the material's, if that has a clear one and enough is seen."""
+    if np.ptp(material.color) < _LEAST_SATURATION or len(pixels) < _LEAST_PIXELS:
         return True
-    seen, paint = (rgb - rgb.mean() for rgb in (pixels.mean(axis=0), np.array(material.color)))
-    return bool(seen @ paint > 0.5 * np.linalg.norm(seen) * np.linalg.norm(paint))
+    seen, paint = pixels.mean(axis=0), np.array(material.color)
+    seen, paint = seen - seen.mean(), paint - paint.mean()
+    return bool(seen @ paint > _LEAST_HUE_COSINE * np.linalg.norm(seen) * np.linalg.norm(paint))

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from editclevr_hf.language.prompts import ADDED, MOVED, POSITION, PRESENCE, REMOVED
+from editclevr_hf.edits.add import ADDED
+from editclevr_hf.edits.move import MOVED, POSITION
+from editclevr_hf.edits.remove import PRESENCE, REMOVED
 
 _MOVE_WORDS = "position location move moved moves shifted relocated"
 _ADD_WORDS = "add added appeared appears new present"

@@ -2,15 +2,15 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from editclevr_hf.data.references import label_names
+from editclevr_hf.data.references import label_names, named_objects
 from editclevr_hf.data.truth import Truth
+from editclevr_hf.edits.add import ADDED
+from editclevr_hf.edits.registry import grouped_by_kind
+from editclevr_hf.edits.remove import PRESENCE
 from editclevr_hf.errors import InputError
-from editclevr_hf.language.prompts import ADDED, MOVED, POSITION, PRESENCE, REMOVED
 from editclevr_hf.language.referring import fits
 from editclevr_hf.scenes.world import Attributes
 from editclevr_hf.specs.worlds import Vocabulary
@@ -20,7 +20,7 @@ from editclevr_hf.tasks.changes.reading import read_changes
 
 
 def reply_text(reply: Any) -> str:
-    """JSON that was already parsed is a reply too. None is a call that failed."""
+    """Return a reply as text. Parsed JSON is a reply too, but None is a call that failed."""
     if isinstance(reply, str):
         return reply
     if isinstance(reply, Mapping | list):
@@ -29,71 +29,82 @@ def reply_text(reply: Any) -> str:
 
 
 def true_changes(truth: Truth, vocabulary: Vocabulary) -> list[Claim]:
-    before, after = (
-        [label_names(ids, vocabulary) for ids in labels]
-        for labels in truth.align(truth.before, truth.after)
-    )
-    factors = list(vocabulary.factors)
-    events = [(i, factors[f], after[i][factors[f]]) for i, f in np.argwhere(truth.changed)]
-    events += [(i, POSITION, MOVED) for i in truth.moved]
-    events += [(i, PRESENCE, ADDED) for i in np.flatnonzero(truth.added)]
-    events += [(i, PRESENCE, REMOVED) for i in np.flatnonzero(truth.removed)]
-    return [Claim(tuple(sorted(before[i].items())), *change) for i, *change in events]
+    """Return the claims of a right reply."""
+    objects, _ = named_objects(truth, vocabulary)
+    claims = []
+    for kind, records in grouped_by_kind(truth.edits):
+        for record in sorted(records, key=lambda record: record.object):
+            claim = kind.claim(record)
+            if claim is not None:
+                claims.append(Claim(_description(objects[record.object]), *claim))
+    return claims
+
+
+def _description(kind: Attributes) -> tuple[tuple[str, str], ...]:
+    return tuple(sorted(kind.items()))
 
 
 def as_reply(claims: Sequence[Claim]) -> str:
+    """Write claims in the format that the prompt asks for."""
     entries = [
-        {"object": dict(one.object), "attribute": one.attribute, "new_value": one.value}
-        for one in claims
+        {"object": dict(claim.object), "attribute": claim.attribute, "new_value": claim.value}
+        for claim in claims
     ]
     return json.dumps({"changes": entries})
 
 
 def judge_reply(reply: str, truth: Truth, vocabulary: Vocabulary) -> dict[str, float]:
-    """A reply that cannot be read is wrong: it finds no edit, and raises a false alarm."""
-    claims, true = read_changes(reply, vocabulary.factors), true_changes(truth, vocabulary)
+    """Score a reply. One that cannot be read finds no edit, and raises a false alarm."""
+    true = true_changes(truth, vocabulary)
+    claims = read_changes(reply, vocabulary.factors)
     if claims is not None:
-        frames = ([label_names(ids, vocabulary) for ids in x] for x in (truth.before, truth.after))
-        claims = _resolved(claims, next(frames), next(frames))
+        before = [label_names(ids, vocabulary) for ids in truth.before]
+        after = [label_names(ids, vocabulary) for ids in truth.after]
+        claims = _resolved(claims, before, after)
+    unparsed = {"unparsed": float(claims is None)}
     if not true:
-        return {"false_alarm": float(claims != []), "unparsed": float(claims is None)}
+        return {"false_alarm": float(claims != [])} | unparsed
     if not claims:
-        return dict.fromkeys(OF_EDITS, 0.0) | {"unparsed": float(claims is None)}
-    agree = (
-        Counter(claims) == Counter(true),
-        True,
-        {one.object for one in claims} == {one.object for one in true},
-        Counter(one.attribute for one in claims) == Counter(one.attribute for one in true),
-        Counter((c.attribute, c.value) for c in claims)
-        == Counter((c.attribute, c.value) for c in true),
-    )
-    return dict(zip(OF_EDITS, map(float, agree), strict=True)) | {"unparsed": 0.0}
+        return dict.fromkeys(OF_EDITS, 0.0) | unparsed
+    all_right = Counter(claims) == Counter(true)
+    detected = True
+    right_objects = {claim.object for claim in claims} == {claim.object for claim in true}
+    right_attributes = _attributes(claims) == _attributes(true)
+    right_values = _values(claims) == _values(true)
+    scores = all_right, detected, right_objects, right_attributes, right_values
+    return dict(zip(OF_EDITS, map(float, scores), strict=True)) | unparsed
+
+
+def _attributes(claims: Sequence[Claim]) -> Counter[str]:
+    return Counter(claim.attribute for claim in claims)
+
+
+def _values(claims: Sequence[Claim]) -> Counter[tuple[str, str]]:
+    return Counter((claim.attribute, claim.value) for claim in claims)
 
 
 def _resolved(
     claims: Sequence[Claim], before: Sequence[Attributes], after: Sequence[Attributes]
 ) -> list[Claim] | None:
-    """With each description filled in, where it fits one type. None if they contradict each other.
+    """Complete each description that fits one type. Return None if claims contradict each other.
 
     The format cannot tell twins apart, so there may be as many claims of a kind as twins.
     """
-    values, room = defaultdict[Any, list[str]](list), {}
+    values_said: dict[tuple[Any, str], list[str]] = defaultdict(list)
+    twins = {}
     for claim in claims:
         scene = after if (claim.attribute, claim.value) == (PRESENCE, ADDED) else before
-        fitting = [tuple(sorted(kind.items())) for kind in scene if fits(dict(claim.object), kind)]
+        fitting = [_description(kind) for kind in scene if fits(dict(claim.object), kind)]
         named = fitting[0] if len(set(fitting)) == 1 else claim.object
-        if not (claim.implied and (claim.attribute, claim.value) in named):
-            values[named, claim.attribute].append(claim.value)
-            room[named, claim.attribute] = max(1, len(fitting))
-    if any(len(set(said)) > room[key] for key, said in values.items()):
-        return None
-    return [
-        Claim(key[0], key[1], value)
-        for key, said in values.items()
-        for value in _within(said, room[key])
-    ]
-
-
-def _within(values: list[str], room: int) -> Iterator[str]:
-    """A claim that is merely repeated counts once."""
-    return iter(values if len(values) <= room else dict.fromkeys(values))
+        if claim.implied and (claim.attribute, claim.value) in named:
+            continue  # the object has that value already
+        values_said[named, claim.attribute].append(claim.value)
+        twins[named, claim.attribute] = max(1, len(fitting))
+    resolved = []
+    for (named, attribute), values in values_said.items():
+        if len(values) > twins[named, attribute]:
+            values = list(dict.fromkeys(values))  # a claim that is merely repeated counts once
+        if len(values) > twins[named, attribute]:
+            return None
+        resolved += [Claim(named, attribute, value) for value in values]
+    return resolved

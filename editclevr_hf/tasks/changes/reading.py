@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
+from editclevr_hf.edits.remove import PRESENCE
 from editclevr_hf.language.lexicon import Lexicon, lexicon_of, words_of
-from editclevr_hf.language.prompts import PRESENCE
 from editclevr_hf.scenes.world import Factors
 from editclevr_hf.tasks.changes.claims import EVENTS, HEDGES, Claim, Unreadable
 from editclevr_hf.tasks.changes.grammar import read_description

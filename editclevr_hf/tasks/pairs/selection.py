@@ -22,10 +22,22 @@ from editclevr_hf.tasks.limits import Limits, limits_by_split
 from editclevr_hf.tasks.pairs.tags import tags_of
 
 _COLUMNS = (
-    *("pair_id", "edited_object", "edit_factor", "occlusion", "masks_suspect", "checksum"),
-    *(f"objects_{frame}" for frame in FRAMES),
+    "pair_id",
+    "objects_before",
+    "objects_after",
+    "edited_object",
+    "edit_factor",
+    "edits",
+    "camera_before",
+    "camera_after",
+    "occlusion",
+    "masks_suspect",
+    "checksum",
 )
-_LATER_COLUMNS = ("edits", "camera_before", "camera_after")
+
+
+def _frames_needed(role: str) -> tuple[str, ...]:
+    return FRAMES if role == "test" else ("before",)
 
 
 @dataclass(frozen=True)
@@ -37,6 +49,7 @@ class LabeledPair:
     truth: Truth
     layout: Layout | None  # where the probes or a move need it
     vocabulary: Vocabulary
+    split_edits: tuple[str, ...]  # all that its split may have, as the spec names them
     tags: Mapping[str, str]  # by which results are broken down
     masks_suspect: bool
     mask_files: Mapping[str, bytes]
@@ -44,7 +57,7 @@ class LabeledPair:
     @property
     def frames(self) -> tuple[str, ...]:
         """The frames that some figure needs."""
-        return FRAMES if self.role == "test" else FRAMES[:1]
+        return _frames_needed(self.role)
 
     def count(self, frame: str) -> int:
         return len(getattr(self.truth, frame))
@@ -71,49 +84,57 @@ class Selection:
         """
         chosen: dict[str, LabeledPair] = {}
         for split, pairs in self._splits.items():
+            taken = pairs[: self.limits.get(split)]
             spec = self.source.spec_of(split)
-            taken, core = pairs[: self.limits.get(split)], spec.cores.get(split)
+            core = spec.cores.get(split)
             if core is None or core not in self.limits:
                 chosen |= {pair.pair_id: pair for pair in taken}
                 continue
-            members = {
+            of_core = [pair for pair in pairs if core in pair.suites][: self.limits[core]]
+            ids_by_suite = {
                 spec.suite_of(split): {pair.pair_id for pair in taken},
-                core: set(
-                    [pair.pair_id for pair in pairs if core in pair.suites][: self.limits[core]]
-                ),
+                core: {pair.pair_id for pair in of_core},
             }
             for pair in pairs:
-                if suites := tuple(
-                    suite for suite in pair.suites if pair.pair_id in members[suite]
-                ):
+                suites = tuple(
+                    suite for suite in pair.suites if pair.pair_id in ids_by_suite[suite]
+                )
+                if suites:
                     chosen[pair.pair_id] = replace(pair, suites=suites)
         return chosen
 
     @cached_property
     def askable(self) -> dict[str, LabeledPair]:
         """The test pairs that a model of language is asked about: those that encoders are too."""
-        chosen = self.chosen.items()
-        return {name: one for name, one in chosen if one.role == "test" and not one.masks_suspect}
+        return {
+            name: pair
+            for name, pair in self.chosen.items()
+            if pair.role == "test" and not pair.masks_suspect
+        }
 
     def _load(self, split: str) -> list[LabeledPair]:
-        """In the order from which limits take a prefix."""
+        """Read a split's pairs, in the order from which limits take a prefix."""
         stored, spec = self.source.manifest.splits[split], self.source.spec_of(split)
-        role, vocabulary, checksums, found = spec.role_of(split), spec.vocabulary, [], []
-        columns = _COLUMNS if spec.first_release_columns else _COLUMNS + _LATER_COLUMNS
-        masked = (FRAMES if role == "test" else FRAMES[:1]) if self._masks else ()
-        for row in self.source.all_rows(split, [*columns, *(f"mask_{one}" for one in masked)]):
-            truth, tested = read_truth(row, vocabulary), role == "test"
+        role, vocabulary = spec.role_of(split), spec.vocabulary
+        split_edits = spec.edits_of(split)
+        is_test = role == "test"
+        mask_frames = _frames_needed(role) if self._masks else ()
+        columns = [*_COLUMNS, *(f"mask_{frame}" for frame in mask_frames)]
+        found, checksums = [], []
+        for row in self.source.all_rows(split, columns):
+            truth = read_truth(row, vocabulary)
             pair = LabeledPair(
-                row["pair_id"],
-                split,
-                role,
-                tuple(suites_of(spec.suite_of(split), truth, vocabulary) if tested else ()),
-                truth,
-                layout_of(row) if role == "train" or truth.moved else None,
-                vocabulary,
-                tags_of(row, truth, vocabulary) if tested else {},
-                row["masks_suspect"],
-                {frame: row[f"mask_{frame}"]["bytes"] for frame in masked},
+                pair_id=row["pair_id"],
+                split=split,
+                role=role,
+                suites=tuple(suites_of(spec.suite_of(split), truth, vocabulary)) if is_test else (),
+                truth=truth,
+                layout=layout_of(row) if role == "train" or truth.moved else None,
+                vocabulary=vocabulary,
+                split_edits=split_edits,
+                tags=tags_of(row, truth, vocabulary) if is_test else {},
+                masks_suspect=row["masks_suspect"],
+                mask_files={frame: row[f"mask_{frame}"]["bytes"] for frame in mask_frames},
             )
             found.append(pair)
             checksums.append(row["checksum"])

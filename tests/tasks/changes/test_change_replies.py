@@ -3,13 +3,12 @@
 import itertools
 import json
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import CLEVRTEX, EDITCLEVR
 
-from editclevr_hf.data.truth import Truth
+from editclevr_hf.data.references import read_truth
 from editclevr_hf.language.prompts import changes_prompt
 from editclevr_hf.stats.metric_names import OF_EDITS
 from editclevr_hf.tasks.changes.judging import judge_reply
@@ -31,8 +30,14 @@ RIGHT, NOTHING = reply(ENTRY), reply()
 
 
 def judged(text, after=(CUBE | {"color": "blue"}, *SCENE[1:])):
-    labels = (np.array([[*VOCABULARY.class_ids(k).values()] for k in x]) for x in (SCENE, after))
-    return judge_reply(text, Truth(*labels), VOCABULARY)
+    edits = [
+        {"object": index, "factor": factor}
+        for index, kind in enumerate(after)
+        for factor in kind
+        if kind[factor] != SCENE[index][factor]
+    ]
+    row = {"objects_before": SCENE, "objects_after": after, "edit_factor": "none", "edits": edits}
+    return judge_reply(text, read_truth(row, VOCABULARY), VOCABULARY)
 
 
 @pytest.mark.parametrize(
