@@ -26,6 +26,16 @@ os.environ |= {
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
+NEED_BLENDER = {"textured", "further"}
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    """Mark as slow each test that uses a build of the textured world."""
+    for item in items:
+        if NEED_BLENDER & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(scope="session")
 def built(tmp_path_factory):

@@ -160,7 +160,7 @@ class Manifest:
 
     def digests(self, benchmark: str) -> dict[str, str]:
         """Return the digest of each split that is scored with this benchmark."""
-        digests = {}
+        digests: dict[str, str] = {}
         for spec in self.scored_with(benchmark):
             digests |= {name: split.digest for name, split in self.of(spec.benchmark).items()}
         return digests

@@ -29,7 +29,7 @@ def declared_vocabulary(features: Any) -> Vocabulary | None:
         return None
     factors = {}
     for name, feature in fields.items():
-        label = getattr(feature, "feature", feature)
+        label: Any = getattr(feature, "feature", feature)
         if hasattr(label, "names"):
             factors[name] = tuple(value.strip().lower() for value in label.names)
     if not factors:

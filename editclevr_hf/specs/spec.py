@@ -146,7 +146,8 @@ class Spec(WorldSpec):
 
     def continuing(self, stored: "Spec") -> "Spec":
         """Return a copy for the folder of `stored`, whose pair ids and stated roles it keeps."""
-        keys = self.to_dict() | {"standard": stored.standard}
+        keys = self.to_dict()
+        keys["standard"] = stored.standard
         for name, split in stored.splits.items():
             if split.role and name in self.splits:
                 keys["splits"][name].setdefault("role", split.role)

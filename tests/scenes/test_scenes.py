@@ -58,7 +58,8 @@ def test_only_the_edited_attribute_and_the_render_seed_change(split, index, seed
         for factor in EDITCLEVR.factors
         if old.attributes[factor] != new.attributes[factor]
     ]
-    assert changed == ([] if split == "test_noop" else [(pair.edits[0].object, pair.edits[0].factor)])
+    assert changed == [(edit.object, edit.factor) for edit in pair.edits]
+    assert len(changed) == (0 if split == "test_noop" else 1)
     assert all((a.x, a.y, a.rotation) == (b.x, b.y, b.rotation) for a, b in both)
     assert pair.before.studio == pair.after.studio
     assert pair.seeds[0] != pair.seeds[1]
@@ -134,7 +135,7 @@ def test_an_impossible_layout_gives_up():
 
 def test_edits_apply_in_order_and_objects_keep_their_ids():
     scene = EDITCLEVR.scene([thing("sphere"), thing("cube", x=2)])
-    added = Add(7, scene.objects[0].attributes, 2, 2)
+    added = Add(2, scene.objects[0].attributes, 0, 2)
     edits = (
         Remove(0),
         Move(1, -1, 1),

@@ -72,9 +72,10 @@ class Requests:
 
     def _pairs(self, split: str, ids: set[str]) -> Iterator[Request]:
         factors, columns = self.source.spec_of(split).factors, [f"image_{f}" for f in FRAMES]
+        prompt = changes_prompt(factors, self.source.spec_of(split).edits_of(split))
         for row in self.source.rows_with_ids(split, ids, [PAIR_ID, *columns]):
             pictures = tuple(row[column]["bytes"] for column in columns)
-            yield Request(row[PAIR_ID], split, pictures, changes_prompt(factors), factors)
+            yield Request(row[PAIR_ID], split, pictures, prompt, factors)
 
     def _questions(self, split: str, ids: set[str]) -> Iterator[Request]:
         factors, images = self.source.spec_of(split).factors, {n.rpartition("-")[0] for n in ids}
