@@ -150,7 +150,7 @@ def test_its_claim_is_read_as_a_right_reply(asked, knower, kind):
 def test_tables_and_reports_show_every_kind(encoded, asked, tmp_path):
     for name, result in [("encoded", encoded), ("asked", asked)]:
         pages = [path.read_text("utf-8") for path in ec.report(result, tmp_path / name)[:2]]
-        for text in (str(ec.table([result])), *pages):
+        for text in (ec.table([result], "csv"), *pages):
             assert all(split in text for split in SPLITS.values())
         assert any("per cent darker" in page for page in pages)
 

@@ -68,7 +68,7 @@ def test_encoders_are_scored_from_the_folder_and_from_memory(folder, tmp_path):
         perfect = ec.run(ec.baseline("ground-truth"), data, probe_c=1e4)
         assert perfect.flat()["attributes/sgia"] == perfect.flat()["scenes/sgia_all"] == 1
     pixels = ec.run(ec.baseline("pixels"), folder)
-    assert "attributes" in str(ec.table([perfect, pixels]))
+    assert "attributes" in ec.table([perfect, pixels])
     for page in ec.report([perfect, pixels], tmp_path)[:2]:
         assert "attributes" in page.read_text("utf-8")
 
