@@ -114,5 +114,6 @@ def _is_up_to_date(
     manifest = open_source(data).manifest
     digests = manifest.digests("editclevr")
     split_limits = limits_by_split(pair_limits, manifest, "editclevr")
-    wanted = Header(name_of(encoder), digests, split_limits, details_of(encoder), seed=0)
+    name, details = name_of(encoder), details_of(encoder)
+    wanted = Header(name, digests, split_limits, details, seed=0, task="objects")
     return read_header(submission) == wanted

@@ -13,8 +13,8 @@ import editclevr_hf as ec
 from editclevr_hf.reports import vqa_plots
 from editclevr_hf.results.scored_suite import ScoredSuite
 from editclevr_hf.results.text import markdown_table, with_interval
-from editclevr_hf.stats.intervals import Table, resampled_means
-from editclevr_hf.tasks.vqa.scores import COOD_SUITE
+from editclevr_hf.stats.intervals import Table, percentile_interval, resampled_means
+from editclevr_hf.tasks.vqa.questions import COOD_SUITE
 
 STORED = Path(__file__).parent / "results" / "vqa"
 PICTURES = Path(__file__).parent.parent / "docs" / "pictures"
@@ -60,7 +60,8 @@ def slope(known: Table, new: Table) -> Table:
 
 
 def estimate(values: Table, form: str) -> str:
-    low, high = np.percentile(values[1:], (2.5, 97.5))
+    """Write the first value, as measured, with the interval of the others, its resamples."""
+    low, high = percentile_interval(values[1:])
     return f"{values[0]:{form}} [{low:{form}}, {high:{form}}]"
 
 

@@ -8,9 +8,9 @@ import jinja2
 
 import editclevr_hf as ec
 from editclevr_hf.reports.published import ID, OOD, published
+from editclevr_hf.results.registry import metrics_of
 from editclevr_hf.results.text import markdown_table, with_interval
-from editclevr_hf.stats.catalog import METRICS
-from editclevr_hf.tasks.vqa.scores import COOD_SUITE
+from editclevr_hf.tasks.vqa.questions import COOD_SUITE
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "baseline_results.md"
@@ -19,6 +19,7 @@ RESULTS = {
     for folder in (".", "further", "replies")
     for path in sorted((HERE / "results" / folder).glob("*.json"))
 }
+METRICS = metrics_of(RESULTS.values())
 # The CPU recipes stand beside the paper's models, whose backbone is DINO.
 IN_THE_PAPER = {
     "dinosaur-cpu": "dinosaur",
@@ -39,7 +40,7 @@ def paper_figures(name: str) -> dict[tuple[str, str], float]:
 
 
 def table(names: list[str], *columns: str) -> str:
-    """Each column is "SUITE METRIC". The paper's figure stands under ours."""
+    """Lay out a row for each result, with the paper's figures. A column is "SUITE METRIC"."""
     titled = [column.split() for column in columns]
     rows = [["Model", *(f"{suite} {METRICS[metric].title}" for suite, metric in titled)]]
     for name in names:
@@ -60,8 +61,8 @@ def replies(models: list[str], task: str) -> list[str]:
     return [f"replies/{model}-{task}" for model in models]
 
 
-def further(models: dict[str, str], **rows_by_benchmark: list[str]) -> str:
-    """A column for each of `models`, under its title. Each row is "SUITE METRIC"."""
+def table_by_suite(models: dict[str, str], **rows_by_benchmark: list[str]) -> str:
+    """Lay out a column for each of `models`, under its title. Each row is "SUITE METRIC"."""
     rows = [["Suite", "Metric", *models.values()]]
     for benchmark, wanted in rows_by_benchmark.items():
         results = [RESULTS[f"further/{model}-{benchmark}"] for model in models]
@@ -88,7 +89,7 @@ def sizes() -> str:
 
 
 def by_layer() -> str:
-    """For each backbone and suite, its best block beside its last."""
+    """Lay out, for each backbone and suite, its best block beside its last."""
     rows = [["Backbone", "Suite", "Best block", "Its SGIA", "The last block's"]]
     for path in sorted((HERE / "results" / "layers").glob("*.json")):
         stored = json.loads(path.read_bytes())
@@ -115,7 +116,7 @@ def page() -> str:
     environment.filters["figure"] = lambda name, metric: RESULTS[name].suites[ID][metric]["mean"]
     template = environment.from_string(text)
     parts = {"table": table, "sizes": sizes, "by_layer": by_layer, "interval": with_interval}
-    parts |= {"replies": replies, "further": further, "overfit": overfit}
+    parts |= {"replies": replies, "table_by_suite": table_by_suite, "overfit": overfit}
     return str(template.render(results=RESULTS, **parts))
 
 

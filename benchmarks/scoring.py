@@ -21,9 +21,9 @@ from editclevr_hf.data.pair_rows import make_row
 from editclevr_hf.hub.download import open_source
 from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.specs.pairs import pair_id
-from editclevr_hf.stats.intervals import estimate_means
+from editclevr_hf.stats.intervals import Totals, resample
 from editclevr_hf.tasks.pairs.selection import Selection
-from editclevr_hf.tasks.pairs.summary import METRICS
+from editclevr_hf.tasks.registry import task_named
 
 EDITCLEVR = ec.Spec.load("editclevr")
 
@@ -78,8 +78,10 @@ def time_metric(data: Path) -> None:
 
 def time_intervals() -> None:
     """Time the confidence intervals of all metrics for one suite."""
-    scores = rng.random((INTERVAL_PAIRS, len(METRICS)))
-    took = seconds(lambda: estimate_means(scores, METRICS), repeats=3)
+    metrics = [*task_named("objects").metrics, *task_named("changes").metrics]
+    scores = rng.random((INTERVAL_PAIRS, len(metrics)))
+    columns = [Totals.of_scores(metric, scores[:, i]) for i, metric in enumerate(metrics)]
+    took = seconds(lambda: [mean.estimate() for mean in resample(columns)], repeats=3)
     against("seconds for intervals", took, most=1)
 
 

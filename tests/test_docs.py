@@ -7,7 +7,7 @@ from support import ROOT, python
 
 import editclevr_hf as ec
 from editclevr_hf.cli.main import make_parser
-from editclevr_hf.stats.catalog import METRICS
+from editclevr_hf.results.registry import built_in_tasks
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -54,4 +54,5 @@ def test_the_reference_has_each_public_name_with_its_arguments_and_result(name):
 
 def test_the_docs_define_every_metric():
     text = "".join((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("glossary", "vlm"))
-    assert [name for name in METRICS if f"`{name}`" not in text] == []
+    names = [metric.name for task in built_in_tasks().values() for metric in task.metrics]
+    assert [name for name in names if f"`{name}`" not in text] == []

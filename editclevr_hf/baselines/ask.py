@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +13,16 @@ from editclevr_hf.arguments import whole_number
 from editclevr_hf.errors import InputError, needs_extra
 from editclevr_hf.files import StrPath, exclusive
 from editclevr_hf.hub.download import Data, open_source
-from editclevr_hf.language.prompts import CHANGES, MAX_NEW_TOKENS
-from editclevr_hf.results.outputs import save_result, submission_beside
+from editclevr_hf.language.prompts import CHANGES
+from editclevr_hf.results.outputs import submission_for
 from editclevr_hf.results.result import Result, require_replaceable
-from editclevr_hf.tasks.asking.collecting import Model, collect
-from editclevr_hf.tasks.asking.controls import CONTROLS
-from editclevr_hf.tasks.asking.requests import Requests
+from editclevr_hf.tasks.asking.collecting import Replier, collect
+from editclevr_hf.tasks.asking.reply_task import ReplyTask
+from editclevr_hf.tasks.asking.requests import Request
 from editclevr_hf.tasks.limits import Limits
 from editclevr_hf.tasks.objects.encoders import details_of, name_of
 from editclevr_hf.tasks.pipeline import score
+from editclevr_hf.tasks.registry import all_tasks, reply_task_named
 
 
 def ask(
@@ -44,10 +45,10 @@ def ask(
 
     Args:
         model: A function from a list of PIL images and a prompt to a reply; a transformers
-            image-text-to-text checkpoint; or the control "no-change" or "chance". If a function
-            has a method `batch(images, prompts)`, that is called with lists.
+            image-text-to-text checkpoint; or one of the task's controls, such as "chance". If a
+            function has a method `batch(images, prompts)`, that is called with lists.
         data: A built folder, a Hub id, or pairs in a `Dataset` or a dict of them by split.
-        task: "changes", on pairs, or "vqa", on CLEVRTex.
+        task: "changes", on pairs; "vqa", on CLEVRTex; or the name of one that you registered.
         limits: The number of pairs or images to take, by split, suite or benchmark.
         name: The model's name in the result.
         output: Where to save the result. An earlier one there is kept under another name.
@@ -61,42 +62,61 @@ def ask(
     Returns:
         The result, with intervals, breakdowns and gaps.
     """
-    batch_size, retries = (
-        whole_number("batch_size", batch_size, 1),
-        whole_number("retries", retries, 0),
-    )
-    requests, results = Requests(open_source(data, revision), task, limits), []
+    batch_size = whole_number("batch_size", batch_size, 1)
+    retries = whole_number("retries", retries, 0)
+    chosen = reply_task_named(task)
+    requests = chosen.requests(open_source(data, revision), limits)
+    requests.require_some()
+    results = []
     if output:
         require_replaceable(output)
-        results, submission = [Path(output)], submission or submission_beside(Path(output))
-        if Path(submission).resolve() == results[0].resolve():
-            raise InputError(f"{output} cannot hold both the result and the submission")
-    if not callable(model) and os.fspath(model) not in CONTROLS:
-        with needs_extra("baselines"):
-            from editclevr_hf.baselines.vision_language import VisionLanguageModel
-        length = whole_number("max_new_tokens", max_new_tokens, 1) or MAX_NEW_TOKENS[task]
-        model = VisionLanguageModel(os.fspath(model), length, precision, device)
+        results.append(Path(output))
+        submission = submission_for(Path(output), submission)
+    if not callable(model) and os.fspath(model) not in chosen.controls:
+        model = _load_checkpoint(os.fspath(model), chosen, max_new_tokens, precision, device)
     elif max_new_tokens or device or precision:
         raise InputError("max_new_tokens, device and precision apply to a checkpoint only")
-    header = requests.header(
-        name or (name_of(model) if callable(model) else str(model)), details_of(model)
-    )
-    size = batch_size if hasattr(model, "batch") else 1
+    default_name = name_of(model) if callable(model) else os.fspath(model)
+    header = chosen.header(requests, name or default_name, details_of(model))
+    replier = _replier(model, chosen, batch_size, retries)
+    # Replies may have been paid for, so a run that fails leaves even a temporary folder.
     path = Path(submission or Path(tempfile.mkdtemp(prefix="editclevr-"), "replies.submission"))
     with exclusive(path):
-        # Replies may have been paid for, so a run that fails leaves even a temporary folder.
-        collect(_batched(model), requests, header, path, size, retries, results)
+        collect(replier, requests, header, chosen.id_column, path, results)
         result = score(path, requests.source)
         if output:
-            save_result(result, Path(output))
+            result.save(output)
     if not submission:
         shutil.rmtree(path.parent)
     return result
 
 
-def _batched(model: Any) -> Model:
-    if not callable(model):
-        return lambda batch: list(map(CONTROLS[os.fspath(model)], batch))
-    if hasattr(model, "batch"):
-        return lambda batch: model.batch([x.images() for x in batch], [x.prompt for x in batch])
-    return lambda batch: [model(one.images(), one.prompt) for one in batch]
+def _load_checkpoint(
+    name: str,
+    task: ReplyTask[Any],
+    max_new_tokens: int | None,
+    precision: str | None,
+    device: str | None,
+) -> Any:
+    if any(name in other.controls for other in all_tasks()) and not Path(name).is_dir():
+        controls = ", ".join(task.controls) or "none"
+        raise InputError(f"{name} is a control of another task; {task.name} has: {controls}")
+    with needs_extra("baselines"):
+        from editclevr_hf.baselines.vision_language import VisionLanguageModel
+    length = whole_number("max_new_tokens", max_new_tokens, 1) or task.max_new_tokens
+    return VisionLanguageModel(name, length, precision, device)
+
+
+def _replier(model: Any, task: ReplyTask[Any], batch_size: int, retries: int) -> Replier:
+    """Call a control, a function or a model with `batch`, each in its own way."""
+    takes_batches = hasattr(model, "batch")
+
+    def reply_to(batch: Sequence[Request]) -> Any:
+        if not callable(model):
+            return [task.controls[os.fspath(model)](request) for request in batch]
+        if takes_batches:
+            images = [request.images() for request in batch]
+            return model.batch(images, [request.prompt for request in batch])
+        return [model(request.images(), request.prompt) for request in batch]
+
+    return Replier(reply_to, batch_size if takes_batches else 1, retries)

@@ -1,3 +1,5 @@
+"""The command `editclevr`: parse its arguments, run a command, and report errors plainly."""
+
 import argparse
 import io
 import re
@@ -29,6 +31,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
     options = vars(make_parser().parse_args(arguments))
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot encode every name
         sys.stdout.reconfigure(errors="backslashreplace")

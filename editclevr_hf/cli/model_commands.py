@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import editclevr_hf as ec
-from editclevr_hf.cli.imports import IMPORT_PATH, imported
+from editclevr_hf.cli.imports import IMPORT_PATH, imported, task_name
 from editclevr_hf.cli.options import (
     add_dataset,
     add_device,
@@ -18,9 +18,15 @@ from editclevr_hf.cli.options import (
 )
 from editclevr_hf.progress import logger
 
+_DEFAULT_TASK = "changes"
 _BASELINE_OPTIONS = (
-    *("checkpoint", "layer", "device", "precision", "compile"),
-    *("points_per_side", "mask_cache"),
+    "checkpoint",
+    "layer",
+    "device",
+    "precision",
+    "compile",
+    "points_per_side",
+    "mask_cache",
 )
 
 
@@ -43,7 +49,7 @@ def add_to(commands: Any) -> None:
     add = command(commands, "ask", ask, "put a task to a vision-language model, and score it")
     add("model", metavar="MODEL", help="a checkpoint id, module:function, no-change or chance")
     add_dataset(add, "--data")
-    add("--task", choices=("changes", "vqa"), help="default: changes")
+    add("--task", help="changes (the default), vqa, or module:TASK for one of yours")
     add_limits(add)
     add("-o", "--output", type=Path, metavar="FILE", help="default: runs/MODEL-TASK.json")
     add("--submission", metavar="FILE", help="the raw replies (default: beside the result)")
@@ -60,13 +66,14 @@ def add_to(commands: Any) -> None:
     add = command(commands, "score", score, "score a submission, or a file of replies")
     add("submission", metavar="SUBMISSION")
     add_dataset(add, "--data")
+    add("--task", help="as for ask (default: the submission's, or the one that has the file's ids)")
     add_protocol(add)
     add("-o", "--output", type=Path, metavar="FILE", help="also save the result")
 
     add = command(commands, "convert", convert, "make a submission of the authors' feature caches")
     add("caches", nargs="+", metavar="CACHE", help="MODEL_SPLIT.npz, one for each split")
     add("-o", "--output", dest="path", required=True, metavar="SUBMISSION")
-    add("--data", metavar="DIR", help="tie the submission to this dataset")
+    add("--data", metavar="DIR", help="record this dataset's digests in the submission")
     add("--name", dest="model", help="the model's name in results")
     add("--allow-pickle", action="store_true", help="open pickled caches, which can run code")
 
@@ -94,8 +101,9 @@ def run(name: str, output: Path | None = None, as_json: bool = False, **options:
 
 def ask(model: str, output: Path | None = None, as_json: bool = False, **options: Any) -> None:
     name = options.setdefault("name", model)
-    output = output or _default_output(f"{name}-{options.get('task', 'changes')}")
-    with redirect_stdout(sys.stderr):
+    with redirect_stdout(sys.stderr):  # the user's modules may print
+        task = options["task"] = task_name(options.get("task", _DEFAULT_TASK))
+        output = output or _default_output(f"{name}-{task}")
         asked = imported(model) if IMPORT_PATH.fullmatch(model) else model
         result = ec.ask(asked, output=output, **_with_limits(options))
     _show(result, output, as_json)
@@ -112,14 +120,16 @@ def _default_output(name: str) -> Path:
 
 
 def score(output: Path | None = None, as_json: bool = False, **options: Any) -> None:
-    from editclevr_hf.results.outputs import save_result
     from editclevr_hf.results.result import require_replaceable
 
     if output:
         require_replaceable(output)
-    result = ec.score(**_with_limits(options))
+    with redirect_stdout(sys.stderr):
+        if "task" in options:
+            options["task"] = task_name(options["task"])
+        result = ec.score(**_with_limits(options))
     if output:
-        save_result(result, output)
+        result.save(output)
     _show(result, output, as_json)
 
 

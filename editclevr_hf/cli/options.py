@@ -6,6 +6,7 @@ from typing import Any
 
 
 def command(commands: Any, name: str, handler: Callable[..., Any], summary: str) -> Any:
+    """Add a command, and return the function that adds an argument to it."""
     parser = commands.add_parser(
         name, help=summary, description=summary, argument_default=argparse.SUPPRESS
     )
@@ -14,6 +15,7 @@ def command(commands: Any, name: str, handler: Callable[..., Any], summary: str)
 
 
 def add_dataset(add: Any, flag: str = "data") -> None:
+    # argparse refuses `required` for a positional argument.
     required = {"required": True} if flag.startswith("-") else {}
     add(flag, metavar="DIR", help="a built folder, or a Hub id", **required)
     add("--revision", help="a branch, tag or commit of a Hub dataset")

@@ -21,14 +21,20 @@ def add_to(commands: Any) -> None:
     add = command(commands, "table", table, "print one table of many results, for a paper")
     add("results", nargs="+", metavar="RESULT")
     add("--format", choices=("latex", "markdown", "csv"), help="default: latex")
-    repeats = {"action": "append", "metavar": "NAME"}
     add(
         "--suite",
         dest="suites",
         help="default: ID, OOD-core and those beyond the paper; may repeat",
-        **repeats,
+        action="append",
+        metavar="NAME",
     )
-    add("--metric", dest="metrics", help="default: the task's main ones; may repeat", **repeats)
+    add(
+        "--metric",
+        dest="metrics",
+        help="default: the task's main ones; may repeat",
+        action="append",
+        metavar="NAME",
+    )
     add("--paper", action="store_true", help="add the rows that the EditCLEVR paper reports")
 
     add = command(commands, "eval-results", eval_results, "print a result for a Hub leaderboard")

@@ -12,8 +12,6 @@ from editclevr_hf.scenes.world import Factors
 PROMPT_VERSION = 1
 CHANGES = "changes"
 VQA = "vqa"
-TASKS = (CHANGES, VQA)
-MAX_NEW_TOKENS = {CHANGES: 256, VQA: 32}  # room for three changes, or for a short sentence
 
 
 def changes_prompt(factors: Factors, edits: Sequence[str] = ()) -> str:

@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 
 from editclevr_hf.results.leads import LEAST_ROWS, is_clear
-from editclevr_hf.results.result import Estimates, Result
+from editclevr_hf.results.result import Result
 from editclevr_hf.results.scored_suite import ScoredSuite
 from editclevr_hf.results.text import for_terminal, plain_table, printable, with_interval
-from editclevr_hf.stats.catalog import METRICS
-from editclevr_hf.tasks.pairs.summary import HEADLINE
+from editclevr_hf.stats.summary import Estimates
 
 
 def comparison_text(first: Result, second: Result, differences: Mapping[str, Estimates]) -> str:
@@ -15,16 +14,16 @@ def comparison_text(first: Result, second: Result, differences: Mapping[str, Est
     rows = [["suite", "metric", "n", "second less first", ""]]
     for suite, figures in differences.items():
         ours, theirs = ScoredSuite(first, suite), ScoredSuite(second, suite)
-        for metric in (*HEADLINE, "accuracy"):
-            if metric not in figures:
+        for metric in ours.task.metrics:
+            if not metric.headline or metric.name not in figures:
                 continue
-            difference, mark = figures[metric], ""
-            if not (ours.ranks(metric) and theirs.ranks(metric)):
+            difference, mark = figures[metric.name], ""
+            if not (ours.ranks(metric.name) and theirs.ranks(metric.name)):
                 mark = "(t)"
             elif is_clear(difference, [ours], [theirs]):
                 mark = "*"
             interval = with_interval(difference, "+")
-            rows.append([suite, METRICS[metric].title, str(difference["n"]), interval, mark])
+            rows.append([suite, metric.title, str(difference["n"]), interval, mark])
     lines = [
         printable(f"first:  {first['model']} ({first.setting})"),
         printable(f"second: {second['model']} ({second.setting})"),

@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from editclevr_hf.reports.causes import CAUSE_TITLES
 from editclevr_hf.reports.footnotes import representative
 from editclevr_hf.reports.formats import suite_title
-from editclevr_hf.results.result import RANKED_BY, Result
+from editclevr_hf.results.registry import task_of
+from editclevr_hf.results.result import Result
 from editclevr_hf.results.text import printable
 from editclevr_hf.specs.spec import PAIRS, built_in
-from editclevr_hf.stats.catalog import METRICS
+from editclevr_hf.stats.metric import Metric
 
 STYLE: Any = {
     "font.size": 8,
@@ -35,10 +35,11 @@ _MOST_SUITES, _MOST_NUMBERED_VALUES = 4, 8
 
 def figures_of(group: Sequence[Result]) -> Iterator[tuple[str, Figure]]:
     """Draw each figure that the results can fill, and yield it with its file's name."""
-    metric, first = RANKED_BY[group[0].task], group[0]
+    first = group[0]
+    metric = task_of(first).ranked_by
     scored = [suite for suite, figures in first.suites.items() if metric in figures]
-    ends = [end for gap in first["gaps"] for end in gap.split(" to ") if end != "atomic_id_core"]
-    paired = [end for end in dict.fromkeys(ends) if end in scored]
+    ends = dict.fromkeys(end for gap in first["gaps"] for end in gap.split(" to "))
+    paired = [suite for suite in ends if suite in scored and suite != "atomic_id_core"]
     in_paper = built_in(PAIRS).suites if paired else ()
     others = [suite for suite in scored if suite not in (*paired, *in_paper)]
     for name, suites in (("id_against_ood", paired), ("suites", others)):
@@ -49,7 +50,7 @@ def figures_of(group: Sequence[Result]) -> Iterator[tuple[str, Figure]]:
     shown = paired + others
     if not shown:
         return
-    by_kind = [result["breakdowns"][shown[0]]["edit_factor"] for result in group]
+    by_kind = [result["breakdowns"][shown[0]].get("edit_factor", {}) for result in group]
     series = {kind: [kinds.get(kind, {}) for kinds in by_kind] for kind in by_kind[0]}
     yield from _dot_pages("by_edit_factor", group, series, f" on {suite_title(shown[0])}, by edit")
     failing = [suite for suite in shown if suite in first["failures"]]
@@ -71,10 +72,11 @@ def _pages(names: list[str], size: int) -> Iterator[tuple[str, list[str]]]:
 def _dot_pages(
     name: str, group: Sequence[Result], series: dict[str, list[Any]], note: str
 ) -> Iterator[tuple[str, Figure]]:
-    metric = RANKED_BY[group[0].task]
+    task = task_of(group[0])
+    metric = task.metric(task.ranked_by)
     for suffix, keys in _pages(list(series), len(_MARKERS)):
-        some = {key: [figures.get(metric) for figures in series[key]] for key in keys}
-        yield name + suffix, _dots(group, some, METRICS[metric].title + note)
+        some = {key: [figures.get(metric.name) for figures in series[key]] for key in keys}
+        yield name + suffix, _dots(group, some, metric, note)
 
 
 def _matching(group: Sequence[Result]) -> str:
@@ -88,31 +90,37 @@ def _name_rows(axes: Axes, group: Sequence[Result]) -> None:
     axes.set_ylim(len(group) - 0.5, -0.5)
 
 
-def _dots(group: Sequence[Result], series: dict[str, list[Any]], label: str) -> Figure:
+def _dots(
+    group: Sequence[Result], series: dict[str, list[Any]], metric: Metric, note: str
+) -> Figure:
     figure = Figure((_WIDTH, 0.9 + len(group) * (0.2 + 0.08 * len(series))), layout="constrained")
     axes = figure.subplots()
     for number, (name, estimates) in enumerate(series.items()):
         rows = [row for row, estimate in enumerate(estimates) if estimate]
-        mean, low, high = (
-            np.array([estimates[row][key] for row in rows]) for key in ("mean", "ci_low", "ci_high")
-        )
+        mean = np.array([estimates[row]["mean"] for row in rows])
+        low = np.array([estimates[row]["ci_low"] for row in rows])
+        high = np.array([estimates[row]["ci_high"] for row in rows])
         shift = 0.7 * ((number + 0.5) / len(series) - 0.5)
         style: Any = {"color": _COLORS[number], "fmt": _MARKERS[number], "markersize": 4}
         errors = np.abs([mean - low, high - mean])
         axes.errorbar(mean, np.add(rows, shift), xerr=errors, label=name, linewidth=1, **style)
     _name_rows(axes, group)
-    axes.set(xlim=(-0.02, 1.02), xlabel=f"{label}, with 95% intervals{_matching(group)}")
+    least, greatest = metric.bounds
+    margin = 0.02 * (greatest - least)
+    axes.set_xlim(least - margin, greatest + margin)
+    axes.set_xlabel(f"{metric.title}{note}, with 95% intervals{_matching(group)}")
     axes.grid(axis="x", color="#e3e3e3", linewidth=0.5)
     figure.legend(loc="outside upper center", ncols=min(len(series), 4))
     return figure
 
 
 def _causes(group: Sequence[Result], suites: Sequence[str]) -> Figure:
+    task = task_of(group[0])
     figure = Figure((_WIDTH, 1.3 + 0.3 * len(group)), layout="constrained")
     row = figure.subplots(1, len(suites), sharey=True, squeeze=False)[0]
     for axes, suite in zip(row, suites, strict=True):
-        pairs, left = group[0].suites[suite]["sgia_all"]["n"], np.zeros(len(group))
-        for (cause, title), color in zip(CAUSE_TITLES.items(), _COLORS, strict=False):
+        pairs, left = group[0].suites[suite][task.ranked_by]["n"], np.zeros(len(group))
+        for (cause, title), color in zip(task.causes.items(), _COLORS, strict=False):
             shares = np.array([result["failures"][suite][cause] / pairs for result in group])
             axes.barh(range(len(group)), shares, 0.7, left, color=color, label=title)
             left += shares
@@ -125,9 +133,8 @@ def _causes(group: Sequence[Result], suites: Sequence[str]) -> Figure:
 
 def _confusion(result: Result, suites: Sequence[str]) -> Figure:
     figure = Figure((_WIDTH, 0.5 + 2.4 * len(suites)), layout="constrained")
-    for part, suite in zip(
-        figure.subfigures(len(suites), squeeze=False)[:, 0], suites, strict=True
-    ):
+    parts = figure.subfigures(len(suites), squeeze=False)[:, 0]
+    for part, suite in zip(parts, suites, strict=True):
         probes = result["confusion"][suite]
         widths = [len(probe["values"]) for probe in probes.values()]
         row = part.subplots(1, len(probes), width_ratios=widths, squeeze=False)[0]

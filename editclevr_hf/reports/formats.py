@@ -3,14 +3,13 @@
 import csv
 import io
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from string import ascii_lowercase
 
 from editclevr_hf.reports.published import ID, OOD
 from editclevr_hf.results.text import ABSENT, markdown_table, markdown_text, printable
-from editclevr_hf.stats.catalog import METRICS
 
 Column = tuple[str, str]  # a suite and a metric
 
@@ -48,6 +47,7 @@ class Row:
 @dataclass(frozen=True)
 class Table:
     columns: Sequence[Column]
+    titles: Mapping[str, str]  # by metric
     rows: Sequence[Row]
     paper_rows: Sequence[Row]
     notes: Sequence[str]  # about the whole table
@@ -109,7 +109,7 @@ def _latex(table: Table) -> str:
         spans.append(rf"\multicolumn{{{width}}}{{c}}{{{_latex_text(suite_title(suite))}}}")
         rules.append(rf"\cmidrule(lr){{{start}-{start + width - 1}}}")
         start += width
-    titles = [_latex_text(METRICS[metric].title) for _, metric in table.columns]
+    titles = [_latex_text(table.titles[metric]) for _, metric in table.columns]
     lines = [
         r"% Needs \usepackage{booktabs}",
         rf"\begin{{tabular}}{{l{'c' * len(table.columns)}}}",
@@ -133,7 +133,7 @@ def _latex(table: Table) -> str:
 def _markdown(table: Table) -> str:
     markup = _Markup("**%s**", "±", " (%s)", ABSENT)
     titles = [
-        f"{markdown_text(suite_title(suite))} {METRICS[metric].title}"
+        f"{markdown_text(suite_title(suite))} {markdown_text(table.titles[metric])}"
         for suite, metric in table.columns
     ]
     rows = [[row.label, *markup.cells(table, row)] for row in (*table.rows, *table.paper_rows)]

@@ -1,7 +1,5 @@
 """A result as the `.eval_results` file that puts a model on a Hub dataset's leaderboard."""
 
-import math
-
 import huggingface_hub
 import yaml
 
@@ -9,9 +7,9 @@ from editclevr_hf.errors import InputError
 from editclevr_hf.hub.download import is_hub_id
 from editclevr_hf.results.benchmark import reduced_splits, why_not_the_benchmark
 from editclevr_hf.results.comparability import why_invalid
-from editclevr_hf.results.result import RANKED_BY, Result
+from editclevr_hf.results.registry import task_of
+from editclevr_hf.results.result import Result
 from editclevr_hf.results.scored_suite import ScoredSuite
-from editclevr_hf.specs.spec import PAIRS, built_in
 
 
 def eval_results(result: Result, dataset: str | None = None) -> str:
@@ -30,7 +28,7 @@ def eval_results(result: Result, dataset: str | None = None) -> str:
         raise InputError("the result is of a folder; name its dataset on the Hub with --dataset")
     if not is_hub_id(dataset):
         raise InputError(f"{dataset} is not a Hub id such as owner/editclevr")
-    metric = RANKED_BY[result.task]
+    metric = task_of(result).ranked_by
     entries = []
     for name, figures in result.suites.items():
         if metric not in figures:
@@ -56,26 +54,8 @@ def eval_results(result: Result, dataset: str | None = None) -> str:
 
 def _departures(suite: ScoredSuite) -> list[str]:
     """Name each way in which the suite was not scored whole, or not by the default protocol."""
-    result, words = suite.result, []
-    if result["task"] == "objects":
-        if result["protocol"] != "paper":
-            words.append(result["protocol"])
-        if suite.matching not in (None, "iou"):
-            words.append(suite.matching)
-        if result["probe"] != "linear":
-            words.append(result["probe"])
-        elif not _has_default_c(suite):
-            words.append(f"c{result['probe_c']:g}")
+    result, words = suite.result, suite.task.departures(suite)
     limited = [split for split in reduced_splits(suite) if result["limits"].get(split) is not None]
     if limited or result["limits"].get(suite.name) is not None:
         words.append("limited")
     return words
-
-
-def _has_default_c(suite: ScoredSuite) -> bool:
-    c = suite.result["probe_c"]
-    full_size = built_in(PAIRS).splits["train"].size
-    return c == "auto" or all(
-        math.isclose(c, full_size / facts["pairs"], rel_tol=0.01)
-        for facts in suite.fitted_on.values()
-    )

@@ -6,22 +6,19 @@ from typing import Any
 
 from editclevr_hf.reports.footnotes import representative
 from editclevr_hf.reports.published import ID, OOD
-from editclevr_hf.reports.sections import leads_in_words
+from editclevr_hf.reports.sections import leads_in_words, metrics_on
 from editclevr_hf.results.printing import trivial_figures_note, warnings_about
+from editclevr_hf.results.registry import metrics_of, task_of
 from editclevr_hf.results.result import Result, suites_beyond_paper
 from editclevr_hf.results.text import markdown_table, markdown_text, mean_of, with_interval
-from editclevr_hf.stats.catalog import METRICS
-from editclevr_hf.stats.change_metrics import CHANGE_METRICS
+from editclevr_hf.stats.metric import Metric
+from editclevr_hf.tasks.objects.task import TASK as PAPER_TASK
 
 _LABELS = {ID: "ID", OOD: "OOD", "no_edit": ""}
+# The columns of the paper's tables.
 _SGIA = ("sgia", "delta_sgia")
 _OVER_ALL_PAIRS = ("coverage", "sgia_all")
 _DISCOVERY = ("fg_ari", "match_bo", "match_iou", "low_confidence", "mbo", "miou")
-_OF_OTHER_SUITES = (
-    *("sgia_all", *_SGIA, "coverage", "invariance", "eoa", "cls", "ned"),
-    *("position_error", "relation_accuracy", "fg_ari", "mbo"),
-    *(metric.name for metric in CHANGE_METRICS),
-)
 
 
 @dataclass(frozen=True)
@@ -37,10 +34,7 @@ def markdown(sections: Sequence[Sequence[Result]]) -> str:
     blocks = ["# EditCLEVR results"]
     if any(_has_paper_suites(section[0]) for section in sections):
         blocks.append(f"ID is `{ID}` and OOD is `{OOD}`.")
-    blocks.append(
-        "Each section holds results that are comparable. They are in the order of SGIA (all), or "
-        "of the exact changes in their replies."
-    )
+    blocks.append("Each section holds results that are comparable.")
     for section in sections:
         blocks += _section(section)
     return "\n\n".join(blocks) + "\n"
@@ -50,7 +44,10 @@ def _section(results: Sequence[Result]) -> Iterator[str]:
     example = representative(results)
     yield f"## {markdown_text(example.setting)}"
     yield from map(markdown_text, dict.fromkeys(result.data for result in results))
-    for note in (leads_in_words(results), trivial_figures_note(results, _OF_OTHER_SUITES)):
+    task = task_of(example)
+    yield markdown_text(f"The rows are in the order of {task.metric(task.ranked_by).title}.")
+    printed = [name for name, metric in metrics_of(results).items() if metric.group is not None]
+    for note in (leads_in_words(results), trivial_figures_note(results, printed)):
         if note:
             yield markdown_text(note)
     for result in results:
@@ -62,7 +59,7 @@ def _section(results: Sequence[Result]) -> Iterator[str]:
         predicted = [result for result in results if result["masks"] == "predicted"]
         if predicted:
             yield from _table(("Table 6. Object discovery", _columns(ID, *_DISCOVERY)), predicted)
-    for layout in _other_layouts(example):
+    for layout in _other_layouts(results):
         yield from _table(layout, results)
 
 
@@ -80,7 +77,7 @@ def _figure_column(title: str, suite: str, metric: str, show: Callable[[Any], st
 def _columns(suite: str, *metrics: str, show: Callable[[Any], str] = mean_of) -> list[_Column]:
     label = _LABELS.get(suite, f"`{suite}`")
     return [
-        _figure_column(f"{label} {METRICS[metric].title}".strip(), suite, metric, show)
+        _figure_column(f"{label} {PAPER_TASK.metric(metric).title}".strip(), suite, metric, show)
         for metric in metrics
     ]
 
@@ -96,7 +93,8 @@ def _gap_column(title: str, gap: str, metric: str = "delta_sgia") -> _Column:
 
 
 def _has_paper_suites(result: Result) -> bool:
-    return result.task == "objects" and len(suites_beyond_paper(result.suites)) < len(result.suites)
+    in_paper = set(result.suites) - set(suites_beyond_paper(result.suites))
+    return task_of(result).in_paper and bool(in_paper)
 
 
 def _paper_layouts(result: Result) -> Iterator[_Layout]:
@@ -122,20 +120,44 @@ def _paper_layouts(result: Result) -> Iterator[_Layout]:
     yield "Table 3. 95% intervals", intervals
 
 
-def _other_layouts(result: Result) -> Iterator[_Layout]:
-    """Lay out the suites and gaps that the paper's tables do not show."""
-    suites, gaps = list(result.suites), list(result["gaps"])
-    if _has_paper_suites(result):
+def _other_layouts(results: Sequence[Result]) -> Iterator[_Layout]:
+    """Lay out the suites, metrics and gaps that the paper's tables do not show."""
+    example = representative(results)
+    task = task_of(example)
+    suites, gaps = list(example.suites), list(example["gaps"])
+    if _has_paper_suites(example):
         suites = suites_beyond_paper(suites)
         gaps = [gap for gap in gaps if suites_beyond_paper(gap.split(" to "))]
+        yield from _added_metric_layouts(results)
     for suite in suites:
-        columns = [
-            _figure_column(METRICS[metric].title, suite, metric, with_interval)
-            for metric in _OF_OTHER_SUITES
-            if metric in result.suites[suite]
-        ]
-        yield markdown_text(suite), columns
+        printed = [metric for metric in metrics_on(results, suite) if metric.group is not None]
+        printed.sort(key=lambda metric: metric.name != task.ranked_by)
+        headline = [_metric_column(suite, metric) for metric in printed if metric.headline]
+        others = [_metric_column(suite, metric) for metric in printed if not metric.headline]
+        if headline:
+            yield markdown_text(suite), headline
+        if others:
+            yield markdown_text(f"{suite}, other figures"), others
     if gaps:
-        metric = "delta_sgia" if result.task == "objects" else "change_exact"
-        columns = [_gap_column(markdown_text(gap), gap, metric) for gap in gaps]
-        yield f"Gaps in {METRICS[metric].title}", columns
+        for name in task.main_metrics:
+            if any(name in example["gaps"][gap] for gap in gaps):
+                columns = [_gap_column(markdown_text(gap), gap, name) for gap in gaps]
+                yield markdown_text(f"Gaps in {task.metric(name).title}"), columns
+
+
+def _added_metric_layouts(results: Sequence[Result]) -> Iterator[_Layout]:
+    """Lay out each metric that a user added to the paper's task, on every suite that has it."""
+    for metric in metrics_of(results).values():
+        if metric in PAPER_TASK.metrics:
+            continue
+        columns = [
+            _figure_column(markdown_text(suite), suite, metric.name, with_interval)
+            for suite in results[0].suites
+            if metric in metrics_on(results, suite)
+        ]
+        if columns:
+            yield markdown_text(metric.title), columns
+
+
+def _metric_column(suite: str, metric: Metric) -> _Column:
+    return _figure_column(markdown_text(metric.title), suite, metric.name, with_interval)

@@ -6,7 +6,9 @@ from pathlib import Path
 ID, OOD = "atomic_id", "cogent_ood_core"
 _SGIA = [(suite, metric) for suite in (ID, OOD) for metric in ("sgia", "delta_sgia")]
 COLUMNS = {
-    **dict.fromkeys(("linear", "mlp", "soft"), _SGIA),
+    "linear": _SGIA,
+    "mlp": _SGIA,
+    "soft": _SGIA,
     "localization": [(ID, "eoa"), (ID, "cls"), (OOD, "tfa"), ("no_edit", "ned")],
     "discovery": [(ID, m) for m in ("fg_ari", "match_bo", "match_iou", "low_confidence")],
 }

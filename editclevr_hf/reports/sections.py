@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from editclevr_hf.results.comparability import why_not_comparable
 from editclevr_hf.results.leads import leaders
-from editclevr_hf.results.result import RANKED_BY, Result
+from editclevr_hf.results.registry import metrics_of, task_of
+from editclevr_hf.results.result import Result
 from editclevr_hf.results.scored_suite import ScoredSuite
 from editclevr_hf.results.seeds import group_by_seed
-from editclevr_hf.stats.catalog import METRICS
+from editclevr_hf.stats.metric import Metric
 
 
 def comparable_sections(results: Sequence[Result], *, same_suites: bool) -> list[list[Result]]:
@@ -38,27 +39,37 @@ def comparable_sections(results: Sequence[Result], *, same_suites: bool) -> list
     return [[results[index] for index in section] for section in sections]
 
 
-def highest_first(section: Sequence[Result]) -> list[Result]:
-    # Not by `sgia`: a model can raise that by spoiling its masks on the pairs that it gets wrong.
-    metric = RANKED_BY[section[0].task]
+def best_first(section: Sequence[Result]) -> list[Result]:
+    """Order results by their task's ranking metric, on the first suite and then on the next."""
+    task = task_of(section[0])
+    metric = task.metric(task.ranked_by)
 
-    def means(result: Result) -> list[float]:
-        estimates = [result.estimate(suite, metric) for suite in section[0].suites]
-        return [estimate["mean"] for estimate in estimates if estimate]
+    def merits(result: Result) -> list[float]:
+        estimates = [result.estimate(suite, metric.name) for suite in section[0].suites]
+        return [metric.sign * estimate["mean"] for estimate in estimates if estimate]
 
-    return sorted(section, key=means, reverse=True)
+    return sorted(section, key=merits, reverse=True)
+
+
+def metrics_on(section: Sequence[Result], suite: str) -> list[Metric]:
+    """List the metrics that any of the results has on a suite."""
+    return [
+        metric
+        for name, metric in metrics_of(section).items()
+        if any(result.estimate(suite, name) for result in section)
+    ]
 
 
 def leads_in_words(section: Sequence[Result], suites: Sequence[str] | None = None) -> str | None:
     """Say which models have a clear lead, by the rule for bold type in a table."""
-    models, metric = group_by_seed(section), RANKED_BY[section[0].task]
+    models, task = group_by_seed(section), task_of(section[0])
     if len(models) < 2:
         return None
     suites_led = defaultdict(list)
     for suite in suites or section[0].suites:
-        for model in leaders(models, suite, metric):
+        for model in leaders(models, suite, task.ranked_by):
             suites_led[model.name].append(suite)
-    title = METRICS[metric].title
+    title = task.metric(task.ranked_by).title
     if not suites_led:
         return f"No model has a clear lead in {title}, so the order of the rows is no ranking."
     leads = "; ".join(f"{name} on {', '.join(led)}" for name, led in suites_led.items())

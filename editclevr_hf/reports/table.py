@@ -12,17 +12,12 @@ from editclevr_hf.reports.footnotes import comparability_footnotes, paper_footno
 from editclevr_hf.reports.formats import FORMATS, Cell, Column, Row, Table
 from editclevr_hf.reports.published import published
 from editclevr_hf.results.leads import leaders
-from editclevr_hf.results.printing import mask_warning, trivial_figures_note
+from editclevr_hf.results.printing import trivial_figures_note
+from editclevr_hf.results.registry import metrics_of, task_of
 from editclevr_hf.results.result import Result, headline_suites, load_current
 from editclevr_hf.results.seeds import SeedGroup, group_by_seed
 from editclevr_hf.results.text import printable
 from editclevr_hf.specs.tables import one_of
-
-_DEFAULT_METRICS = {
-    "objects": ("sgia_all", "sgia", "delta_sgia"),
-    "changes": ("change_exact", "false_alarm"),
-    "answers": ("accuracy",),
-}
 
 
 def table(
@@ -54,7 +49,7 @@ def table(
         raise InputError("a table needs at least one result")
     columns, models = _columns(loaded, suites, metrics), group_by_seed(loaded)
     _make_names_distinct(models)
-    _warn_of_loose_masks(models)
+    _warn_of_misleading_figures(models)
     paper_rows = _paper_rows(loaded, columns) if paper else []
     rows = _rows(models, columns, beside_paper=bool(paper_rows))
 
@@ -65,7 +60,8 @@ def table(
         )
     if trivial := _trivial_columns_note(loaded, columns):
         notes.append(trivial)
-    return write(Table(columns, rows, paper_rows, notes))
+    titles = {name: metric.title for name, metric in metrics_of(loaded).items()}
+    return write(Table(columns, titles, rows, paper_rows, notes))
 
 
 def _rows(models: Sequence[SeedGroup], columns: Sequence[Column], beside_paper: bool) -> list[Row]:
@@ -105,7 +101,7 @@ def _columns(
     if suites is None:
         suites = _default_suites(results, present, [] if metrics is None else as_list(metrics))
     if metrics is None:
-        defaults = [metric for result in results for metric in _DEFAULT_METRICS[result.task]]
+        defaults = [metric for result in results for metric in task_of(result).main_metrics]
         metrics = [metric for metric in defaults if metric in known_metrics]
     suites = [one_of("suite", name, known_suites) for name in dict.fromkeys(as_list(suites))]
     metrics = [one_of("metric", name, known_metrics) for name in dict.fromkeys(as_list(metrics))]
@@ -124,7 +120,11 @@ def _default_suites(
     suites = []
     for result in results:
         suites += headline_suites(result.suites) or list(result.suites)
-    suites += [suite for suite, metric in present if metric == "false_alarm"]
+    for result in results:  # such as the suite without edits, where only a false alarm can count
+        task = task_of(result)
+        for suite, figures in result.suites.items():
+            if task.ranked_by not in figures and not figures.keys().isdisjoint(task.also_shown):
+                suites.append(suite)
     shown = {metric for suite, metric in present if suite in suites}
     return suites + [suite for suite, metric in present if metric in set(metrics) - shown]
 
@@ -142,12 +142,13 @@ def _make_names_distinct(models: Sequence[SeedGroup]) -> None:
             model.name += f" ({seen[model.name]})"
 
 
-def _warn_of_loose_masks(models: Sequence[SeedGroup]) -> None:
+def _warn_of_misleading_figures(models: Sequence[SeedGroup]) -> None:
     for model in models:
+        warnings = []
         for result in model.results:
-            if warning := mask_warning(result):
-                logger.warning(f"{printable(model.name)}: {warning}")
-                break
+            warnings += task_of(result).warnings(result)
+        if warnings:
+            logger.warning(f"{printable(model.name)}: {warnings[0]}")
 
 
 def _trivial_columns_note(results: Sequence[Result], columns: Sequence[Column]) -> str | None:
@@ -160,7 +161,7 @@ def _trivial_columns_note(results: Sequence[Result], columns: Sequence[Column]) 
 
 
 def _paper_rows(results: Sequence[Result], columns: Sequence[Column]) -> list[Row]:
-    settings = {_paper_setting(result) for result in results if result.task == "objects"}
+    settings = {_paper_setting(result) for result in results if task_of(result).in_paper}
     rows = []
     for setting in sorted(settings):
         source = "paper" if setting == "linear" else f"paper, {setting}"

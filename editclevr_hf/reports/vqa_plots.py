@@ -9,7 +9,7 @@ from matplotlib.ticker import NullFormatter
 
 from editclevr_hf.results.result import Result
 from editclevr_hf.results.text import printable
-from editclevr_hf.tasks.vqa.scores import COOD_SUITE
+from editclevr_hf.tasks.vqa.questions import COOD_SUITE
 
 Panels = Mapping[str, Sequence[Result]]  # by in-distribution suite
 
@@ -31,7 +31,7 @@ def correlation(results: Sequence[Result], suite: str) -> tuple[float, int] | No
     """Return Pearson's r over the learned representations, and their number, if it is over two."""
     learned = [result for result in results if _kind(result) not in _REFERENCES]
     points = [[accuracy(result, suite), accuracy(result, COOD_SUITE)] for result in learned]
-    means = np.array([[x["mean"] for x in point] for point in points if all(point)])
+    means = np.array([[known["mean"], new["mean"]] for known, new in points if known and new])
     if len(means) < 3 or not np.ptp(means, axis=0).all():
         return None
     return float(np.corrcoef(means.T)[0, 1]), len(means)
@@ -41,10 +41,10 @@ def id_against_cood(panels: Panels) -> Figure:
     figure, [row] = _grid(1, panels)
     for axes, (suite, results) in zip(row, panels.items(), strict=True):
         for result in results:
-            x, y = accuracy(result, suite), accuracy(result, COOD_SUITE)
-            if y:
-                errors = [[[e["mean"] - e["ci_low"]], [e["ci_high"] - e["mean"]]] for e in (y, x)]
-                axes.errorbar(x["mean"], y["mean"], *np.abs(errors), **_style(result, results))
+            known, new = accuracy(result, suite), accuracy(result, COOD_SUITE)
+            if new:
+                bars = {"xerr": _error_bar(known), "yerr": _error_bar(new)}
+                axes.errorbar(known["mean"], new["mean"], **bars, **_style(result, results))
         ends = [*axes.get_xlim(), *axes.get_ylim()]
         axes.plot([min(ends), max(ends)], [min(ends), max(ends)], ":", color="#bbbbbb", zorder=0)
         found = correlation(results, suite)
@@ -72,6 +72,11 @@ def accuracy_against_compute(panels: Panels) -> Figure:
             axes.set_xlim(10 ** np.floor(low), 10 ** np.ceil(high))  # so two ticks have labels
             axes.xaxis.set_minor_formatter(NullFormatter())
     return _with_legend(figure)
+
+
+def _error_bar(estimate: Any) -> Any:
+    mean = estimate["mean"]
+    return np.abs([[mean - estimate["ci_low"]], [estimate["ci_high"] - mean]])
 
 
 def _kind(result: Result) -> str:

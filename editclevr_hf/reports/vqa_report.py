@@ -8,11 +8,19 @@ from editclevr_hf.reports.sections import comparable_sections, leads_in_words
 from editclevr_hf.results.result import Result
 from editclevr_hf.results.text import ABSENT, markdown_table, markdown_text, with_interval
 from editclevr_hf.specs.spec import QUESTIONS, built_in
-from editclevr_hf.tasks.vqa.scores import COOD_SUITE
+from editclevr_hf.tasks.vqa.questions import COOD_SUITE
 
 _HEADER = [
-    *("Model", "ID", "COOD", "Gap", "ID invalid", "COOD invalid"),
-    *("ID CE", "COOD CE", "Steps", "GFLOPs a step"),
+    "Model",
+    "ID",
+    "COOD",
+    "Gap",
+    "ID invalid",
+    "COOD invalid",
+    "ID CE",
+    "COOD CE",
+    "Steps",
+    "GFLOPs a step",
 ]
 
 

@@ -39,9 +39,8 @@ def why_not_comparable(
         return reason
     if on_shared_rows or first.ids == second.ids or set(first.ids) == set(second.ids):
         return None
-    rows = "images" if first.is_of_images else "pairs"
     return (
-        f"they were scored on other {rows} of {first.name}, "
+        f"they were scored on other {first.task.row_noun} of {first.name}, "
         f"{len(first.ids):,} in one and {len(second.ids):,} in the other"
     )
 
@@ -71,6 +70,7 @@ def _protocol(suite: ScoredSuite) -> Conditions:
     result = suite.result
     return {
         "their task": result["task"],
+        "their task's version": result["task_version"],
         "their prompt version": result["details"].get("prompt_version"),
         "their protocol": result.get("protocol"),
         "their matching": suite.matching,
@@ -90,11 +90,7 @@ def _content(suite: ScoredSuite) -> Conditions:
             facts["digest"] for facts in suite.fitted_on.values()
         ),
     }
-    if suite.is_of_images and "variant" in suite.result["details"]:
-        # A model of the VQA study is a readout too, which we fit on the variant's training split.
-        train = f"clevrtex_{suite.result['details']['variant']}_train"
-        conditions[f"the digest of {train}"] = digests.get(train)
-    return conditions
+    return conditions | suite.task.conditions(suite)
 
 
 def _recipe(suite: ScoredSuite) -> Conditions:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from editclevr_hf.errors import InputError
@@ -11,7 +12,7 @@ from editclevr_hf.results.comparability import why_not_comparable
 from editclevr_hf.results.result import Result, load_together
 from editclevr_hf.results.scored_suite import ScoredSuite
 from editclevr_hf.results.text import printable
-from editclevr_hf.stats.intervals import Estimate, ratio_of_totals, resample, with_seed_spread
+from editclevr_hf.stats.intervals import Estimate, Totals, resample, with_seed_spread
 
 
 def compare(first: Result | StrPath, second: Result | StrPath) -> dict[str, dict[str, Estimate]]:
@@ -51,31 +52,40 @@ def paired_differences(
 
     Each model comes as one suite for each of its seeds, whose spread widens the intervals.
     """
-    of_images = firsts[0].is_of_images
-    columns = ["right", "questions"] if of_images else list(metrics)
-    before, after = _mean_over_seeds(firsts, columns), _mean_over_seeds(seconds, columns)
+    before, counts = _mean_totals(firsts, metrics)
+    after, _ = _mean_totals(seconds, metrics)
     shared = before.index[before.index.isin(after.index)]
-    if shared.empty:
-        return {}
-    change = after.loc[shared] - before.loc[shared]
-    if of_images:
-        questions = before.loc[shared, "questions"].to_numpy()
-        means = {"accuracy": ratio_of_totals("accuracy", change["right"].to_numpy(), questions)}
-    else:
-        means = resample(change.to_numpy(), metrics)
-    return {
-        metric: with_seed_spread(
-            mean.estimate_difference(), _seed_means(firsts, metric), _seed_means(seconds, metric)
+    changes = after.loc[shared] - before.loc[shared]
+    columns = []
+    for name in metrics:
+        change = changes[name].to_numpy()
+        observations = np.where(np.isnan(change), 0, counts.loc[shared, name])
+        if observations.any():
+            columns.append(Totals(firsts[0].task.metric(name), np.nan_to_num(change), observations))
+    differences = {}
+    for mean in resample(columns):
+        name = mean.metric.name
+        differences[name] = with_seed_spread(
+            mean.estimate_difference(), _seed_means(firsts, name), _seed_means(seconds, name)
         )
-        for metric, mean in means.items()
-    }
+    return differences
 
 
-def _mean_over_seeds(seeds: Sequence[ScoredSuite], columns: Sequence[str]) -> pd.DataFrame:
-    frames = [
-        pd.DataFrame({name: seed.column(name) for name in columns}, index=seed.ids, dtype=float)
-        for seed in seeds
-    ]
+def _mean_totals(
+    seeds: Sequence[ScoredSuite], metrics: Sequence[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the sums of scores and the numbers of observations by row, averaged over the seeds."""
+    sums, counts = [], []
+    for seed in seeds:
+        own_sums, own_counts = {}, {}
+        for name in metrics:
+            own_sums[name], own_counts[name] = seed.task.totals(seed, name)
+        sums.append(pd.DataFrame(own_sums, index=seed.ids, dtype=float))
+        counts.append(pd.DataFrame(own_counts, index=seed.ids, dtype=float))
+    return _mean_by_row(sums), _mean_by_row(counts)
+
+
+def _mean_by_row(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(frames).groupby(level=0, sort=False).mean()
 
 

@@ -7,7 +7,6 @@ from editclevr_hf.results.comparability import why_seeds_not_comparable
 from editclevr_hf.results.compare import paired_differences
 from editclevr_hf.results.scored_suite import ScoredSuite
 from editclevr_hf.results.seeds import SeedGroup
-from editclevr_hf.stats.catalog import METRICS
 from editclevr_hf.stats.intervals import Estimate
 
 # With fewer pairs or images, a percentile bootstrap's intervals are too narrow.
@@ -17,7 +16,9 @@ LEAST_ROWS = 30
 def leaders(models: Sequence[SeedGroup], suite: str, metric: str) -> list[SeedGroup]:
     """Return the models that have a comparable rival, and a clear lead over each such rival."""
     scored = [model for model in models if model.means(suite, metric)]
-    sign = -1 if METRICS[metric].better == "lower" else 1
+    if not scored:
+        return []
+    sign = scored[0].suites[suite][0].task.metric(metric).sign
     # Rounded as in a table, where a bold figure must not look like a tie.
     merit = {model: sign * round(fmean(model.means(suite, metric)), 3) for model in scored}
 

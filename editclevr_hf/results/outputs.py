@@ -4,12 +4,10 @@ import filecmp
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from editclevr_hf.errors import InputError
+from editclevr_hf.files import StrPath
 from editclevr_hf.progress import logger
-
-if TYPE_CHECKING:
-    from editclevr_hf.results.result import Result
 
 EARLIER_FOLDER = "earlier"
 _SUFFIXES = (".json", ".submission")
@@ -19,6 +17,14 @@ def submission_beside(result: Path) -> Path:
     """Return the path of the submission that belongs to a result."""
     stem, _ = _split_name(result)
     return result.with_name(f"{stem}.submission")
+
+
+def submission_for(result: Path, submission: StrPath | None) -> Path:
+    """Return where a run that saves `result` keeps its submission: as given, or beside it."""
+    path = Path(submission) if submission else submission_beside(result)
+    if path.resolve() == result.resolve():
+        raise InputError(f"{result} cannot hold both the result and the submission")
+    return path
 
 
 def keep_earlier(paths: Sequence[Path]) -> None:
@@ -40,10 +46,6 @@ def make_room(path: Path, draft: Path, related: Sequence[Path] = ()) -> None:
     """Keep `path` and its related files as earlier ones, unless `draft` is the same to the byte."""
     if path.exists() and not filecmp.cmp(path, draft, shallow=False):
         keep_earlier([path, *related])
-
-
-def save_result(result: "Result", path: Path) -> None:
-    result.save(path)
 
 
 def _split_name(path: Path) -> tuple[str, str]:

@@ -12,10 +12,11 @@ from editclevr_hf.data.manifest import origin_to_dict
 from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath, replacing, require_format
-from editclevr_hf.language.prompts import CHANGES
+from editclevr_hf.results.description import TaskDescription
 from editclevr_hf.results.local_paths import public_name, store_folder, without_paths
 from editclevr_hf.results.outputs import make_room
-from editclevr_hf.results.printing import BLOCKS
+from editclevr_hf.results.printing import printed_blocks
+from editclevr_hf.results.registry import declarations, task_of
 from editclevr_hf.results.text import for_terminal, printable
 from editclevr_hf.results.upgrade import (
     FORMAT_VERSION,
@@ -23,23 +24,25 @@ from editclevr_hf.results.upgrade import (
     with_split_digests,
     without_superseded,
 )
-from editclevr_hf.specs.spec import PAIRS, QUESTIONS, built_in
+from editclevr_hf.specs.spec import PAIRS, built_in
 from editclevr_hf.stats.intervals import Estimate
+from editclevr_hf.stats.summary import Estimates, Summary
 from editclevr_hf.version import __version__
 
 _REQUIRED = (
-    *("benchmark", "model", "details", "dataset", "dataset_digest", "engine", "split_sizes"),
-    *("suites", "columns"),
+    "benchmark",
+    "model",
+    "details",
+    "dataset",
+    "dataset_digest",
+    "engine",
+    "split_sizes",
+    "suites",
+    "columns",
 )
 
 
-Estimates = dict[str, Estimate]  # by metric
-
-
-class Figures(TypedDict):
-    suites: dict[str, Estimates]
-    gaps: dict[str, Estimates]
-    breakdowns: dict[str, dict[str, dict[str, Estimates]]]  # by suite, tag and the tag's value
+class Figures(Summary):
     columns: dict[str, list[Any]]  # an entry for each pair or image
     failures: NotRequired[dict[str, dict[str, int]]]  # by suite and cause
 
@@ -52,36 +55,20 @@ class TrainingSplit(TypedDict):
     also_tested: int  # how many of them are among the pairs that were scored
 
 
-class ProbeFacts(TypedDict, total=False):
-    probe_c_used: float | None
-    probe_accuracy: dict[str, float]  # on the validation split
-    further_probes: dict[str, Any]  # those two again, by training split, for a second world
-
-
-class Content(Figures, ProbeFacts):
-    """What a task puts into a result."""
+class Content(Figures):
+    """What a task puts into a new result. It may add keys of its own afterwards."""
 
     model: str
     details: dict[str, Any]
     engine: str
-    tied_by: str
+    tied_by: str  # what showed that the submission is for the dataset: "digest", or its ids
     limits: dict[str, int | None]
     split_sizes: dict[str, int]
-    task: NotRequired[str]  # where it is not the benchmark's first
-    # Of answers:
-    invalid: NotRequired[dict[str, Any]]
-    # Of objects:
-    seed: NotRequired[int | None]  # of the encoder's own randomness, where it is known
-    fitted_on: NotRequired[dict[str, TrainingSplit]]
-    masks: NotRequired[str]
+    seed: NotRequired[int | None]  # of the model's own randomness, where it is known
     noise: NotRequired[str]
-    protocol: NotRequired[str]
-    matching: NotRequired[str]
-    probe: NotRequired[str]
-    probe_c: NotRequired[float | str]
-    confusion: NotRequired[dict[str, dict[str, Any]]]
     left_out: NotRequired[list[str]]
     gallery: NotRequired[list[dict[str, Any]]]
+    invalid: NotRequired[dict[str, Any]]
 
 
 def suites_beyond_paper(suites: Iterable[str]) -> list[str]:
@@ -95,9 +82,6 @@ def headline_suites(suites: Mapping[str, Estimates]) -> list[str]:
     return in_paper + suites_beyond_paper(suites)
 
 
-RANKED_BY = {"objects": "sgia_all", "changes": "change_exact", "answers": "accuracy"}
-
-
 class Result(dict[str, Any]):
     """A model's scores, as a dict that is stored as JSON. Printing it gives its tables.
 
@@ -105,15 +89,16 @@ class Result(dict[str, Any]):
     """
 
     @classmethod
-    def stamped(cls, benchmark: str, source: Source, **content: Unpack[Content]) -> Self:
+    def create(cls, task: TaskDescription, source: Source, **content: Unpack[Content]) -> Self:
         """Make a result of a task's content, with a record of the data that it was scored on."""
-        manifest = source.manifest
+        manifest, benchmark = source.manifest, task.benchmark
         digests = manifest.digests(benchmark)
         result = cls(
             format_version=FORMAT_VERSION,
             package_version=__version__,
-            benchmark=benchmark,
-            task=built_in(benchmark).task,
+            benchmark=manifest.spec(benchmark).name,
+            task=task.name,
+            task_version=task.version,
             dataset=public_name(source.name, manifest.digest(benchmark)),
             dataset_revision=source.revision,
             dataset_digest=manifest.digest(benchmark),
@@ -129,6 +114,8 @@ class Result(dict[str, Any]):
                 result["split_settings"][split] = origin_to_dict(manifest.splits[split].settings)
             if not manifest.spec(benchmark).is_built_in:
                 result["spec"] = manifest.spec(benchmark).to_dict()
+        if declared := declarations(task):
+            result["declarations"] = declared
         result.update(content)
         result["model"] = without_paths(result["model"])
         result["details"] = without_paths(result["details"])
@@ -136,7 +123,7 @@ class Result(dict[str, Any]):
 
     @property
     def task(self) -> str:
-        """What was scored: "objects" (an encoder's vectors), "changes" or VQA "answers"."""
+        """What was scored: "objects" (an encoder's vectors), "changes", "vqa" or your task."""
         return str(self["task"])
 
     @property
@@ -241,15 +228,7 @@ class Result(dict[str, Any]):
     @property
     def setting(self) -> str:
         """The protocol, in words."""
-        if self["benchmark"] == QUESTIONS:
-            return "CLEVRTex compositional VQA"
-        if self.task == CHANGES:
-            version = self["details"].get("prompt_version")
-            return f"changes in words, prompt {version}" if version else "changes in words"
-        probe = f"{self['probe']} probes"
-        if self["probe"] == "linear":
-            probe += f" (C = {self['probe_c_used']:g})" if self["probe_c_used"] else ", not fitted"
-        return f"{self['protocol']} protocol, {self['matching']} matching, {probe}"
+        return task_of(self).setting(self)
 
     @property
     def data(self) -> str:
@@ -268,8 +247,7 @@ class Result(dict[str, Any]):
 
     def __str__(self) -> str:
         heading = printable(f"{self['model']}: {self.setting}") + "\n" + printable(self.data)
-        blocks = BLOCKS[self.task](self)
-        return for_terminal("\n\n".join([heading, *blocks]))
+        return for_terminal("\n\n".join([heading, *printed_blocks(self)]))
 
     __repr__ = __str__
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from editclevr_hf.stats.catalog import METRICS
+from editclevr_hf.results.description import TaskDescription
+from editclevr_hf.results.registry import task_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,15 +18,14 @@ class ScoredSuite:
     def figures(self) -> Mapping[str, Any]:
         return dict(self.result["suites"][self.name])
 
-    @property
-    def is_of_images(self) -> bool:
-        """Whether a row is an image with its questions, and not a pair."""
-        return bool(self.result["task"] == "answers")
+    @cached_property
+    def task(self) -> TaskDescription:
+        return task_of(self.result)
 
     @cached_property
     def _places(self) -> list[int]:
         columns = self.result["columns"]
-        if self.is_of_images:
+        if "suite" in columns:  # each row is in one suite
             return [place for place, suite in enumerate(columns["suite"]) if suite == self.name]
         return [place for place, suites in enumerate(columns["suites"]) if self.name in suites]
 
@@ -36,7 +36,7 @@ class ScoredSuite:
 
     @cached_property
     def ids(self) -> list[str]:
-        return self.column("image_id" if self.is_of_images else "pair_id")
+        return self.column(self.task.row_id)
 
     @cached_property
     def rows(self) -> list[dict[str, Any]]:
@@ -45,7 +45,7 @@ class ScoredSuite:
 
     def ranks(self, metric: str) -> bool:
         """Say whether the metric tells better models from worse ones on this suite."""
-        return METRICS[metric].ranks_on(self.rows)
+        return self.task.metric(metric).ranks_on(self.rows)
 
     @property
     def test_splits(self) -> list[str]:
@@ -54,7 +54,7 @@ class ScoredSuite:
     @property
     def fitted_on(self) -> dict[str, Any]:
         """The part of the result's `fitted_on` that is about the probes that read this suite."""
-        if "sgia_all" not in self.figures:  # no probes read it
+        if self.task.ranked_by not in self.figures:  # no probes read it
             return {}
         fitted_on = self.result["fitted_on"]
         train = self.result["suite_splits"][self.name]["train"]

@@ -11,7 +11,8 @@ from editclevr_hf.data.manifest import dataset_digest
 from editclevr_hf.progress import logger
 from editclevr_hf.results.local_paths import public_name, without_paths
 
-# 2 always has `task`, `noise`, `seed`, `fitted_on` and `suite_splits`, and holds no local path.
+# 2 always has `task`, `task_version`, `noise`, `seed`, `fitted_on` and `suite_splits`. It holds
+# no local path, and calls the task of questions `vqa`.
 FORMAT_VERSION = 2
 
 Stored = dict[str, Any]
@@ -32,13 +33,16 @@ def upgraded(stored: Stored) -> Stored:
     if stored["format_version"] == FORMAT_VERSION:
         return stored
     defaults: Stored = {
-        "task": "answers" if stored["benchmark"] == "clevrtex" else "objects",
+        "task": "vqa" if stored["benchmark"] == "clevrtex" else "objects",
+        "task_version": 1,
         "noise": "fresh",
         "seed": None,
         "split_settings": {split: {"engine": stored["engine"]} for split in stored["split_sizes"]},
         "split_digests": _unknown_digests(stored),
     }
     result = stored | {key: value for key, value in defaults.items() if key not in stored}
+    if result["task"] == "answers":
+        result["task"] = "vqa"
     result.setdefault("fitted_on", _fitted_on(result))
     result["suite_splits"] = {suite: _splits_of(suite, result) for suite in result["suites"]}
     if "invalid" in result:

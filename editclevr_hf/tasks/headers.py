@@ -1,35 +1,60 @@
-"""The header of a submission, for either benchmark: whose it is, and for which data."""
+"""The header of a submission: its task, whose it is, and for which data."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from editclevr_hf.data.parquet import opened
 from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import require_format
 
-FORMAT_VERSION = 3  # 2 adds compact masks. 3 adds the seed, and compact independent masks
+# 2 adds compact masks. 3 adds the task, the seed, and compact independent masks.
+FORMAT_VERSION = 3
 _KEY = b"editclevr_submission"
 
 
 @dataclass(frozen=True)
 class Header:
     model: str
-    digests: dict[str, str] = field(default_factory=dict)  # by split; empty if tied by ids alone
+    digests: dict[str, str] = field(default_factory=dict)  # by split; empty if the data is unknown
     limits: dict[str, int | None] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)  # the model's recipe, for the record
     seed: int | None = None  # of the encoder's own randomness, where `encode` set that
+    task: str | None = None  # None only for a user's own file, which has no header
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any], columns: Collection[str] = ()) -> Self:
+        """Read a header of any format. Formats 1 and 2 told the task by the file's columns."""
+        if "task" in stored:
+            return cls(**stored)
+        if "vectors_before" in columns:
+            return cls(**stored, task="objects")
+        if "question_id" in columns:
+            return cls(**stored, task="vqa")
+        return cls(**stored, task=stored.get("details", {}).get("task"))
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        """What must stay the same for a run to resume. The limits may change."""
+        return {key: value for key, value in asdict(self).items() if key != "limits"}
 
     def to_metadata(self) -> dict[bytes, str]:
+        """Return the header as a parquet file's metadata."""
         return {_KEY: json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})}
 
-    def require_tie(self, source: Source, benchmark: str, splits: Collection[str]) -> None:
-        """`splits` are those that the submission's ids fall in: none, if it is for other data."""
+    def require_same_data(self, source: Source, benchmark: str, splits: Collection[str]) -> None:
+        """Refuse a submission that was made on other rows than these.
+
+        `splits` are those that its ids fall in. If there are none, every split is checked, which
+        gives a clearer error than unknown ids would.
+        """
+        if not self.digests:
+            return
         stored = source.manifest.digests(benchmark)
-        for split in (splits or stored) if self.digests else ():
+        for split in splits or stored:
             if self.digests.get(split) != stored[split]:
                 raise InputError(
                     f"the submission is for another dataset: its {split} has digest "
@@ -38,20 +63,23 @@ class Header:
 
 
 def read_header(path: Path, default: Header | None = None) -> Header:
+    """Read a parquet file's header. A file without one is refused, unless there is a default."""
     if path.is_dir():
         raise InputError(f"{path} is a folder, not a submission")
     with opened(path) as file:
-        stamp = (file.schema_arrow.metadata or {}).get(_KEY)
-    if stamp is None:
+        schema = file.schema_arrow
+    text = (schema.metadata or {}).get(_KEY)
+    if text is None:
         if default:
             return default
         raise InputError(f"{path} is not a submission; make one with write_submission or encode")
-    stored = json.loads(stamp, parse_constant=str)  # a result, being JSON, could not hold NaN
+    stored = json.loads(text, parse_constant=str)  # a result, being JSON, could not hold NaN
     require_format(stored.pop("format_version", None), FORMAT_VERSION, str(path))
-    return Header(**stored)
+    return Header.from_stored(stored, schema.names)
 
 
 def require_replaceable(path: Path) -> None:
+    """Refuse a path that holds anything but a submission."""
     if path.exists():
         with error_context(f"{path} exists, and is left alone"):
             read_header(path)

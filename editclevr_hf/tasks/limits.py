@@ -1,6 +1,6 @@
 """How many rows of each split a run uses."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from editclevr_hf.arguments import whole_number
 from editclevr_hf.data.manifest import Manifest
@@ -11,29 +11,51 @@ Limits = Mapping[str, int | None]
 
 
 def checked_limits(limits: Limits | None) -> dict[str, int | None]:
-    """Any names pass here, and are checked when there is a dataset."""
-    if not isinstance(limits, Mapping | None):
+    """Check the counts. Their names are checked once there is a dataset."""
+    if limits is None:
+        return {}
+    if not isinstance(limits, Mapping):
         raise InputError(f'limits are counts by split, as in {{"train": 100}}, not {limits!r:.60}')
-    return {name: whole_number(f"the limit for {name}", n, 0) for name, n in (limits or {}).items()}
+    return {name: whole_number(f"the limit for {name}", n, 0) for name, n in limits.items()}
 
 
 def limits_by_split(
     limits: Limits | None, manifest: Manifest, benchmark: str
 ) -> dict[str, int | None]:
-    """A benchmark stands for its splits, and a suite for its test split. Narrower names win."""
-    given, present = checked_limits(limits), manifest.scored_with(benchmark)
-    task = manifest.spec(benchmark).task
-    groups: dict[str, list[str]] = {name: [] for name in BUILT_IN if built_in(name).task == task}
+    """Turn a user's limits into those of splits and core suites.
+
+    A benchmark stands for its splits, and a suite for its test split. The narrower name wins.
+    """
+    given = checked_limits(limits)
+    groups = _groups_of_splits(manifest, benchmark, given)
+    narrowest: list[str] = []
+    for spec in (manifest.spec(benchmark), *manifest.scored_with(benchmark)):
+        narrowest += [*spec.splits, *spec.cores.values()]
+    for name in given:
+        if name not in narrowest and name not in groups:
+            choices = ", ".join(dict.fromkeys(narrowest))
+            raise InputError(f"cannot limit {name!r}; choose from {choices}")
+    found: dict[str, int | None] = {}
+    for name, splits in groups.items():
+        if name in given:
+            found |= dict.fromkeys(splits, given[name])
+    return found | {name: count for name, count in given.items() if name in narrowest}
+
+
+def _groups_of_splits(
+    manifest: Manifest, benchmark: str, limited: Collection[str]
+) -> dict[str, list[str]]:
+    """Return the splits that each benchmark, role and suite stands for, with the widest first."""
+    present = manifest.scored_with(benchmark)
+    kind = manifest.spec(benchmark).task
+    groups: dict[str, list[str]] = {name: [] for name in BUILT_IN if built_in(name).task == kind}
     groups |= {spec.benchmark: list(spec.splits) for spec in present}
-    # `train` also limits the training splits of further benchmarks that have no limit themselves.
-    free = [spec for spec in present if spec.benchmark not in given]
+    # `train` also limits the training splits of other benchmarks that have no limit themselves.
+    unlimited = [spec for spec in present if spec.benchmark not in limited]
     for role in PROBE_SPLITS:
-        groups[role] = [n for spec in free for n in spec.splits if spec.role_of(n) == role]
-    groups |= {spec.suite_of(name): [name] for spec in present for name in spec.test_splits}
-    own = [n for s in (manifest.spec(benchmark), *present) for n in (*s.splits, *s.cores.values())]
-    if unknown := [name for name in given if name not in (*own, *groups)]:
-        raise InputError(
-            f"cannot limit {unknown[0]!r}; choose from {', '.join(dict.fromkeys(own))}"
-        )
-    wider = {split: given[name] for name in groups if name in given for split in groups[name]}
-    return wider | {name: count for name, count in given.items() if name in own}
+        groups[role] = [
+            split for spec in unlimited for split in spec.splits if spec.role_of(split) == role
+        ]
+    for spec in present:
+        groups |= {spec.suite_of(split): [split] for split in spec.test_splits}
+    return groups

@@ -5,24 +5,26 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, exclusive
 from editclevr_hf.hub.download import Data, open_source
-from editclevr_hf.results.outputs import save_result, submission_beside
+from editclevr_hf.results.outputs import submission_for
 from editclevr_hf.results.result import Result, require_replaceable
 from editclevr_hf.specs.spec import PAIRS, PLUS
 from editclevr_hf.tasks.limits import Limits, checked_limits, limits_by_split
 from editclevr_hf.tasks.objects.encoders import Encoder, Oracle
 from editclevr_hf.tasks.objects.encoding import write_encoded
 from editclevr_hf.tasks.objects.options import Options, ProbeC
-from editclevr_hf.tasks.objects.scorer import Scorer
-from editclevr_hf.tasks.registry import noting_empty_splits, task_of
+from editclevr_hf.tasks.objects.scorer import Scorer, warn_of_empty_splits
+from editclevr_hf.tasks.submitted_task import task_of_file
 
 
 def score(
     submission: StrPath,
     data: Data,
     *,
+    task: str | None = None,
     protocol: str = "paper",
     matching: str | None = None,
     probe: str = "linear",
@@ -35,14 +37,17 @@ def score(
     Args:
         submission: What `encode`, `ask` or `write_submission` wrote, or a file of replies.
         data: As for `run`, like `protocol`, `matching`, `probe`, `probe_c` and `revision`.
+        task: Which task a file of your own replies is for. It is needed only where the file's ids
+            fit several.
         limits: Add to, or replace, those that the submission was encoded with.
 
     Returns:
         The result, with every figure, its interval, and each pair's scores.
     """
-    options, path = Options.checked(protocol, matching, probe, probe_c), Path(submission)
-    source = open_source(data, revision)
-    return task_of(path, source).score(path, source, options, checked_limits(limits))
+    options = Options.checked(protocol, matching, probe, probe_c)
+    path, source = Path(submission), open_source(data, revision)
+    chosen = asdict(options) if options != Options() else {}
+    return task_of_file(path, source, task).score(path, source, checked_limits(limits), chosen)
 
 
 def run(
@@ -100,16 +105,14 @@ def run_and_save(
     revision: str | None = None,
     **protocol: Any,
 ) -> Result:
-    """`run`, with the result in `output`. An earlier one is kept with its submission."""
+    """Do `run`, and save the result. An earlier one is set aside with its submission."""
     require_replaceable(output)
-    path, options = submission or submission_beside(output), Options.checked(**protocol)
-    if path.resolve() == output.resolve():
-        raise InputError(f"{output} cannot hold both the result and the submission")
+    path, options = submission_for(output, submission), Options.checked(**protocol)
     with exclusive(output):
         result = _run(
             encoder, data, path, options, model, limits, batch_size, seed, revision, [output]
         )
-        save_result(result, output)
+        result.save(output)
     return result
 
 
@@ -123,19 +126,28 @@ def _run(
     batch_size: int,
     seed: int,
     revision: str | None,
-    companions: Sequence[Path] = (),
+    results: Sequence[Path] = (),
 ) -> Result:
     source = open_source(data, revision)
-    counts = limits_by_split(limits, source.manifest, PAIRS)
-    trains = [name for name in source.splits_of(PAIRS) if name == source.spec_of(name).train_split]
-    if all(counts.get(name) == 0 for name in trains) and (trains or not source.in_memory):
-        raise InputError(
-            "the probes need pairs of the train split, and this run has none"
-            + f". {PLUS} takes EditCLEVR's: build that here" * bool(source.manifest.of(PLUS))
-        )
+    _require_training_pairs(source, limits)
     if path is None:
         scorer = Scorer(source, limits=limits, batch_size=batch_size, seed=seed, **asdict(options))
-        return noting_empty_splits(scorer.fit(encoder).score(encoder, model=model))
+        result = scorer.fit(encoder).score(encoder, model=model)
+        warn_of_empty_splits(result)
+        return result
     with exclusive(path):  # or another run could replace the submission before it is scored
-        write_encoded(encoder, source, path, model, limits, batch_size, companions, seed=seed)
+        write_encoded(encoder, source, path, model, limits, batch_size, results, seed=seed)
         return score(path, source, **asdict(options))
+
+
+def _require_training_pairs(source: Source, limits: Limits | None) -> None:
+    """Refuse a run that could fit no probes, before it encodes anything."""
+    counts = limits_by_split(limits, source.manifest, PAIRS)
+    trains = [name for name in source.splits_of(PAIRS) if name == source.spec_of(name).train_split]
+    if source.in_memory and not trains:  # such pairs get the figures that need no probes
+        return
+    if all(counts.get(name) == 0 for name in trains):
+        message = "the probes need pairs of the train split, and this run has none"
+        if source.manifest.of(PLUS):
+            message += f". {PLUS} takes EditCLEVR's: build that here"
+        raise InputError(message)

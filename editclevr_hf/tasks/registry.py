@@ -1,80 +1,103 @@
-"""The tasks that a submission can be for. It says which by its columns, whatever it is called."""
+"""Look up tasks, and add your own tasks and metrics."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+import copy
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
-from editclevr_hf.data.parquet import is_parquet, opened
-from editclevr_hf.data.source import Source
-from editclevr_hf.errors import InputError, error_context
-from editclevr_hf.progress import logger
-from editclevr_hf.results.result import Result
-from editclevr_hf.specs.spec import PAIRS, QUESTIONS, built_in
-from editclevr_hf.tasks.changes.scores import score_changes
-from editclevr_hf.tasks.headers import read_header
-from editclevr_hf.tasks.limits import Limits, limits_by_split
-from editclevr_hf.tasks.objects.options import Options
-from editclevr_hf.tasks.objects.scorer import Scorer
-from editclevr_hf.tasks.reply_columns import ANY_ID, PAIR_ID, QUESTION_ID
-from editclevr_hf.tasks.reply_tables import read_records
-from editclevr_hf.tasks.vqa.scores import score_answers
+from editclevr_hf.errors import InputError
+from editclevr_hf.results.registry import built_in_tasks, known_tasks
+from editclevr_hf.stats.metric import Metric
+from editclevr_hf.tasks.asking.reply_task import ReplyTask
+from editclevr_hf.tasks.task import Task
+
+_NAME = re.compile(r"[a-z][a-z0-9_]*")
+# A result stores a column for each metric beside these.
+_OTHER_COLUMNS = ("suite", "suites", "cause", "right", "questions")
 
 
-@dataclass(frozen=True)
-class Task:
-    """A model is given each row's pictures, and its output is judged by `score`."""
-
-    score: Callable[[Path, Source, Options, Limits], Result]
+def all_tasks() -> list[Task[Any]]:
+    """List the built-in tasks, and then those that were registered."""
+    return [task for task in known_tasks().values() if isinstance(task, Task)]
 
 
-def _score_objects(path: Path, source: Source, options: Options, limits: Limits) -> Result:
-    header = read_header(path)
-    stored, given = (
-        limits_by_split(one, source.manifest, PAIRS) for one in (header.limits, limits)
+def task_named(name: str) -> Task[Any]:
+    """Return the task of this name, with the metrics that were added to it."""
+    task = known_tasks().get(name)
+    if isinstance(task, Task):
+        return task
+    raise InputError(
+        f"unknown task {name!r:.60}; choose from {', '.join(known_tasks())}, or add yours with "
+        "register_task"
     )
-    scorer = Scorer(source, limits=stored | given, **vars(options))
-    return noting_empty_splits(scorer.fit(path).score(path))
 
 
-def noting_empty_splits(result: Result) -> Result:
-    for split, size in result["split_sizes"].items():
-        if not size and split not in result["limits"]:
-            logger.warning(
-                f"No pairs of {split} were scored: the submission or the dataset has none."
-            )
-    return result
+def reply_task_named(name: str) -> ReplyTask[Any]:
+    """Return a task that is put as prompts."""
+    task = task_named(name)
+    if not isinstance(task, ReplyTask):
+        raise InputError(f"the task {name} has no prompts to ask; use `run` for an encoder")
+    return task
 
 
-def _without_options(score: Callable[[Path, Source, Limits], Result]) -> Task:
-    def checked(path: Path, source: Source, options: Options, limits: Limits) -> Result:
-        if options != Options():
-            raise InputError("protocol, matching and probes do not apply to VQA answers or replies")
-        return score(path, source, limits)
+def register_task(task: Task[Any]) -> None:
+    """Make a task of yours known to `ask`, `score`, `compare`, `table` and `report`.
 
-    return Task(checked)
-
-
-TASKS = {
-    "objects": Task(_score_objects),
-    "answers": _without_options(score_answers),
-    "changes": _without_options(score_changes),
-}
+    Args:
+        task: An instance of your `PairTask`. It replaces an earlier one of yours of its name.
+    """
+    if not isinstance(task, Task):
+        raise InputError(f"expected an instance of a task, not {task!r:.60}")
+    _require_sound(task)
+    if task.name in built_in_tasks():
+        raise InputError(f"{task.name} is a built-in task; give yours another name")
+    known_tasks()[task.name] = task
 
 
-def task_of(path: Path, source: Source) -> Task:
-    if not path.is_file():
-        raise InputError(
-            f"{path} is a folder, not a submission" if path.is_dir() else f"{path} does not exist"
-        )
-    if is_parquet(path):  # arrays are stored in nothing else
-        with opened(path) as file:
-            if "vectors_before" in file.schema_arrow.names:
-                return TASKS["objects"]
-    with error_context(str(path)):
-        first = next((one for one in read_records(path) if any(one.values())), {})
-    if PAIR_ID in first and QUESTION_ID not in first:
-        return TASKS["changes"]
-    if ANY_ID in first and QUESTION_ID not in first and source.manifest.scored_with(PAIRS):
-        split = f"{QUESTIONS}_{str(first[ANY_ID]).strip().lower().partition('-')[0]}"
-        return TASKS["answers" if split in built_in(QUESTIONS).splits else "changes"]
-    return TASKS["answers"]
+def register_metric(task: str, metric: Metric) -> None:
+    """Add a metric to a task, so that the task's results have it from here on.
+
+    Args:
+        task: The task's name.
+        metric: Its `score` is given what the task's judge sees of each row. It replaces an earlier
+            one of yours of its name.
+    """
+    if metric.score is None:
+        raise InputError(f"the metric {metric.name} needs a function `score`")
+    extended = copy.copy(task_named(task))
+    kept = [old for old in extended.metrics if old.name != metric.name or old.score is None]
+    extended.metrics = (*kept, metric)
+    _require_sound(extended)
+    known_tasks()[task] = extended
+
+
+@contextmanager
+def temporary_registry() -> Iterator[None]:
+    """Forget, on leaving, the tasks and metrics that were registered inside."""
+    earlier = dict(known_tasks())
+    try:
+        yield
+    finally:
+        known_tasks().clear()
+        known_tasks().update(earlier)
+
+
+def _require_sound(task: Task[Any]) -> None:
+    for attribute in ("name", "metrics", "ranked_by"):
+        if not hasattr(task, attribute):
+            raise InputError(f"the task {type(task).__name__} lacks `{attribute}`")
+    names = [metric.name for metric in task.metrics]
+    for name in (task.name, *names):
+        if not _NAME.fullmatch(name):
+            raise InputError(f"{name!r:.60} is not a name of small letters, digits and underscores")
+    for name, times in Counter([*names, *task.tags, task.row_id, *_OTHER_COLUMNS]).items():
+        if times > 1:
+            raise InputError(f"results of {task.name} already have a {name}; choose another name")
+    for name in task.main_metrics:
+        if name not in names:
+            raise InputError(f"{name!r:.60} is none of the metrics of {task.name}")
+    ranking = task.metric(task.ranked_by)
+    if ranking.better is None or not ranking.headline:
+        raise InputError(f"to rank by {ranking.name}, it needs `better` and `headline`")

@@ -1,6 +1,7 @@
 """Which columns hold the ids and a model's replies, in a file or in a batch given to a metric."""
 
-from collections.abc import Callable, Container, Iterable
+import json
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Any
 
 from editclevr_hf.errors import InputError
@@ -43,6 +44,29 @@ def columns_with_replies(
     if len(names) > 1 and "answer" in names and answer_is_true is not None and answer_is_true():
         names.remove("answer")
     return names
+
+
+def reply_text(reply: Any) -> str:
+    """Return a reply as text that can be stored. JSON that was already parsed is a reply too."""
+    if isinstance(reply, str):
+        return reply.encode(errors="replace").decode()
+    if isinstance(reply, Mapping | list):
+        return json.dumps(reply, default=str)
+    raise InputError(f"a reply is text, not {reply!r:.60}; a call that failed cannot be scored")
+
+
+def reply_in(record: Mapping[str, Any], fallback: str | None = None) -> str:
+    """Return a row's one reply, or else its column `fallback` as text."""
+    columns = columns_with_replies(record)
+    if not columns and fallback not in record:
+        raise InputError(f"expected the columns pair_id and reply, not: {', '.join(record):.200}")
+    given = {reply_text(record[name]) for name in columns if record[name] is not None}
+    if len(given) > 1:
+        names = " and ".join(columns)
+        raise InputError(f"{names} differ; keep only the model's, under the name reply")
+    if given:
+        return given.pop()
+    return reply_text(record.get(fallback) if fallback else None)
 
 
 def column_name(text: Any) -> str:

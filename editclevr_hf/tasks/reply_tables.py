@@ -64,7 +64,7 @@ def header_of(path: Path) -> Header:
     if _suffix(path) == _INSPECT_LOG:
         task = _inspect_log(path, header_only=True).eval
         recorded = (task.metadata or {}).get("editclevr", {})
-        return Header(**{**recorded, "model": task.model})
+        return Header.from_stored({**recorded, "model": task.model})
     default = Header(Path(path.name.removesuffix(".gz")).stem)
     return read_header(path, default) if is_parquet(path) else default
 

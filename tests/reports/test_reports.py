@@ -106,6 +106,7 @@ def test_a_table_keeps_names_as_text_and_bolds_the_best_of_ours(results, tmp_pat
         ec.table(results, metrics="sgai")
 
 
+@pytest.mark.slow
 def test_the_figures_leave_no_suite_out(further):
     figures = dict(
         figures_of([ec.run(ec.baseline("constant"), further, limits={"editclevr_tex": 0})])

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import editclevr_hf as ec
+from editclevr_hf.results.registry import metrics_of
 from editclevr_hf.results.scored_suite import ScoredSuite
-from editclevr_hf.stats.catalog import METRICS
 
 # On fewer pairs than this, a guess is often right every time.
 LEAST_PAIRS = 4
@@ -35,21 +35,23 @@ def controls(further):
     return results + [ec.ask(name, further) for name in ("no-change", "chance", always_says_moved)]
 
 
+@pytest.mark.slow
 def test_no_control_has_the_best_value_of_a_figure_that_ranks(controls):
-    won, seen = [], set()
+    won, seen, metrics = [], set(), metrics_of(controls)
     for result in controls:
         for suite, figures in result.suites.items():
             for name, estimate in figures.items():
                 seen.add(name)
-                least, greatest = METRICS[name].bounds
-                best = least if METRICS[name].better == "lower" else greatest
+                least, greatest = metrics[name].bounds
+                best = least if metrics[name].better == "lower" else greatest
                 is_best = estimate["mean"] == pytest.approx(best) and estimate["n"] >= LEAST_PAIRS
                 if is_best and ScoredSuite(result, suite).ranks(name):
                     won.append((result["model"], suite, name))
     assert won == []
-    assert seen == set(METRICS) - {"accuracy"}
+    assert seen == set(metrics)
 
 
+@pytest.mark.slow
 def test_delta_sgia_ranks_only_where_every_edit_has_a_new_value(controls):
     constant = controls[0]
     scored = [suite for suite, figures in constant.suites.items() if "delta_sgia" in figures]

@@ -27,7 +27,7 @@ from editclevr_hf.baselines.vqa.words import Vocabulary
 from editclevr_hf.language.programs import ANSWERS
 from editclevr_hf.tasks.headers import Header
 from editclevr_hf.tasks.vqa.answer_files import write_answers
-from editclevr_hf.tasks.vqa.scores import Questions
+from editclevr_hf.tasks.vqa.questions import Questions
 
 _EVALUATION_BATCH = 128
 _IMAGES_FOR_STATISTICS = 256

@@ -14,7 +14,7 @@ from editclevr_hf.hub.download import open_source
 from editclevr_hf.progress import logger
 from editclevr_hf.specs.images import COOD, TRAINING_VARIANTS
 from editclevr_hf.tasks.objects.encoders import Encoder
-from editclevr_hf.tasks.vqa.scores import score_answers
+from editclevr_hf.tasks.pipeline import score
 
 
 def study(
@@ -118,7 +118,7 @@ def study(
             answers = train_cell(name, depth, chosen, variant_representations, tests)
             path = Path(output, "results", f"{variant}-{name}-{depth}.json")
             if rank == 0:
-                score_answers(answers, source).save(path)
+                score(answers, source).save(path)
             paths.append(path)
     return paths
 

@@ -12,7 +12,7 @@ from editclevr_hf.baselines.features import FLOAT8, Features, cached_features
 from editclevr_hf.baselines.frames import Frames
 from editclevr_hf.baselines.loading import loading
 from editclevr_hf.tasks.objects.weights import hash_weights
-from editclevr_hf.tasks.vqa.scores import Questions
+from editclevr_hf.tasks.vqa.questions import Questions
 
 _SORTED_TOGETHER = 2048
 _BATCH_SIZE = 64

@@ -9,7 +9,7 @@ from torch import Tensor
 from editclevr_hf.baselines.features import Features, cached_features
 from editclevr_hf.baselines.frames import Frames
 from editclevr_hf.scenes.seeds import digest_of
-from editclevr_hf.tasks.vqa.scores import Questions
+from editclevr_hf.tasks.vqa.questions import Questions
 
 _WORD = re.compile(r"\w+|[;,]")
 _UNKNOWN = "<unknown>"

@@ -4,11 +4,11 @@ dataset_path: editclevr
 dataset_name: atomic_id
 test_split: test
 output_type: generate_until
-process_docs: !function functions.changes_docs
-doc_to_visual: !function functions.pictures
-doc_to_text: !function functions.prompt
-doc_to_target: !function functions.target
-process_results: !function functions.scores
+process_docs: !function changes.docs
+doc_to_visual: !function changes.pictures
+doc_to_text: !function changes.prompt
+doc_to_target: !function changes.target
+process_results: !function changes.scores
 generation_kwargs:
   max_new_tokens: 256
   temperature: 0

@@ -4,11 +4,11 @@ dataset_path: editclevr
 dataset_name: clevrtex_cood
 test_split: test
 output_type: generate_until
-process_docs: !function functions.vqa_docs
-doc_to_visual: !function functions.pictures
-doc_to_text: !function functions.prompt
-doc_to_target: !function functions.target
-process_results: !function functions.scores
+process_docs: !function vqa.docs
+doc_to_visual: !function vqa.pictures
+doc_to_text: !function vqa.prompt
+doc_to_target: !function vqa.target
+process_results: !function vqa.scores
 generation_kwargs:
   max_new_tokens: 32
   temperature: 0

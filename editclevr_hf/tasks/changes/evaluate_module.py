@@ -8,11 +8,11 @@ from editclevr_hf.data.references import declared_vocabulary, require_names
 from editclevr_hf.data.truth import Truth
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.specs.worlds import Vocabulary
-from editclevr_hf.stats.metric_names import OF_REPLIES
-from editclevr_hf.tasks.changes.judging import judge_reply, reply_text
+from editclevr_hf.tasks.changes.judging import judge_reply
+from editclevr_hf.tasks.changes.task import TASK
 from editclevr_hf.tasks.evaluating.default_collate import uncollated
 from editclevr_hf.tasks.evaluating.pair_batches import Row, average, rows_of, score_rows
-from editclevr_hf.tasks.reply_columns import REPLY_COLUMNS, columns_with_replies
+from editclevr_hf.tasks.reply_columns import REPLY_COLUMNS
 
 _FIELDS = ("pair_id", *REPLY_COLUMNS)
 
@@ -32,17 +32,7 @@ def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]
 
 def summarize(scores: list[str], pairs: list[str], intervals: bool = False) -> dict[str, float]:
     """Average the scores that `score_batch` returned."""
-    return average(scores, pairs, OF_REPLIES, ("change_exact", "false_alarm"), intervals)
-
-
-def reply_in(record: Mapping[str, Any]) -> str:
-    """Return a row's one reply, or else its column `changes` as text."""
-    columns = columns_with_replies(record)
-    given = {reply_text(record[name]) for name in columns if record[name] is not None}
-    if len(given) > 1:
-        names = " and ".join(columns)
-        raise InputError(f"{names} differ; keep only the model's, under the name reply")
-    return given.pop() if given else reply_text(record.get("changes"))
+    return average(scores, pairs, TASK.metrics, intervals)
 
 
 def _is_row(entry: Any) -> bool:
@@ -50,4 +40,4 @@ def _is_row(entry: Any) -> bool:
 
 
 def _score_row(prediction: Row, _: Row, truth: Truth, vocabulary: Vocabulary) -> dict[str, float]:
-    return judge_reply(reply_in(prediction), truth, require_names(vocabulary))
+    return judge_reply(TASK.reply_in(prediction), truth, require_names(vocabulary))

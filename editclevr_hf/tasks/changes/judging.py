@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from editclevr_hf.data.references import label_names, named_objects
@@ -10,22 +10,11 @@ from editclevr_hf.data.truth import Truth
 from editclevr_hf.edits.add import ADDED
 from editclevr_hf.edits.registry import grouped_by_kind
 from editclevr_hf.edits.remove import PRESENCE
-from editclevr_hf.errors import InputError
 from editclevr_hf.language.referring import fits
 from editclevr_hf.scenes.world import Attributes
 from editclevr_hf.specs.worlds import Vocabulary
-from editclevr_hf.stats.metric_names import OF_EDITS
 from editclevr_hf.tasks.changes.claims import Claim
 from editclevr_hf.tasks.changes.reading import read_changes
-
-
-def reply_text(reply: Any) -> str:
-    """Return a reply as text. Parsed JSON is a reply too, but None is a call that failed."""
-    if isinstance(reply, str):
-        return reply
-    if isinstance(reply, Mapping | list):
-        return json.dumps(reply, default=str)
-    raise InputError(f"a reply is text, not {reply!r:.60}; a call that failed cannot be scored")
 
 
 def true_changes(truth: Truth, vocabulary: Vocabulary) -> list[Claim]:
@@ -64,15 +53,18 @@ def judge_reply(reply: str, truth: Truth, vocabulary: Vocabulary) -> dict[str, f
     unparsed = {"unparsed": float(claims is None)}
     if not true:
         return {"false_alarm": float(claims != [])} | unparsed
-    if not claims:
-        return dict.fromkeys(OF_EDITS, 0.0) | unparsed
-    all_right = Counter(claims) == Counter(true)
-    detected = True
-    right_objects = {claim.object for claim in claims} == {claim.object for claim in true}
-    right_attributes = _attributes(claims) == _attributes(true)
-    right_values = _values(claims) == _values(true)
-    scores = all_right, detected, right_objects, right_attributes, right_values
-    return dict(zip(OF_EDITS, map(float, scores), strict=True)) | unparsed
+    claims = claims or []
+    return unparsed | {
+        "change_exact": float(Counter(claims) == Counter(true)),
+        "change_detected": float(bool(claims)),
+        "change_object": float(_objects(claims) == _objects(true)),
+        "change_factor": float(_attributes(claims) == _attributes(true)),
+        "change_value": float(_values(claims) == _values(true)),
+    }
+
+
+def _objects(claims: Sequence[Claim]) -> set[tuple[tuple[str, str], ...]]:
+    return {claim.object for claim in claims}
 
 
 def _attributes(claims: Sequence[Claim]) -> Counter[str]:

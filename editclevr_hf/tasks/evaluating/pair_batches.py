@@ -1,11 +1,9 @@
 """What the evaluate modules of pairs share: read the references, and average by suite."""
 
 import json
-from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
-
-import numpy as np
 
 from editclevr_hf.data.batches import plain_batch, row_id
 from editclevr_hf.data.inputs import as_records
@@ -14,18 +12,27 @@ from editclevr_hf.data.truth import Truth
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.specs.worlds import Vocabulary
-from editclevr_hf.stats.intervals import estimate_means, interval_entries, table_of
+from editclevr_hf.stats.intervals import interval_entries
+from editclevr_hf.stats.metric import Metric
+from editclevr_hf.stats.summary import ScoredRow, summarize
 
 Row = Mapping[str, Any]
 Judge = Callable[[Row, Row, Truth, Vocabulary], dict[str, float]]  # a prediction and its reference
 
 _FIELDS = (
-    *("pair_id", "suite", "objects_before", "objects_after"),
-    *("edited_object", "edit_factor", "edits", "world"),
+    "pair_id",
+    "suite",
+    "objects_before",
+    "objects_after",
+    "edited_object",
+    "edit_factor",
+    "edits",
+    "world",
 )
 
 
 def rows_of(batch: Any, fields: tuple[str, ...]) -> list[Row]:
+    """Return a batch as rows, whether it came as rows or as columns."""
     if isinstance(batch, Mapping) and not any(name in batch for name in fields):
         raise InputError(f"it has none of the fields {', '.join(fields)}")
     return as_records(batch, fields)
@@ -34,7 +41,7 @@ def rows_of(batch: Any, fields: tuple[str, ...]) -> list[Row]:
 def score_rows(
     predicted: Sequence[Row], references: Any, declared: Vocabulary | None, judge: Judge
 ) -> tuple[list[str], list[str]]:
-    """Each row's scores, and its suites and identity, as JSON text."""
+    """Judge a batch. Return each pair's scores and its description, both as JSON text."""
     with error_context("references"):
         batch = plain_batch(references, _FIELDS, stored_suffices="objects_before")
         expected = rows_of(batch, _FIELDS)
@@ -50,50 +57,58 @@ def score_rows(
                 vocabulary = vocabulary_of(reference, declared)
                 truth = read_truth(reference, vocabulary)
             scores.append(json.dumps(judge(prediction, reference, truth, vocabulary)))
-        suite, name = reference.get("suite"), name or claimed
-        suite = str(suite or "").strip().lower()
-        suites = suites_of(suite, truth, vocabulary) if suite else []
-        # With the labels, since pairs of two datasets may share an id.
-        identity = name and digest_of(name, truth.before.tobytes(), truth.after.tobytes())[:16]
-        pairs.append(json.dumps([suites, identity, vocabulary.core_of(suite)]))
+        pairs.append(_description(name or claimed, reference, truth, vocabulary))
     return scores, pairs
 
 
+def _description(name: str | None, reference: Row, truth: Truth, vocabulary: Vocabulary) -> str:
+    """Return a pair's suites, its identity if it has an id, and its suite's core suite."""
+    suite = str(reference.get("suite") or "").strip().lower()
+    suites = suites_of(suite, truth, vocabulary) if suite else []
+    identity = None
+    if name:  # with the labels, since pairs of two datasets may share an id
+        identity = digest_of(name, truth.before.tobytes(), truth.after.tobytes())[:16]
+    return json.dumps([suites, identity, vocabulary.core_of(suite)])
+
+
 def average(
-    scores: list[str],
-    pairs: list[str],
-    metrics: Sequence[str],
-    counted: Collection[str],
-    intervals: bool = False,
+    scores: list[str], pairs: list[str], metrics: Sequence[Metric], intervals: bool = False
 ) -> dict[str, float]:
-    """A pair that was added again counts once, by its first scores."""
-    first: dict[Any, tuple[Row, list[str]]] = {}
-    cores: dict[str, str] = {}
+    """Average what `score_rows` returned, overall and as `SUITE/METRIC`."""
+    rows, cores = _distinct_rows(scores, pairs)
+    sizes = Counter(prefix for row in rows for prefix in row.suites)
+    figures: dict[str, float] = {"n": 0, "n_repeated": len(scores) - len(rows)}
+    for suite, core in cores.items():
+        if f"{suite}/" in sizes:
+            core_only = sizes[f"{suite}/"] == sizes[f"{core}/"]
+            figures[f"{suite}/core_only"] = int(core_only)
+            if core_only:  # these are the core's figures, and get no other name
+                del sizes[f"{suite}/"]
+    by_prefix = summarize(rows, metrics, intervals=intervals)["suites"]
+    counted = {metric.name for metric in metrics if metric.counted}
+    for prefix, size in sizes.items():
+        figures[f"{prefix}n"] = size
+        for name, estimate in by_prefix[prefix].items():
+            figures[prefix + name] = estimate["mean"]
+            if name in counted:
+                figures[f"{prefix}n_{name}"] = estimate["n"]
+            if intervals:
+                figures |= interval_entries(prefix + name, estimate)
+    return figures
+
+
+def _distinct_rows(scores: list[str], pairs: list[str]) -> tuple[list[ScoredRow], dict[str, str]]:
+    """Return a row for each pair, whose suites are the prefixes of its keys; and each suite's core.
+
+    A pair that was added again keeps its first scores, and gains those that it lacked.
+    """
+    rows: dict[str | int, ScoredRow] = {}
+    cores = {}
     for number, (text, pair) in enumerate(zip(scores, pairs, strict=True)):
         suites, identity, core = json.loads(pair)
-        cores |= {suites[0]: core} if core else {}
-        earlier, suites = first.get(identity) or (dict[str, Any](), suites)
-        first[identity or number] = {**json.loads(text), **earlier}, suites
-    groups = defaultdict(list)
-    for row, suites in first.values():
-        for prefix in ("", *(f"{name}/" for name in suites)):
-            groups[prefix].append(row)
-    summary: dict[str, float] = {"n": 0, "n_repeated": len(scores) - len(first)}
-    for suite, core in cores.items():
-        if f"{suite}/" in groups:
-            core_only = len(groups[f"{suite}/"]) == len(groups.get(f"{core}/", ()))
-            summary[f"{suite}/core_only"] = int(core_only)
-            if core_only:  # these are the core's figures, and get no other name
-                del groups[f"{suite}/"]
-    for prefix, rows in groups.items():
-        summary[f"{prefix}n"] = len(rows)
-        for metric in metrics:
-            if values := [row[metric] for row in rows if metric in row]:
-                summary[prefix + metric] = float(np.mean(values))
-                if metric in counted:
-                    summary[f"{prefix}n_{metric}"] = len(values)
-        for metric, one in (
-            estimate_means(table_of(rows, metrics), metrics).items() if intervals else ()
-        ):
-            summary |= interval_entries(prefix + metric, one)
-    return summary
+        if core:
+            cores[suites[0]] = core
+        prefixes = ["", *(f"{suite}/" for suite in suites)]
+        row = rows.setdefault(identity or number, ScoredRow(prefixes, {}))
+        row.scores = {**json.loads(text), **row.scores}
+    return list(rows.values()), cores

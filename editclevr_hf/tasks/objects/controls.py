@@ -21,10 +21,9 @@ class GroundTruth:
     def __call__(self, pair: LabeledPair, width: int = 0) -> dict[str, Any]:
         row: dict[str, Any] = {"pair_id": pair.pair_id}
         for frame in pair.frames:
-            columns = zip(
-                pair.vocabulary.factors.values(), getattr(pair.truth, frame).T, strict=True
-            )
-            codes = np.hstack([np.eye(len(names))[ids] for names, ids in columns])
+            labels = getattr(pair.truth, frame)
+            sizes = [len(values) for values in pair.vocabulary.factors.values()]
+            codes = np.hstack([np.eye(size)[labels[:, i]] for i, size in enumerate(sizes)])
             row[f"vectors_{frame}"] = np.pad(codes, [(0, 0), (0, max(0, width - codes.shape[1]))])
         return row
 
@@ -73,5 +72,7 @@ def _statistics(image: NDArray[Any], mask: NDArray[Any]) -> NDArray[Any]:
 
 CONTROLS: dict[str, Any] = {
     "ground-truth": GroundTruth(),
-    **{control.__name__: Oracle(control) for control in (constant, random, pixels)},
+    "constant": Oracle(constant),
+    "random": Oracle(random),
+    "pixels": Oracle(pixels),
 }

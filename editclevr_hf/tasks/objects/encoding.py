@@ -14,8 +14,8 @@ from editclevr_hf.errors import error_context
 from editclevr_hf.files import StrPath, decode_image, exclusive
 from editclevr_hf.hub.download import Data, open_source
 from editclevr_hf.prefetch import prefetched
-from editclevr_hf.progress import logger, progress_bar
-from editclevr_hf.results.outputs import make_room
+from editclevr_hf.progress import progress_bar
+from editclevr_hf.results.journal import Journal
 from editclevr_hf.specs.spec import PAIRS
 from editclevr_hf.tasks.headers import Header, require_replaceable
 from editclevr_hf.tasks.limits import Limits
@@ -23,6 +23,7 @@ from editclevr_hf.tasks.objects.alignment import MisalignedMasksError, aligned
 from editclevr_hf.tasks.objects.compacting import compacted
 from editclevr_hf.tasks.objects.controls import GroundTruth
 from editclevr_hf.tasks.objects.encoders import Encoder, Oracle, details_of, name_of
+from editclevr_hf.tasks.objects.options import TASK_NAME
 from editclevr_hf.tasks.objects.predictions import Objects, Prediction, require_upright
 from editclevr_hf.tasks.objects.regions import LabelMaps, masks_of
 from editclevr_hf.tasks.objects.resuming import Parts
@@ -82,39 +83,35 @@ def write_encoded(
     seed = whole_number("seed", seed)
     selection = Selection(source, limits)
     digests, pairs = source.manifest.digests(PAIRS), selection.chosen
-    header = Header(model or name_of(encoder), digests, selection.limits, details_of(encoder), seed)
+    name = model or name_of(encoder)
+    header = Header(name, digests, selection.limits, details_of(encoder), seed, TASK_NAME)
 
     def encode_again(ids: Sequence[str]) -> list[Prediction]:
         chosen = {pair_id: selection.known[pair_id] for pair_id in ids}
-        found = checked(encode_cases(encoder, source, chosen, batch_size, seed=seed, quiet=True))
+        found = checked(encode_pairs(encoder, source, chosen, batch_size, seed=seed, quiet=True))
         by_id = {prediction.pair_id: copy.deepcopy(prediction) for prediction in found}
         return [by_id[pair_id] for pair_id in ids]
 
     with exclusive(path):
-        parts = Parts(path, header)
+        journal = Journal(path, header.origin)
+        parts = Parts(journal, header)
         parts.require_same_encoder(encode_again, batch_size)
         done = parts.done
         left = {pair_id: pair for pair_id, pair in pairs.items() if pair_id not in done}
-        if done:
-            logger.info(
-                f"Resuming: {len(pairs) - len(left)} of {len(pairs)} pairs are in {parts.folder}."
-            )
-        rows = encode_cases(encoder, source, left, batch_size, seed=seed)
+        journal.announce(len(pairs) - len(left), len(pairs), "pairs")
+        rows = encode_pairs(encoder, source, left, batch_size, seed=seed)
         predictions = aligned(checked(rows), pairs.get)
         try:
             parts.extend(compacted(prediction, selection.known.get) for prediction in predictions)
         except MisalignedMasksError:
             if not done:  # these few rows would only stand in the way of the mended encoder
-                parts.remove()
+                journal.remove()
             raise
-        # Among the parts, so that a kill leaves no draft for good.
-        whole = write_predictions(parts.folder / "whole", header, checked(parts.rows(set(pairs))))
-        make_room(path, whole, results)
-        whole.replace(path)
-        parts.remove()
+        stored = checked(parts.rows(set(pairs)))
+        journal.finish(lambda draft: write_predictions(draft, header, stored), results)
 
 
-def encode_cases(
+def encode_pairs(
     encoder: Encoder | Oracle,
     source: Source,
     pairs: Mapping[str, LabeledPair],

@@ -19,9 +19,10 @@ from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.scenes.world import Factors
 from editclevr_hf.specs.worlds import Vocabulary
-from editclevr_hf.stats.metric_names import LOCALIZATION, OF_ANY_PAIR, SEMANTIC
 from editclevr_hf.tasks.evaluating.default_collate import uncollated
 from editclevr_hf.tasks.evaluating.pair_batches import average, rows_of, score_rows
+from editclevr_hf.tasks.objects.metrics import METRICS
+from editclevr_hf.tasks.objects.outcomes import without_edit_metrics
 from editclevr_hf.tasks.objects.pair_scores import distances, localization_scores, semantic_scores
 
 Row = Mapping[str, Any]
@@ -31,7 +32,6 @@ _OBJECTS = tuple(f"objects_{frame}" for frame in FRAMES)
 _VECTORS = tuple(f"vectors_{frame}" for frame in FRAMES)
 _SCORED_FIELDS = (*_OBJECTS, *_VECTORS, "change")
 _PREDICTION_FIELDS = ("pair_id", *_SCORED_FIELDS)
-_COUNTED = ("sgia", "eoa", "ned")  # the summary says how many pairs have each of these
 _TRUE_LABELS = (
     "The predictions hold the dataset's own objects_before and objects_after beside your vectors, "
     "so SGIA would score the true labels, and not your model. Leave those two columns out; or, if "
@@ -77,7 +77,7 @@ def _echoes_the_dataset(prediction: Row, scores: Scores) -> bool:
 
 def summarize(scores: list[str], pairs: list[str], intervals: bool = False) -> dict[str, float]:
     """Average the scores that `score_batch` returned."""
-    return average(scores, pairs, SEMANTIC + OF_ANY_PAIR + LOCALIZATION, _COUNTED, intervals)
+    return average(scores, pairs, METRICS, intervals)
 
 
 def _score_row(prediction: Row, reference: Row, truth: Truth, vocabulary: Vocabulary) -> Scores:
@@ -105,7 +105,7 @@ def _score_row(prediction: Row, reference: Row, truth: Truth, vocabulary: Vocabu
         scores = semantic_scores(truth, before, after, everyone)
         scores["sgia_all"] = scores["sgia"]
         if not truth.is_edit:
-            scores = {metric: scores[metric] for metric in OF_ANY_PAIR}
+            scores = without_edit_metrics(scores)
     if has_vectors:
         change = _change_of_vectors(prediction, truth, count_before, count_after)
         scores |= localization_scores(truth, change, everyone)

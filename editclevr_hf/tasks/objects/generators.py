@@ -22,8 +22,18 @@ _MAX_OBJECTS, _MAX_ITEMS_PER_OBJECT = 100_000, 1000
 # Their code is not searched. It draws from the global generators, or from one that it is given.
 _LIBRARIES = {
     *sys.stdlib_module_names,
-    *("numpy", "pandas", "PIL", "scipy", "sklearn", "torch", "torchvision"),
-    *("datasets", "editclevr_hf", "huggingface_hub", "timm", "transformers"),
+    "numpy",
+    "pandas",
+    "PIL",
+    "scipy",
+    "sklearn",
+    "torch",
+    "torchvision",
+    "datasets",
+    "editclevr_hf",
+    "huggingface_hub",
+    "timm",
+    "transformers",
 }
 _PLAIN_DATA = (str, bytes, int, float, type(None), np.ndarray, np.generic, CodeType, FrameType)
 

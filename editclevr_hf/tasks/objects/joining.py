@@ -23,34 +23,37 @@ _VALUES_PER_BATCH = 2**20  # given pair by pair, threads mostly hand Python's lo
 
 @dataclass(frozen=True)
 class MatchedPair:
-    case: LabeledPair
+    pair: LabeledPair
     prediction: Prediction
     matches: list[Match]  # one for each frame that is needed
 
 
 def match_rows(
     rows: Iterable[Mapping[str, Any]],
-    cases: Mapping[str, LabeledPair],
+    pairs: Mapping[str, LabeledPair],
     known: Collection[str],
     options: Options,
     *,
     stored: bool,
 ) -> Iterator[MatchedPair]:
-    """Only `stored` rows are read ahead: a user's model may write each into the same memory."""
+    """Match the rows that are about `pairs`, and at the end refuse any that are missing.
+
+    Only `stored` rows are read ahead, since a user's model may write each into the same memory.
+    """
     ids: list[str] = []
     threads = ThreadpoolController()
 
     def wanted() -> Iterator[Prediction]:
-        for prediction in aligned(checked(rows), cases.get):
+        for prediction in aligned(checked(rows), pairs.get):
             ids.append(prediction.pair_id)
-            if prediction.pair_id in cases:
+            if prediction.pair_id in pairs:
                 yield prediction
 
     def match(prediction: Prediction) -> MatchedPair:
-        case, found = cases[prediction.pair_id], prediction.frames
-        with error_context(f"pair {case.pair_id}"):
-            matches = [_match(case, name, found.get(name), options) for name in case.frames]
-        return MatchedPair(case, prediction, matches)
+        pair, found = pairs[prediction.pair_id], prediction.frames
+        with error_context(f"pair {pair.pair_id}"):
+            matches = [_match(pair, name, found.get(name), options) for name in pair.frames]
+        return MatchedPair(pair, prediction, matches)
 
     if stored:
         batches = in_batches(wanted(), _count_values, _VALUES_PER_BATCH)
@@ -61,20 +64,24 @@ def match_rows(
             # The matrices are small, and starting BLAS's threads costs more than it saves.
             with threads.limit(limits=1, user_api="blas"):
                 yield match(prediction)
-    require_ids(ids, {name: case.split for name, case in cases.items()}, known)
+    require_ids(ids, {name: pair.split for name, pair in pairs.items()}, known)
 
 
 def _count_values(prediction: Prediction) -> int:
-    arrays = (x for one in prediction.frames.values() for x in (one.vectors, one.masks))
-    return sum(math.prod(array.shape) for array in arrays if array is not None)
+    count = 0
+    for objects in prediction.frames.values():
+        count += objects.vectors.size
+        if objects.masks is not None:
+            count += math.prod(objects.masks.shape)
+    return count
 
 
-def _match(case: LabeledPair, frame: str, objects: Objects | None, options: Options) -> Match:
+def _match(pair: LabeledPair, frame: str, objects: Objects | None, options: Options) -> Match:
     if objects is None:
         raise InputError(f"vectors_{frame} is missing")
-    count, vectors = case.count(frame), objects.vectors
+    count, vectors = pair.count(frame), objects.vectors
     if objects.masks is not None:
-        labels = case.labels(frame)
+        labels = pair.labels(frame)
         require_upright(objects.masks.shape, labels.shape, frame)
         match = match_frame(
             vectors,
@@ -91,6 +98,7 @@ def _match(case: LabeledPair, frame: str, objects: Objects | None, options: Opti
         )
     else:
         match = match_true_masks(vectors)
-    if (blank := match.assigned & ~np.any(match.vectors, axis=1)).any() and not case.masks_suspect:
+    blank = match.assigned & ~np.any(match.vectors, axis=1)
+    if blank.any() and not pair.masks_suspect:
         raise InputError(f"vectors_{frame}: object {blank.argmax()} gets a zero vector")
     return match

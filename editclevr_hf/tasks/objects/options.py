@@ -9,6 +9,7 @@ import numpy as np
 
 from editclevr_hf.errors import InputError
 
+TASK_NAME = "objects"
 PROTOCOLS = ("paper", "authors")
 MATCHINGS = ("iou", "strict", "soft")
 PROBES = ("linear", "mlp")

@@ -6,13 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from editclevr_hf.data.truth import Flags, Labels, Truth
-from editclevr_hf.stats.metric_names import OF_ANY_PAIR
 from editclevr_hf.tasks.objects.matching import Match
 from editclevr_hf.tasks.objects.pair_scores import distances, localization_scores, semantic_scores
 
-DISCOVERY = ("fg_ari", "match_bo", "match_iou", "low_confidence", "mbo", "miou")
-# A failure has the first of these that applies.
-CAUSES = ("not found", "target wrong", "another factor moved", "a bystander moved", "scene misread")
+# A failure has the first of these that applies. In their names, "moved" is said of a reading.
+CAUSES = {
+    "not found": "an object was not found",
+    "target wrong": "the edit was misread",
+    "another factor moved": "another attribute was read as changed",
+    "a bystander moved": "another object was read as changed",
+    "scene misread": "the rest of the scene was misread",
+}
 
 
 @dataclass(frozen=True)
@@ -49,12 +53,17 @@ def judge(
     else:
         semantic = {"coverage": 0.0, "sgia_all": 0.0, "delta_sgia_all": 0.0}
     if not truth.is_edit:
-        scores |= {metric: semantic[metric] for metric in OF_ANY_PAIR if metric in semantic}
+        scores |= without_edit_metrics(semantic)
         return scores, None
     scores |= semantic
     if not covered or not trusted.all():
         return scores, "not found"
     return scores, _cause_of_misreading(truth, before.labels, after.labels, semantic)
+
+
+def without_edit_metrics(semantic: dict[str, float]) -> dict[str, float]:
+    """Keep the scores that a pair without an edit adds to, so that it never thins the others."""
+    return {name: semantic[name] for name in ("sgia_all", "invariance") if name in semantic}
 
 
 def _change_of_vectors(truth: Truth, before: Match, after: Match) -> NDArray[np.float64]:
@@ -96,20 +105,20 @@ def _cause_of_misreading(
 
 
 def _discovery_scores(before: Match, after: Match) -> dict[str, float]:
-    """Average the `DISCOVERY` metrics over the frames that have masks."""
+    """Average how well the masks found the objects, over the frames that have masks."""
     per_frame = [
-        (
-            match.fg_ari,
-            match.overlap.mean(),
-            match.iou.mean(),
-            1 - match.confident.mean(),
-            match.mbo,
-            match.miou,
-        )
+        {
+            "fg_ari": match.fg_ari,
+            "match_bo": match.overlap.mean(),
+            "match_iou": match.iou.mean(),
+            "low_confidence": 1 - match.confident.mean(),
+            "mbo": match.mbo,
+            "miou": match.miou,
+        }
         for match in (before, after)
         if match.fg_ari is not None
     ]
     if not per_frame:
         return {}
-    means = np.mean(per_frame, axis=0).tolist()
-    return dict(zip(DISCOVERY, means, strict=True))
+    means = np.mean([list(scores.values()) for scores in per_frame], axis=0).tolist()
+    return dict(zip(per_frame[0], means, strict=True))

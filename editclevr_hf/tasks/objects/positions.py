@@ -12,8 +12,6 @@ from editclevr_hf.scenes.relations import flipped, sides
 from editclevr_hf.tasks.objects.matching import Match
 from editclevr_hf.tasks.objects.pair_scores import unit_vectors
 
-POSITION = ("position_error", "relation_accuracy")
-
 
 def fit_position_probe(vectors: NDArray[Any], places: Floats, c: float) -> Floats:
     """Fit a ridge regression, with the linear probes' penalty. The bias is the last row.

@@ -1,10 +1,9 @@
 """The parts of an unfinished submission, and whether they are the work of the encoder at hand."""
 
 import itertools
-import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 
 from editclevr_hf.errors import InputError
 from editclevr_hf.progress import logger
+from editclevr_hf.results.journal import Journal
 from editclevr_hf.tasks.headers import Header, read_header
 from editclevr_hf.tasks.objects.masks import CompactMasks, stretch
 from editclevr_hf.tasks.objects.predictions import Prediction, read_prediction
@@ -28,12 +28,12 @@ EncodeAgain = Callable[[Sequence[str]], list[Prediction]]
 
 
 class Parts:
-    """The files in `PATH.parts`. The caller holds the submission's lock."""
+    """An encoder's outputs so far: files beside the journal, which names each pair's."""
 
-    def __init__(self, submission: Path, header: Header) -> None:
-        self.folder, self._header = submission.with_name(f"{submission.name}.parts"), header
+    def __init__(self, journal: Journal, header: Header) -> None:
+        self._journal, self._header = journal, header
         self._ids: dict[Path, list[str]] = {}
-        for path in sorted(self.folder.glob("part-*.parquet")):
+        for path in sorted(journal.folder.glob("part-*.parquet")):
             try:
                 stored = read_header(path)
                 self._ids[path] = [row["pair_id"] for row in read_submission(path)]
@@ -41,68 +41,58 @@ class Parts:
                 logger.warning(f"{path} is damaged, so its pairs are encoded again.")
                 path.unlink()
                 continue
-            if not _same_origin(stored, header):
-                raise self._foreign("model or dataset")
-            if stored.seed not in (None, header.seed):
-                raise self._foreign(f"seed, {stored.seed}")
+            if path.name not in journal.entries.values():  # the run ended before it could say so
+                seed = header.seed if stored.seed is None else stored.seed
+                journal.require_origin(stored.origin | {"seed": seed})
+                journal.add(dict.fromkeys(self._ids[path], path.name))
 
     @property
     def done(self) -> set[str]:
+        """The ids of the pairs that are stored."""
         return {name for names in self._ids.values() for name in names}
 
     def rows(self, only: set[str]) -> Iterator[dict[str, object]]:
+        """Yield the stored rows of these pairs."""
         return (row for path in self._ids for row in read_submission(path, only))
 
     def require_same_encoder(self, encode: EncodeAgain, batch_size: int) -> None:
-        """Encode a stored pair again: nothing else tells two versions of a function apart."""
+        """Encode a stored pair again, and refuse the encoder if it gives another output."""
         if not self._ids:
             return
         stored = map(read_prediction, self.rows(self.done))
         first_batch = list(itertools.islice(stored, batch_size))
+        batch_ids = [prediction.pair_id for prediction in first_batch]
         with_objects = (
             prediction
             for prediction in itertools.chain(first_batch, stored)
             if len(prediction.frames["before"].vectors)
         )
-        pair = next(with_objects, first_batch[0])
-        same_weights = any(key.endswith("weights") for key in self._header.details)
-        if _agree(pair, encode([pair.pair_id])[0], _HALF_PRECISION if same_weights else _ROUNDING):
-            return
-        if pair in first_batch:
+        checked = next(with_objects, first_batch[0])
+
+        def alone_then_in_its_batch(pair_id: str) -> Iterator[Prediction]:
+            yield encode([pair_id])[0]
             # Rounding may depend on the batch, so the first one is put together as it was.
-            repeated = encode([prediction.pair_id for prediction in first_batch])
-            if _agree(pair, repeated[first_batch.index(pair)], _ROUNDING):
-                return
-        raise self._foreign(f"model: pair {pair.pair_id} now gives other vectors or masks")
+            if pair_id in batch_ids:
+                yield encode(batch_ids)[batch_ids.index(pair_id)]
+
+        tolerance = _HALF_PRECISION if self._journal.has_weights_hash else _ROUNDING
+        self._journal.require_same_model(
+            {checked.pair_id: checked},
+            alone_then_in_its_batch,
+            partial(_agree, tolerance=tolerance),
+            difference="other vectors or masks",
+        )
 
     def extend(self, predictions: Iterator[Prediction]) -> None:
         """Store the predictions, in a new part every `SECONDS_PER_PART`."""
+        folder = self._journal.folder
         for first in predictions:
-            paths = (self.folder / f"part-{number:06}.parquet" for number in itertools.count())
+            paths = (folder / f"part-{number:06}.parquet" for number in itertools.count())
             path = next(path for path in paths if path not in self._ids)
             ids: list[str] = []
             write_predictions(path, self._header, _for_a_while(first, predictions, ids))
+            self._journal.add(dict.fromkeys(ids, path.name))
             self._ids[path] = ids
-
-    def remove(self) -> None:
-        if self.folder.exists():
-            shutil.rmtree(self.folder)
-
-    def _foreign(self, what: str) -> InputError:
-        return InputError(
-            f"{self.folder} holds the unfinished work of another {what}. "
-            "Finish or delete that, or choose another path"
-        )
-
-
-def _same_origin(stored: Header, header: Header) -> bool:
-    """Compare model and data. Parts without a backbone's hash are judged by their vectors."""
-    details = {
-        key: value
-        for key, value in header.details.items()
-        if key in stored.details or not key.startswith(("backbone", "side"))
-    }
-    return stored == replace(header, limits=stored.limits, details=details, seed=stored.seed)
 
 
 def _for_a_while(

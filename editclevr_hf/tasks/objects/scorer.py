@@ -3,35 +3,53 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 from editclevr_hf.arguments import whole_number
+from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath
 from editclevr_hf.hub.download import Data, open_source
 from editclevr_hf.progress import logger
-from editclevr_hf.results.result import ProbeFacts, Result, TrainingSplit, headline_suites
+from editclevr_hf.results.result import Result, headline_suites
 from editclevr_hf.specs.spec import PAIRS, Spec
 from editclevr_hf.tasks.headers import Header, read_header
 from editclevr_hf.tasks.ids import require_ids
-from editclevr_hf.tasks.limits import Limits
+from editclevr_hf.tasks.limits import Limits, limits_by_split
 from editclevr_hf.tasks.objects.confusion import confusions
 from editclevr_hf.tasks.objects.encoders import Encoder, Oracle, details_of, name_of
-from editclevr_hf.tasks.objects.encoding import encode_cases
+from editclevr_hf.tasks.objects.encoding import encode_pairs
 from editclevr_hf.tasks.objects.gallery import DecodedPair, Gallery
 from editclevr_hf.tasks.objects.joining import MatchedPair, match_rows
 from editclevr_hf.tasks.objects.matching import Match
-from editclevr_hf.tasks.objects.options import Options, ProbeC
-from editclevr_hf.tasks.objects.outcomes import DecodedFrame, judge
-from editclevr_hf.tasks.objects.positions import position_scores
-from editclevr_hf.tasks.objects.probe_sets import ProbeSet, SavedProbes
+from editclevr_hf.tasks.objects.options import TASK_NAME, Options, ProbeC
+from editclevr_hf.tasks.objects.outcomes import DecodedFrame
+from editclevr_hf.tasks.objects.probe_sets import ProbeSet
+from editclevr_hf.tasks.objects.saved_probes import SavedProbes
+from editclevr_hf.tasks.objects.scoring_record import (
+    failures_by_suite,
+    probe_facts,
+    training_splits,
+)
 from editclevr_hf.tasks.objects.submissions import read_pair_ids, read_submission
-from editclevr_hf.tasks.pairs import summary
 from editclevr_hf.tasks.pairs.selection import LabeledPair, Selection
+from editclevr_hf.tasks.pairs.summary import engines_of, noises_of, pair_result
+from editclevr_hf.tasks.registry import task_named
 
 Predictions = StrPath | Encoder | Oracle | Iterable[Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class EncodedPair:
+    """What the judge sees of a pair: its labels, and each frame's matched vectors and readings."""
+
+    pair: LabeledPair
+    before: DecodedFrame
+    after: DecodedFrame
+    probes: ProbeSet | None
+    options: Options
 
 
 class Scorer:
@@ -71,20 +89,21 @@ class Scorer:
         Returns:
             This scorer.
         """
-        trains = {spec.train_split: spec for spec in self._pairs.specs if spec.train_split}
-        if self._pairs.source.in_memory and not trains:
+        specs = {spec.train_split: spec for spec in self._pairs.specs if spec.train_split}
+        if self._pairs.source.in_memory and not specs:
             self._probes = {}
             return self
-        cases = self._cases_in(self._pairs, probe_rows=True)
-        found = self._match(predictions, self._pairs, cases)
-        matches, probes = {one.case.pair_id: one.matches[0] for one in found}, {}
-        for split, spec in trains.items():
+        pairs = self._usable_pairs(self._pairs, roles=("train", "val"))
+        matched = self._match(predictions, self._pairs, pairs)
+        before_frames = {found.pair.pair_id: found.matches[0] for found in matched}
+        probes = {}
+        for split, spec in specs.items():
             examples = [
-                (case, matches[name])
-                for name, case in cases.items()
-                if name in matches and case.split in spec.splits
+                (pair, before_frames[name])
+                for name, pair in pairs.items()
+                if name in before_frames and pair.split in spec.splits
             ]
-            if any(case.split == split for case, _ in examples):
+            if any(pair.split == split for pair, _ in examples):
                 probes[split] = ProbeSet.fit(examples, self._options.probe, self._options.probe_c)
         if not probes:
             raise InputError("the probes need objects from the train split, and none were given")
@@ -106,59 +125,37 @@ class Scorer:
         """
         if self._probes is None:
             raise InputError("fit the scorer before scoring")
-        pairs = self._pairs if data is None else Selection(open_source(data), None)
-        probes = {spec.benchmark: self._probes_for(spec) for spec in pairs.specs}
+        selection = self._pairs if data is None else Selection(open_source(data), None)
+        probes = {
+            split: self._probes_for(spec) for spec in selection.specs for split in spec.splits
+        }
         if self._probes and not any(probes.values()):
             raise InputError(
-                f"{pairs.source.name} has other factors or values than the probes know"
+                f"{selection.source.name} has other factors or values than the probes know"
             )
-        cases = self._cases_in(pairs, probe_rows=False)
-        by_split = {name: probes[spec.benchmark] for spec in pairs.specs for name in spec.splits}
-        judged, gallery = list[DecodedPair](), Gallery(authors=self._options.as_authors)
-        for found in self._match(predictions, pairs, cases):
-            judged.append(self._judge(found.case, found.matches, by_split[found.case.split]))
-            gallery.offer(judged[-1], found.prediction)
-        if not judged:
+        scored, gallery = [], Gallery(authors=self._options.as_authors)
+        pairs = self._usable_pairs(selection, roles=("test",))
+        for found in self._match(predictions, selection, pairs):
+            scored.append(self._judge(found.pair, found.matches, probes[found.pair.split]))
+            gallery.offer(scored[-1], found.prediction)
+        if not scored:
             raise InputError("there are no test pairs to score")
-        judged.sort(key=lambda one: one.case.pair_id)
-        tested = Counter(one.case.split for one in judged)
-        if unread := [split for split in tested if not by_split[split]]:
-            logger.warning(
-                f"No training pairs were given for {', '.join(unread)}, so there are no probes, "
-                "and no SGIA."
-            )
+        scored.sort(key=lambda row: row.pair.pair_id)
 
-        path = Path(predictions) if isinstance(predictions, str | os.PathLike) else None
-        header = read_header(path) if path else Header("model")
-        if callable(predictions):
-            header = Header(name_of(predictions), details=details_of(predictions), seed=self._seed)
-        used = [one for one in self._probes.values() if any(one is by_split[s] for s in tested)]
-        trained = {split: size for one in used for split, size in one.sizes.items()}
-        # The probes' splits may be of another dataset.
-        stored = [self._pairs.source.manifest.splits[split].settings for split in trained]
-        stored += [pairs.source.manifest.splits[split].settings for split in tested]
-        splits = [name for spec in pairs.specs for name in spec.splits]
-        figures = summary.summarize(judged, pairs.specs)
-        return Result.stamped(
-            PAIRS,
-            pairs.source,
-            model=model or header.model,
-            details=header.details,
-            seed=header.seed,
-            masks="predicted" if any("fg_ari" in one.scores for one in judged) else "true",
+        header = self._header(predictions, selection)
+        header = replace(header, model=model or header.model)
+        result = pair_result(task_named(TASK_NAME), selection, header, scored)
+        shown = headline_suites(result.suites)
+        result.update(
+            masks="predicted" if any("fg_ari" in row.scores for row in scored) else "true",
             **asdict(self._options),
-            **_describe_probes(used),
-            fitted_on=self._fitted_on(trained, [pair.case for pair in judged]),
-            engine=" + ".join(sorted({settings.engine for settings in stored})),
-            noise=" + ".join(sorted({settings.noise for settings in stored})),
-            tied_by="digest" if header.digests or callable(predictions) else "pair ids",
-            limits=pairs.limits,
-            split_sizes=dict.fromkeys(splits, 0) | trained | tested,
-            left_out=sorted(self._left_out(pairs)),
-            **figures,
-            confusion=confusions(judged, headline_suites(figures["suites"])),
-            gallery=gallery.entries(judged, headline_suites(figures["suites"])),
+            **self._record_of_probes(selection, probes, [row.pair for row in scored]),
+            left_out=sorted(self._left_out(selection)),
+            failures=failures_by_suite(scored, result.suites),
+            confusion=confusions(scored, shown),
+            gallery=gallery.entries(scored, shown),
         )
+        return result
 
     def save(self, path: StrPath) -> None:
         """Keep the fitted probes and the options, as safetensors.
@@ -169,9 +166,8 @@ class Scorer:
         if not self._probes:
             raise InputError("fit the scorer before saving it")
         options = asdict(self._options) | {"limits": self._pairs.limits, "seed": self._seed}
-        SavedProbes.of(self._probes, self._pairs.source.manifest.digests(PAIRS), options).write(
-            path
-        )
+        digests = self._pairs.source.manifest.digests(PAIRS)
+        SavedProbes.of(self._probes, digests, options).write(path)
 
     @classmethod
     def load(cls, path: StrPath, data: Data, *, revision: str | None = None) -> Self:
@@ -187,103 +183,134 @@ class Scorer:
         """
         saved, source = SavedProbes.read(path), open_source(data, revision)
         digests = source.manifest.digests(PAIRS)
-        if any(digests.get(split) != one["train_digest"] for split, one in saved.stamps.items()):
+        if any(digests.get(split) != digest for split, digest in saved.train_digests.items()):
             raise InputError(f"{path} was fitted on another training split than that of {data}")
         scorer = cls(source, **saved.options)
         scorer._probes = {
-            split: saved.probe_set(split, source.spec_of(split).factors) for split in saved.stamps
+            split: saved.probe_set(split, source.spec_of(split).factors)
+            for split in saved.train_digests
         }
         return scorer
 
-    def _left_out(self, pairs: Selection) -> set[str]:
-        """Their masks may belong to other objects, which the authors' scorer does not notice."""
-        strict = self._options.protocol == "paper"
-        return {name for name, case in pairs.chosen.items() if case.masks_suspect and strict}
+    def _left_out(self, selection: Selection) -> set[str]:
+        """Return the ids of the pairs whose masks may belong to other objects."""
+        if self._options.as_authors:  # whose scorer does not notice them
+            return set()
+        return {name for name, pair in selection.chosen.items() if pair.masks_suspect}
 
-    def _cases_in(self, pairs: Selection, *, probe_rows: bool) -> dict[str, LabeledPair]:
-        left_out = self._left_out(pairs)
+    def _usable_pairs(self, selection: Selection, roles: Sequence[str]) -> dict[str, LabeledPair]:
+        left_out = self._left_out(selection)
         return {
-            name: case
-            for name, case in pairs.chosen.items()
-            if (case.role != "test") == probe_rows and name not in left_out
+            name: pair
+            for name, pair in selection.chosen.items()
+            if pair.role in roles and name not in left_out
         }
 
     def _match(
-        self, predictions: Predictions, pairs: Selection, cases: Mapping[str, LabeledPair]
+        self, predictions: Predictions, selection: Selection, pairs: Mapping[str, LabeledPair]
     ) -> Iterator[MatchedPair]:
+        rows: Iterable[Mapping[str, Any]]
         if isinstance(predictions, str | os.PathLike):
-            path, left_out = Path(predictions), self._left_out(pairs)
-            ids = read_pair_ids(path)
-            present = {pairs.chosen[name].split for name in ids if name in pairs.chosen}
-            read_header(path).require_tie(pairs.source, PAIRS, present)
-            # Over all splits, so that a bad file is refused before any work is done.
-            expected = {k: v.split for k, v in pairs.chosen.items() if k not in left_out}
-            require_ids(ids, expected, pairs.known)
-            rows: Iterable[Mapping[str, Any]] = read_submission(path, only=set(cases))
+            self._require_whole_splits(Path(predictions), selection)
+            rows = read_submission(Path(predictions), only=set(pairs))
         elif callable(predictions):
-            rows = encode_cases(predictions, pairs.source, cases, self._batch_size, seed=self._seed)
+            source = selection.source
+            rows = encode_pairs(predictions, source, pairs, self._batch_size, seed=self._seed)
         else:
             rows = predictions
         stored = isinstance(predictions, str | os.PathLike)
-        return match_rows(rows, cases, pairs.known, self._options, stored=stored)
+        return match_rows(rows, pairs, selection.known, self._options, stored=stored)
 
-    def _fitted_on(
-        self, sizes: Mapping[str, int], tested: Sequence[LabeledPair]
-    ) -> dict[str, TrainingSplit]:
-        """Describe the training splits among `sizes`, which may be of another dataset."""
-        tested_ids = {(pair.pair_id, pair.truth.before.tobytes()) for pair in tested}
-        # A copy of a test pair may have been given another id.
-        tested_frames = {
-            (pair.mask_files["before"], pair.truth.before.tobytes()) for pair in tested
-        }
-        also_tested: Counter[str] = Counter()
-        for pair in self._pairs.chosen.values():
-            labels = pair.truth.before.tobytes()
-            same_id = (pair.pair_id, labels) in tested_ids
-            if same_id or (pair.mask_files["before"], labels) in tested_frames:
-                also_tested[pair.split] += 1
-        return {
-            split: TrainingSplit(
-                digest=self._pairs.source.manifest.splits[split].digest,
-                pairs=size,
-                also_tested=also_tested[split],
+    def _require_whole_splits(self, path: Path, selection: Selection) -> None:
+        """Check a file's ids in all splits, so that a bad one is refused before any work."""
+        header = read_header(path)
+        if header.task != TASK_NAME:
+            raise InputError(
+                f"{path} is a submission to the task {header.task}, and has no vectors"
             )
-            for split, size in sizes.items()
-            if split in (self._probes or {})
-        }
+        ids = read_pair_ids(path)
+        touched = {selection.chosen[name].split for name in ids if name in selection.chosen}
+        header.require_same_data(selection.source, PAIRS, touched)
+        expected = self._usable_pairs(selection, roles=("train", "val", "test"))
+        require_ids(ids, {name: pair.split for name, pair in expected.items()}, selection.known)
+
+    def _header(self, predictions: Predictions, selection: Selection) -> Header:
+        if isinstance(predictions, str | os.PathLike):
+            return read_header(Path(predictions))
+        if not callable(predictions):
+            return Header("model")
+        digests = selection.source.manifest.digests(PAIRS)
+        details = details_of(predictions)
+        return Header(name_of(predictions), digests, details=details, seed=self._seed)
 
     def _probes_for(self, spec: Spec) -> ProbeSet | None:
-        """Those of its own training split, or else the first that know its factors."""
+        """Return the probes of the spec's training split, or else the first that suit it."""
         fitted = self._probes or {}
-        sets = [fitted.get(spec.train_split or ""), *fitted.values()]
-        return next((one for one in sets if one and one.suits(spec.factors)), None)
+        for probes in (fitted.get(spec.train_split or ""), *fitted.values()):
+            if probes and probes.suits(spec.factors):
+                return probes
+        return None
 
     def _judge(
-        self, case: LabeledPair, matches: list[Match], probes: ProbeSet | None
+        self, pair: LabeledPair, matches: list[Match], probes: ProbeSet | None
     ) -> DecodedPair:
-        with error_context(f"pair {case.pair_id}"):
-            before, after = (probes.read(m) if probes else DecodedFrame(m, None) for m in matches)
-            scores, cause = judge(case.truth, before, after, authors=self._options.as_authors)
-        if case.layout and probes and probes.position is not None:
-            frames = before.match, after.match
-            scores |= position_scores(case.truth, case.layout, probes.position, *frames)
+        with error_context(f"pair {pair.pair_id}"):
+            before, after = (
+                probes.read(match) if probes else DecodedFrame(match, None) for match in matches
+            )
+            encoded = EncodedPair(pair, before, after, probes, self._options)
+            scores, cause = task_named(TASK_NAME).verdict(encoded)
         # Nothing later needs the vectors, which would be most of the memory.
-        before, after = (replace(x, match=x.match.with_width(0)) for x in (before, after))
-        return DecodedPair(case, scores, cause, before, after)
+        before = replace(before, match=before.match.with_width(0))
+        after = replace(after, match=after.match.with_width(0))
+        return DecodedPair(pair, scores, cause, before, after)
 
-
-def _describe_probes(used: list[ProbeSet]) -> ProbeFacts:
-    """The first set's figures stand where a single set's always have."""
-    facts = ProbeFacts(
-        probe_c_used=used[0].probe_c_used if used else None,
-        probe_accuracy=used[0].probe_accuracy if used else {},
-    )
-    if used[1:]:
-        facts["further_probes"] = {
-            next(iter(one.sizes)): {
-                "probe_c_used": one.probe_c_used,
-                "probe_accuracy": one.probe_accuracy,
-            }
-            for one in used[1:]
+    def _record_of_probes(
+        self,
+        selection: Selection,
+        probes: Mapping[str, ProbeSet | None],
+        tested: Sequence[LabeledPair],
+    ) -> dict[str, Any]:
+        """Return the result's keys that count the probes' splits too. `probes` is by test split."""
+        sizes = Counter(pair.split for pair in tested)
+        unread = [split for split in sizes if probes[split] is None]
+        if unread:
+            logger.warning(
+                f"No training pairs were given for {', '.join(unread)}, so there are no probes, "
+                "and no SGIA."
+            )
+        used = {
+            train: fitted
+            for train, fitted in (self._probes or {}).items()
+            if any(fitted is probes[split] for split in sizes)
         }
-    return facts
+        probe_sizes = {split: n for fitted in used.values() for split, n in fitted.sizes.items()}
+        # The probes' splits may be of another dataset.
+        origins = [self._pairs.source.manifest.splits[split].settings for split in probe_sizes]
+        origins += [selection.source.manifest.splits[split].settings for split in sizes]
+        return probe_facts(used) | {
+            "fitted_on": training_splits(used, self._pairs, tested),
+            "engine": engines_of(origins),
+            "noise": noises_of(origins),
+            "split_sizes": dict.fromkeys(probes, 0) | probe_sizes | sizes,
+        }
+
+
+def score_submission(
+    path: Path, source: Source, limits: Limits, options: Mapping[str, Any]
+) -> Result:
+    """Fit the probes on a submission, and score it. `limits` add to those in its header."""
+    stored = limits_by_split(read_header(path).limits, source.manifest, PAIRS)
+    given = limits_by_split(limits, source.manifest, PAIRS)
+    result = Scorer(source, limits=stored | given, **options).fit(path).score(path)
+    warn_of_empty_splits(result)
+    return result
+
+
+def warn_of_empty_splits(result: Result) -> None:
+    """Tell the user of each split that gave no pairs, although no limit asked for that."""
+    for split, size in result["split_sizes"].items():
+        if not size and split not in result["limits"]:
+            logger.warning(
+                f"No pairs of {split} were scored: the submission or the dataset has none."
+            )

@@ -24,13 +24,14 @@ from editclevr_hf.tasks.objects.compact_masks import CompactMasks
 from editclevr_hf.tasks.objects.compacting import compacted
 from editclevr_hf.tasks.objects.mask_kinds import were_independent
 from editclevr_hf.tasks.objects.masks import Masks
+from editclevr_hf.tasks.objects.options import TASK_NAME
 from editclevr_hf.tasks.objects.predictions import (
     MAX_WIDTH,
     Prediction,
     read_prediction,
     require_limits,
 )
-from editclevr_hf.tasks.pairs.selection import Selection
+from editclevr_hf.tasks.pairs.selection import LabeledPair, Selection
 
 _BYTES_PER_GROUP = 16 * 2**20
 _MAX_ARRAY_BYTES = 2**30  # parquet cannot hold a value of twice this
@@ -58,7 +59,7 @@ def write_submission(
         path: Where it goes. Another submission there is kept beside the new one.
         rows: Each has `pair_id`, `vectors_before`, `vectors_after` and, if the model finds its own
             objects, `masks_before` and `masks_after`. Training rows need only the before frame.
-        data: Ties the file to this dataset's content; otherwise only the pair ids do. With it,
+        data: Records the dataset's digests; otherwise only the pair ids are checked. With it,
             large soft masks are stored in a tenth of the room, and give the same figures.
         model: The name in results; by default the file's.
         limits: The number of pairs that were taken, by split or core suite.
@@ -68,11 +69,22 @@ def write_submission(
         The submission's path.
     """
     source = open_source(data, revision) if data is not None else None
-    manifest = source.manifest if source else None
-    counts = limits_by_split(limits, manifest, PAIRS) if manifest else checked_limits(limits)
-    header = Header(model or Path(path).stem, manifest.digests(PAIRS) if manifest else {}, counts)
-    known = cache(lambda: Selection(source, None).known if source else {})
-    stored = (compacted(one, lambda name: known().get(name)) for one in checked(rows))
+    name = model or Path(path).stem
+    if source is None:
+        header = Header(name, limits=checked_limits(limits))
+    else:
+        counts = limits_by_split(limits, source.manifest, PAIRS)
+        header = Header(name, source.manifest.digests(PAIRS), counts)
+
+    @cache
+    def known_pairs() -> dict[str, LabeledPair]:
+        """Read the true masks, which only large soft masks need."""
+        return Selection(source, None).known if source else {}
+
+    def find_pair(pair_id: str) -> LabeledPair | None:
+        return known_pairs().get(pair_id)
+
+    stored = (compacted(prediction, find_pair) for prediction in checked(rows))
     return write_predictions(Path(path), header, stored)
 
 
@@ -101,6 +113,7 @@ def checked(rows: Iterable[Mapping[str, Any]]) -> Iterator[Prediction]:
 
 
 def write_predictions(path: Path, header: Header, predictions: Iterable[Prediction]) -> Path:
+    """Write rows that are already checked. A different submission at `path` is set aside."""
     require_replaceable(path)
     with replacing(path) as draft:
         _write(draft, header, predictions)
@@ -110,7 +123,7 @@ def write_predictions(path: Path, header: Header, predictions: Iterable[Predicti
 
 def _write(path: Path, header: Header, predictions: Iterable[Prediction]) -> None:
     groups = in_batches(map(_stored_row, predictions), _stored_bytes, _BYTES_PER_GROUP)
-    schema = _SCHEMA.with_metadata(header.to_metadata())
+    schema = _SCHEMA.with_metadata(replace(header, task=TASK_NAME).to_metadata())
     options = {"use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
     with pq.ParquetWriter(path, schema, compression="zstd", **options) as writer:
         for group in groups:
@@ -118,13 +131,12 @@ def _write(path: Path, header: Header, predictions: Iterable[Prediction]) -> Non
 
 
 def _stored_row(prediction: Prediction) -> dict[str, Any]:
-    arrays = {
-        f"{kind}_{frame}": _pack(array)
-        for frame, objects in prediction.frames.items()
-        for kind, array in (("vectors", objects.vectors), ("masks", objects.masks))
-        if array is not None
-    }
-    return {"pair_id": prediction.pair_id, **arrays}
+    row: dict[str, Any] = {"pair_id": prediction.pair_id}
+    for frame, objects in prediction.frames.items():
+        row[f"vectors_{frame}"] = _pack(objects.vectors)
+        if objects.masks is not None:
+            row[f"masks_{frame}"] = _pack(objects.masks)
+    return row
 
 
 def _stored_bytes(row: dict[str, Any]) -> int:
@@ -132,12 +144,13 @@ def _stored_bytes(row: dict[str, Any]) -> int:
 
 
 def read_pair_ids(path: Path) -> list[str]:
+    """Return the ids of a submission's rows."""
     with opened(path) as file:
         return list(file.read(["pair_id"])["pair_id"].to_pylist())
 
 
 def read_submission(path: Path, only: set[str] | None = None) -> Iterator[dict[str, Any]]:
-    """The rows of a submission, as `write_submission` takes them."""
+    """Yield the rows of a submission, as `write_submission` takes them."""
     with opened(path) as file:
         for group in range(file.num_row_groups):
             if only is not None:

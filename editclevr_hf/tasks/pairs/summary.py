@@ -1,104 +1,113 @@
-"""From judged pairs to the figures of a result: suites, gaps, breakdowns, and the rows."""
+"""From scored pairs to a result: its figures, its rows, and a record of the data."""
 
+import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress, product
 from typing import Any, TypeVar
 
-from numpy.typing import NDArray
+from editclevr_hf.data.manifest import Origin
+from editclevr_hf.results.description import TaskDescription
+from editclevr_hf.results.result import Result
+from editclevr_hf.stats.metric import ResultRows
+from editclevr_hf.stats.summary import ScoredRow, summarize
+from editclevr_hf.tasks.headers import Header
+from editclevr_hf.tasks.pairs.selection import LabeledPair, Selection
 
-from editclevr_hf.prefetch import threaded_map
-from editclevr_hf.results.result import Figures
-from editclevr_hf.specs.spec import Spec
-from editclevr_hf.stats.intervals import estimate_gaps, estimate_means, table_of
-from editclevr_hf.stats.metric_names import LOCALIZATION, OF_REPLIES, SEMANTIC
-from editclevr_hf.tasks.objects.outcomes import CAUSES, DISCOVERY
-from editclevr_hf.tasks.objects.positions import POSITION
-from editclevr_hf.tasks.pairs.selection import LabeledPair
-from editclevr_hf.tasks.pairs.tags import TAGS
-
-METRICS = (
-    *(*SEMANTIC, "coverage", "sgia_all", "delta_sgia_all", *LOCALIZATION, *DISCOVERY),
-    *("invariance", *POSITION, *OF_REPLIES),
-)
-HEADLINE = (
-    *("sgia", "delta_sgia", "coverage", "sgia_all", "delta_sgia_all", "tfa", *LOCALIZATION),
-    *("invariance", *POSITION, *OF_REPLIES),
-)
+_DECIMALS = 6  # of a pair's stored scores
 
 
 @dataclass(frozen=True)
 class ScoredPair:
-    case: LabeledPair
-    scores: dict[str, float]
+    pair: LabeledPair
+    scores: Mapping[str, float]
     cause: str | None  # of its failure
 
 
 Scored = TypeVar("Scored", bound=ScoredPair)
 
 
-def summarize(judged: Sequence[ScoredPair], specs: Sequence[Spec]) -> Figures:
-    suites = [suite for spec in specs for suite in spec.suites]
-    members = {suite: [one for one in judged if suite in one.case.suites] for suite in suites}
-    members = {suite: rows for suite, rows in members.items() if rows}
+def pair_result(
+    task: TaskDescription, selection: Selection, header: Header, scored: Sequence[ScoredPair]
+) -> Result:
+    """Make the result of any task on pairs, from pairs in the order of their ids."""
+    specs, source = selection.specs, selection.source
+    rows = [ScoredRow(row.pair.suites, row.scores, row.pair.tags) for row in scored]
+    summary = summarize(
+        rows,
+        task.metrics,
+        suites=[suite for spec in specs for suite in spec.suites],
+        gaps=[ends for spec in specs for ends in spec.gaps],
+        tags=task.tags,
+    )
+    tested = Counter(row.pair.split for row in scored)
+    origins = [source.manifest.splits[split].settings for split in tested]
+    result = Result.create(
+        task,
+        source,
+        model=header.model,
+        details=header.details,
+        seed=header.seed,
+        engine=engines_of(origins),
+        noise=noises_of(origins),
+        tied_by="digest" if header.digests else "pair ids",
+        limits=selection.limits,
+        split_sizes={split: tested[split] for spec in specs for split in spec.test_splits},
+        left_out=sorted(name for name, pair in selection.chosen.items() if pair.masks_suspect),
+        **summary,
+        failures={},
+        columns=_columns(task, scored),
+        gallery=[],
+    )
+    result.update(task.more_figures(rows))
+    return result
 
-    def table(rows: Sequence[ScoredPair], metrics: Sequence[str]) -> NDArray[Any]:
-        return table_of([one.scores for one in rows], metrics)
 
-    def breakdown(rows: list[ScoredPair], tag: str) -> dict[str, Any]:
-        values = [one.case.tags.get(tag) for one in rows]
-        return {
-            value: estimate_means(
-                table(list(compress(rows, (v == value for v in values))), HEADLINE), HEADLINE
-            )
-            for value in sorted(set(filter(None, values)))
-        }
+def engines_of(origins: Sequence[Origin]) -> str:
+    """Name the engines that rendered some splits."""
+    return " + ".join(sorted({origin.engine for origin in origins}))
 
-    def estimates(rows: list[ScoredPair]) -> tuple[dict[str, Any], dict[str, Any]]:
-        by_tag = {tag: parts for tag in TAGS if (parts := breakdown(rows, tag))}
-        return estimate_means(table(rows, METRICS), METRICS), by_tag
 
-    def gap(ends: Sequence[str]) -> dict[str, Any]:
-        first, second = (table(members[end], HEADLINE) for end in ends)
-        return estimate_gaps(first, second, HEADLINE)
-
-    by_suite = dict(zip(members, threaded_map(estimates, members.values()), strict=True))
-    gaps = [ends for spec in specs for ends in spec.gaps if set(ends) <= set(members)]
-    return {
-        "suites": {suite: whole for suite, (whole, _) in by_suite.items()},
-        "gaps": dict(zip(map(" to ".join, gaps), threaded_map(gap, gaps), strict=True)),
-        "breakdowns": {suite: by_tag for suite, (_, by_tag) in by_suite.items()},
-        "failures": {
-            suite: dict.fromkeys(CAUSES, 0) | Counter(one.cause for one in rows if one.cause)
-            for suite, rows in members.items()
-            if any("coverage" in one.scores for one in rows)
-        },
-        "columns": _columns(judged),
-    }
+def noises_of(origins: Sequence[Origin]) -> str:
+    """Name the kinds of render noise of some splits."""
+    return " + ".join(sorted({origin.noise for origin in origins}))
 
 
 def one_of_each_cause(
-    judged: Sequence[Scored], causes: Sequence[str], suites: Sequence[str]
+    scored: Sequence[Scored], causes: Sequence[str], suites: Sequence[str]
 ) -> dict[str, Scored]:
-    """For a gallery: by id, the first failure of each cause in each suite."""
-    first = {(one.cause, s): one for one in reversed(judged) for s in one.case.suites}
-    picked = (first[key] for key in product(causes, suites) if key in first)
-    return {one.case.pair_id: one for one in picked}
+    """Pick the first failure of each cause in each suite, for a gallery. Return them by id."""
+    first: dict[tuple[str | None, str], Scored] = {}
+    for row in scored:
+        for suite in row.pair.suites:
+            first.setdefault((row.cause, suite), row)
+    picked = [first[key] for key in itertools.product(causes, suites) if key in first]
+    return {row.pair.pair_id: row for row in picked}
 
 
-def _columns(judged: Sequence[ScoredPair]) -> dict[str, list[Any]]:
-    """The per-pair results, by column, which takes a fraction of the room of a list of rows."""
+def mostly_edits_every_object(rows: ResultRows) -> bool:
+    """Say whether most pairs have no bystander, so that any guess finds the edited objects."""
+    without_bystander = [
+        row for row in rows if row["num_objects"] == (row.get("num_edited_objects") or "1")
+    ]
+    return 2 * len(without_bystander) > len(rows)
+
+
+def _columns(task: TaskDescription, scored: Sequence[ScoredPair]) -> dict[str, list[Any]]:
+    """Store the pairs by column, which takes a fraction of the room of a list of rows."""
     columns: dict[str, list[Any]] = {
-        "pair_id": [one.case.pair_id for one in judged],
-        "suites": [list(one.case.suites) for one in judged],
-        "cause": [one.cause for one in judged],
+        "pair_id": [row.pair.pair_id for row in scored],
+        "suites": [list(row.pair.suites) for row in scored],
+        "cause": [row.cause for row in scored],
     }
-    for tag in TAGS:
-        if any(tags := [one.case.tags.get(tag) for one in judged]):
-            columns[tag] = tags
-    for metric in METRICS:
-        values = [one.scores.get(metric) for one in judged]
-        if any(value is not None for value in values):
-            columns[metric] = [None if value is None else round(value, 6) for value in values]
+    for tag in task.tags:
+        values = [row.pair.tags.get(tag) for row in scored]
+        if any(values):
+            columns[tag] = values
+    for metric in task.metrics:
+        scores = [row.scores.get(metric.name) for row in scored]
+        if any(score is not None for score in scores):
+            columns[metric.name] = [
+                None if score is None else round(score, _DECIMALS) for score in scores
+            ]
     return columns

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from editclevr_hf.data.schema import QUESTION, features_of
 from editclevr_hf.errors import InputError, error_context
+from editclevr_hf.language.prompts import VQA
 from editclevr_hf.progress import logger
 from editclevr_hf.specs.spec import QUESTIONS, built_in
 from editclevr_hf.tasks.headers import Header
@@ -36,7 +37,7 @@ _NOT_A_PREDICTION = re.compile(
 
 def write_answers(path: Path, header: Header, ids: list[str], answers: list[str]) -> Path:
     """Write a model's answers to a parquet file, and return its path."""
-    return write_replies(path, header, {QUESTION_ID: ids, "answer": answers})
+    return write_replies(path, replace(header, task=VQA), {QUESTION_ID: ids, "answer": answers})
 
 
 @dataclass(frozen=True)

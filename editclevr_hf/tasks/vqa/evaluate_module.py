@@ -1,18 +1,19 @@
 """The logic of the `clevrtex_vqa` evaluate module: judge each answer, and average."""
 
 import json
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
-
-import numpy as np
 
 from editclevr_hf.data.batches import plain_batch, row_id
 from editclevr_hf.data.inputs import as_array, as_records
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.language.programs import ANSWERS
-from editclevr_hf.stats.intervals import Estimate, interval_entries, ratio_of_totals
+from editclevr_hf.stats import summary
+from editclevr_hf.stats.intervals import interval_entries
+from editclevr_hf.stats.summary import ScoredRow
 from editclevr_hf.tasks.reply_columns import PREDICTION_COLUMNS, REPLY_COLUMNS, columns_with_replies
+from editclevr_hf.tasks.vqa.metrics import METRICS
+from editclevr_hf.tasks.vqa.questions import image_of
 from editclevr_hf.tasks.vqa.reading import INVALID, answer_id
 
 _FIELDS = ("question_id", "answer", "family")
@@ -88,33 +89,25 @@ def _class_of(entry: Mapping[str, Any], column: str) -> int:
 def summarize(
     verdicts: list[str], questions: list[str], intervals: bool = False
 ) -> dict[str, float]:
-    """Average the verdicts. A question that was added again counts once, by its first answer."""
-    first: dict[Any, tuple[str, str]] = {}
+    """Average the verdicts, overall and by family. A repeated question keeps its first answer."""
+    rows: dict[str | int, ScoredRow] = {}
     for number, (verdict, question) in enumerate(zip(verdicts, questions, strict=True)):
         family, name = json.loads(question)
-        first.setdefault(name or number, (verdict, family))
-    groups = defaultdict[str, dict[Any, str]](dict)
-    for name, (verdict, family) in first.items():
-        for prefix in {"", family and f"{family}/"}:
-            groups[prefix][name] = verdict
-    summary: dict[str, float] = {"n": 0, "n_invalid": 0, "n_repeated": len(verdicts) - len(first)}
-    for prefix, members in sorted(groups.items()):
-        counts = Counter(members.values())
-        summary[f"{prefix}accuracy"] = counts["right"] / len(members)
-        summary[f"{prefix}n"], summary[f"{prefix}n_invalid"] = len(members), counts["invalid"]
+        if intervals and not name:
+            raise InputError("intervals resample images, so each reference needs its question_id")
+        prefixes = ["", f"{family}/"] if family else [""]
+        scores = {"accuracy": float(verdict == "right"), "unparsed": float(verdict == "invalid")}
+        image = (image_of(name) or name) if name else None
+        rows.setdefault(name or number, ScoredRow(prefixes, scores, cluster=image))
+    # Sorted, so that the intervals do not depend on the order of the batches.
+    ordered = sorted(rows.values(), key=lambda row: row.cluster or "")
+    by_prefix = summary.summarize(ordered, METRICS, intervals=intervals)["suites"]
+    figures: dict[str, float] = {"n": 0, "n_invalid": 0, "n_repeated": len(verdicts) - len(rows)}
+    for prefix, estimates in sorted(by_prefix.items()):
+        accuracy = estimates["accuracy"]
+        figures[f"{prefix}accuracy"] = accuracy["mean"]
+        figures[f"{prefix}n"] = accuracy["n"]
+        figures[f"{prefix}n_invalid"] = round(estimates["unparsed"]["mean"] * accuracy["n"])
         if intervals:
-            summary |= interval_entries(f"{prefix}accuracy", _by_image(members))
-    return summary
-
-
-def _by_image(verdicts: Mapping[Any, str]) -> Estimate:
-    """Estimate the accuracy by resampling images, as an image's questions are not independent.
-
-    A question's id begins with its image's.
-    """
-    if not all(isinstance(name, str) for name in verdicts):
-        raise InputError("intervals resample images, so each reference needs its question_id")
-    image_ids = [name.rpartition("-")[0] or name for name in verdicts]
-    _, images = np.unique(image_ids, return_inverse=True)
-    right = np.bincount(images, [verdict == "right" for verdict in verdicts.values()])
-    return ratio_of_totals("accuracy", right, np.bincount(images)).estimate()
+            figures |= interval_entries(f"{prefix}accuracy", accuracy)
+    return figures

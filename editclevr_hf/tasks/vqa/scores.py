@@ -1,159 +1,149 @@
 """Score answers: accuracy in distribution and on COOD, with intervals resampled by image."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
-
-from editclevr_hf.data.parquet import opened
 from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError
 from editclevr_hf.language.templates import FAMILIES
 from editclevr_hf.results.result import Result
-from editclevr_hf.specs.images import COOD
-from editclevr_hf.specs.spec import QUESTIONS
-from editclevr_hf.stats.intervals import Estimate, Resampled, ratio_of_totals, resampled_means
+from editclevr_hf.stats.metric import Metric
+from editclevr_hf.stats.summary import ScoredRow, Summary, summarize
 from editclevr_hf.tasks.ids import require_ids
 from editclevr_hf.tasks.limits import Limits, limits_by_split
+from editclevr_hf.tasks.pairs.summary import engines_of
+from editclevr_hf.tasks.reply_columns import QUESTION_ID
+from editclevr_hf.tasks.task import Task
 from editclevr_hf.tasks.vqa.answer_files import AnswerFile
-from editclevr_hf.tasks.vqa.reading import INVALID, answer_id
+from editclevr_hf.tasks.vqa.questions import COOD_SUITE, Questions, splits_with_any
 
-COOD_SUITE = f"clevrtex_{COOD}"
 _INVALID_SHOWN = 10
+_CHARACTERS_SHOWN = 40
 
 
-@dataclass(frozen=True)
-class Questions:
-    """A split's questions without their programs, in stored order."""
+@dataclass(slots=True)
+class AnsweredQuestion:
+    """What the judge sees of a question."""
 
-    image_ids: list[str]
-    table: pa.Table
-    image: NDArray[Any]  # each question's index into `image_ids`
-
-    @classmethod
-    def read(cls, source: Source, split: str, images: int | None = None) -> "Questions":
-        fields = ("question_id", "question", "answer", "family")
-        columns = ["image_id", *(f"questions.list.element.{field}" for field in fields)]
-        tables: list[pa.Table] = []
-        for shard in source.manifest.parts[split]:
-            if not tables or images is None or sum(map(len, tables)) < images:
-                with opened(source.verified(shard)) as file:
-                    tables.append(file.read(columns))
-        rows = pa.concat_tables(tables)[:images]
-        lists = rows["questions"].combine_chunks()
-        owners = np.repeat(np.arange(len(rows)), lists.value_lengths())
-        return cls(
-            rows["image_id"].to_pylist(), pa.Table.from_struct_array(lists.flatten()), owners
-        )
-
-    def column(self, name: str) -> list[Any]:
-        return list(self.table[name].to_pylist())
+    reply: Any  # as it stands in the file
+    answer: int  # the true one, as an index into `ANSWERS`
 
 
-def suite_of(split: str) -> str:
-    return split.removesuffix("_test")
-
-
-def score_answers(path: Path, source: Source, limits: Limits | None = None) -> Result:
+def score_answers(
+    task: Task[AnsweredQuestion], path: Path, source: Source, limits: Limits
+) -> Result:
     """Score each split that the file touches. It must answer that split, or its limit, whole."""
     file = AnswerFile.read(path)
-    header, ids = file.header, file.ids
-    limits = header.limits | limits_by_split(limits, source.manifest, QUESTIONS)
-    if not ids:
-        raise InputError(f"{path} holds no answers")
-    prefixes = {f"clevrtex_{name.partition('-')[0]}" for name in ids}
-    splits = [split for split in source.splits_of(QUESTIONS) if split in prefixes]
-    header.require_tie(source, QUESTIONS, splits)
-    known = {n for split in splits for n in Questions.read(source, split).column("question_id")}
-    asked = {split: Questions.read(source, split, limits.get(split)) for split in splits}
-    needed = {n: split for split, one in asked.items() for n in one.column("question_id")}
-    require_ids(ids, needed, known, "question")
-    if not needed:
-        raise InputError("the limits leave no question to score")
-    truth = [answer for one in asked.values() for answer in one.column("answer")]
-    replies = file.predictions(dict(zip(needed, truth, strict=True)))
-    given = {name: answer_id(reply) for name, reply in replies.items()}
-    tallies = {suite_of(s): _Tally.of(one, given) for s, one in asked.items() if one.image_ids}
-    unread = [name for name, answer in given.items() if answer == INVALID]
-    invalid = Counter(str(replies[name])[:40] for name in unread)
-    suites = {suite: {"accuracy": one.accuracy(0).estimate()} for suite, one in tallies.items()}
-    if unread or "prompt_version" in header.details or "reply" in file.columns:
-        for suite, tally in tallies.items():
-            suites[suite]["unparsed"] = tally.unparsed()
-    return Result.stamped(
-        QUESTIONS,
+    header = file.header
+    limits = header.limits | limits_by_split(limits, source.manifest, task.benchmark)
+    asked = _asked_questions(file, source, task.benchmark, limits)
+    truth: dict[str, int] = {}
+    for questions in asked.values():
+        truth.update(zip(questions.column(QUESTION_ID), questions.column("answer"), strict=True))
+    replies = file.predictions(truth)
+
+    rows: list[ScoredRow] = []
+    for split, questions in asked.items():
+        rows += _scored_rows(task, split.removesuffix("_test"), questions, replies)
+    unread = [
+        (row, reply)
+        for row, reply in zip(rows, replies.values(), strict=True)
+        if row.scores["unparsed"]
+    ]
+    summary = _summarize(rows, task)
+    # A classifier always gives one of the answers, so there the figure would say nothing.
+    if not (unread or "prompt_version" in header.details or "reply" in file.columns):
+        for figures in summary["suites"].values():
+            del figures["unparsed"]
+    unread_by_suite = Counter(row.suites[0] for row, _ in unread)
+    unread_texts = Counter(str(reply)[:_CHARACTERS_SHOWN] for _, reply in unread)
+    return Result.create(
+        task,
         source,
         model=header.model,
         details=header.details,
-        engine=" + ".join(sorted({source.manifest.splits[s].settings.engine for s in splits})),
+        engine=engines_of([source.manifest.splits[split].settings for split in asked]),
         tied_by="digest" if header.digests else "question ids",
         limits=limits,
-        split_sizes={split: len(one.image_ids) for split, one in asked.items()},
+        split_sizes={split: len(questions.image_ids) for split, questions in asked.items()},
         invalid={
             "n": len(unread),
-            "by_suite": dict.fromkeys(tallies, 0) | Counter(suite_of(needed[n]) for n in unread),
-            "commonest": dict(invalid.most_common(_INVALID_SHOWN)),
+            "by_suite": {suite: unread_by_suite[suite] for suite in summary["suites"]},
+            "commonest": dict(unread_texts.most_common(_INVALID_SHOWN)),
         },
-        suites=suites,
-        gaps=dict(_gaps(tallies)),
-        breakdowns={suite: {"family": tally.by_family()} for suite, tally in tallies.items()},
-        columns={
-            "image_id": [name for tally in tallies.values() for name in tally.image_ids],
-            "suite": [suite for suite, tally in tallies.items() for _ in tally.image_ids],
-            "right": [int(n) for tally in tallies.values() for n in tally.right[:, 0]],
-            "questions": [int(n) for tally in tallies.values() for n in tally.asked[:, 0]],
-        },
+        **summary,
+        columns=_columns(rows, task.metrics),
     )
 
 
-@dataclass(frozen=True)
-class _Tally:
-    """[images, 1 + families]: counts of all questions, then of each family's."""
-
-    image_ids: list[str]
-    right: NDArray[Any]
-    asked: NDArray[Any]
-    draws: NDArray[Any]
-    unread: NDArray[Any]  # [images]
-
-    @classmethod
-    def of(cls, questions: Questions, given: Mapping[str, int]) -> "_Tally":
-        answers = [given[name] for name in questions.column("question_id")]
-        families = 1 + np.array([FAMILIES.index(name) for name in questions.column("family")])
-        right, asked = np.zeros((2, len(questions.image_ids), 1 + len(FAMILIES)))
-        np.add.at(right, (questions.image, families), np.equal(answers, questions.column("answer")))
-        np.add.at(asked, (questions.image, families), 1)
-        right[:, 0], asked[:, 0] = right.sum(axis=1), asked.sum(axis=1)
-        # Suites are independent samples, so each is resampled by a seed of its own.
-        seed = int(questions.image_ids[0].rpartition("-")[2], 16)
-        unread = np.bincount(questions.image, np.equal(answers, INVALID), len(asked))
-        return cls(questions.image_ids, right, asked, resampled_means(right, asked, seed), unread)
-
-    def accuracy(self, column: int) -> Resampled:
-        asked = self.asked[:, column]
-        mean, images = self.right[:, column].sum() / asked.sum(), int(np.count_nonzero(asked))
-        return Resampled("accuracy", mean, self.draws[:, column], images, asked.sum())
-
-    def unparsed(self) -> Estimate:
-        return ratio_of_totals("unparsed", self.unread, self.asked[:, 0]).estimate()
-
-    def by_family(self) -> dict[str, dict[str, Estimate]]:
-        columns = enumerate(FAMILIES, start=1)
-        return {
-            f: {"accuracy": self.accuracy(i).estimate()}
-            for i, f in columns
-            if self.asked[:, i].any()
-        }
+def _asked_questions(
+    file: AnswerFile, source: Source, benchmark: str, limits: Limits
+) -> dict[str, Questions]:
+    """Return the questions that a file must answer, by split, and refuse it if it does not."""
+    if not file.ids:
+        raise InputError(f"{file.path} holds no answers")
+    known = splits_with_any(set(file.ids), source)
+    file.header.require_same_data(source, benchmark, known)
+    asked = {split: Questions.read(source, split, limits.get(split)) for split in known}
+    needed = {
+        name: split for split, questions in asked.items() for name in questions.column(QUESTION_ID)
+    }
+    require_ids(file.ids, needed, set[str]().union(*known.values()), "question")
+    if not needed:
+        raise InputError("the limits leave no question to score")
+    return asked
 
 
-def _gaps(tallies: Mapping[str, _Tally]) -> Iterator[tuple[str, dict[str, Estimate]]]:
-    """COOD less in distribution, so a loss is negative, as with EditCLEVR's gaps."""
-    for suite, known in tallies.items():
-        if COOD_SUITE in tallies and suite != COOD_SUITE:
-            gap = known.accuracy(0).gap_to(tallies[COOD_SUITE].accuracy(0))
-            yield f"{suite} to {COOD_SUITE}", {"accuracy": gap}
+def _scored_rows(
+    task: Task[AnsweredQuestion], suite: str, questions: Questions, replies: Mapping[str, Any]
+) -> list[ScoredRow]:
+    # A split has many questions, so their rows share these.
+    suites = (suite,)
+    tags = {family: {"family": family} for family in FAMILIES}
+    fields = [questions.column(name) for name in (QUESTION_ID, "answer", "family")]
+    rows = []
+    for name, answer, family, image in zip(*fields, questions.image.tolist(), strict=True):
+        scores, _ = task.verdict(AnsweredQuestion(replies[name], answer))
+        rows.append(ScoredRow(suites, scores, tags[family], questions.image_ids[image]))
+    return rows
+
+
+def _summarize(rows: Sequence[ScoredRow], task: Task[AnsweredQuestion]) -> Summary:
+    first_image: dict[str, str] = {}
+    for row in rows:
+        first_image.setdefault(row.suites[0], str(row.cluster))
+
+    def seed_of(suite: str, metric: Metric) -> int:
+        # The two ends of a gap are independent samples, so each has a seed of its own.
+        return int(first_image[suite].rpartition("-")[2], 16) if metric.headline else 0
+
+    gaps = [(suite, COOD_SUITE) for suite in first_image if suite != COOD_SUITE]
+    summary = summarize(rows, task.metrics, gaps=gaps, tags=task.tags, seed_of=seed_of)
+    for by_tag in summary["breakdowns"].values():
+        found = by_tag["family"]
+        by_tag["family"] = {family: found[family] for family in FAMILIES if family in found}
+    return summary
+
+
+def _columns(rows: Sequence[ScoredRow], metrics: Sequence[Metric]) -> dict[str, list[Any]]:
+    """Store each image's totals. A metric that was added has its sum, and its count as `n_NAME`."""
+    by_image: dict[str | None, list[ScoredRow]] = defaultdict(list)
+    for row in rows:
+        by_image[row.cluster].append(row)
+    images = by_image.values()
+    columns: dict[str, list[Any]] = {
+        "image_id": list(by_image),
+        "suite": [questions[0].suites[0] for questions in images],
+        "right": [int(sum(row.scores["accuracy"] for row in questions)) for questions in images],
+        "questions": [len(questions) for questions in images],
+    }
+    for name in (metric.name for metric in metrics if metric.score):
+        scores = [
+            [row.scores[name] for row in questions if name in row.scores] for questions in images
+        ]
+        columns[name] = [sum(found) if found else None for found in scores]
+        columns[f"n_{name}"] = [len(found) for found in scores]
+    return columns

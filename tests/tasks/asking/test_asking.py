@@ -15,7 +15,7 @@ from support import editclevr, python, stored_rows
 import editclevr_hf as ec
 from editclevr_hf.files import decode_image
 from editclevr_hf.hub.download import open_source
-from editclevr_hf.integrations.lmms_eval import functions
+from editclevr_hf.integrations.lmms_eval import changes as lmms_changes
 from editclevr_hf.language.programs import ANSWERS
 from editclevr_hf.language.prompts import changes_prompt
 from editclevr_hf.scenes.seeds import digest_of
@@ -119,11 +119,29 @@ def test_a_failed_call_is_retried_or_reported_and_the_run_resumes(
         ec.ask(
             lambda images, prompt: "Nothing changed.", tiny_original, name="mine", submission=path
         )
-    with (tmp_path / "replies.parts/replies.jsonl").open("a") as file:
+    with (tmp_path / "replies.parts/journal.jsonl").open("a") as file:
         file.write('["cut sh')
     assert asked(lambda number: number == 5).suites == result.suites
     assert len(calls) == 2 + (18 - 10) + 1  # to know the model again, the rest, and one retry
     assert ec.score(path, tiny_original).suites == result.suites
+
+
+def test_a_journal_of_format_1_resumes(model, result, rows, replies, tiny_original, tmp_path):
+    details = {"task": "changes", "prompt_version": 1}
+    digests = open_source(tiny_original).manifest.digests("editclevr")
+    lines = [{"model": "mine", "digests": digests, "limits": None, "details": details}]
+    lines += [[row["pair_id"], reply] for row, reply in zip(rows[:10], replies, strict=False)]
+    (tmp_path / "paid.parts").mkdir()
+    text = "".join(json.dumps(line) + "\n" for line in lines)
+    (tmp_path / "paid.parts/replies.jsonl").write_text(text)
+    calls = []
+
+    def mine(images, prompt):
+        calls.append(images)
+        return model(images, prompt)
+
+    assert ec.ask(mine, tiny_original, submission=tmp_path / "paid") == result
+    assert len(calls) == 2 + (18 - 10)  # to know the model again, and the rest
 
 
 def test_a_model_with_batches_gets_them_and_the_command_saves(
@@ -145,6 +163,7 @@ def test_a_model_with_batches_gets_them_and_the_command_saves(
     )
 
 
+@pytest.mark.slow
 def test_questions_are_asked_and_compared(textured):
     [image] = stored_rows(textured, "clevrtex_cood_test")[:1]
     known = {one["question"]: ANSWERS[one["answer"]] for one in image["questions"]}
@@ -162,6 +181,7 @@ def test_questions_are_asked_and_compared(textured):
     assert gain == pytest.approx(1 - no.flat()["clevrtex_cood/accuracy"]) and 0.5 < gain < 1
 
 
+@pytest.mark.slow
 def test_a_real_checkpoint_replies_alike_alone_and_in_a_batch(
     tiny_smolvlm, tiny_original, tmp_path
 ):
@@ -225,6 +245,7 @@ def inspect(*arguments, cwd, env=None):
     return path, {name: one.value for name, one in log.results.scores[0].metrics.items()}
 
 
+@pytest.mark.slow
 def test_inspect_sends_both_frames_in_order_and_gives_the_same_figures(
     model, result, tiny_original, tmp_path
 ):
@@ -262,6 +283,7 @@ def test_inspect_sends_both_frames_in_order_and_gives_the_same_figures(
     )
 
 
+@pytest.mark.slow
 def test_inspect_asks_its_mock_model_the_questions(textured, tmp_path):
     task = (
         "editclevr_hf/vqa",
@@ -278,13 +300,16 @@ def test_inspect_asks_its_mock_model_the_questions(textured, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_the_lmms_tasks_name_every_suite_and_judge_alike(further, tmp_path):
     assert editclevr("lmms-tasks", further, "-o", tmp_path) == 0
     task = yaml.safe_load((tmp_path / "editclevr_changes_swap.yaml").read_text())
     rows = load_dataset(task["dataset_path"], task["dataset_name"], split=task["test_split"])
-    for doc in functions.changes_docs(rows):
-        assert functions.scores(doc, [functions.target(doc)])["change_exact"] == 1
-        assert functions.prompt(doc) == changes_prompt(open_source(further).spec_of("swap").factors)
+    for doc in lmms_changes.docs(rows):
+        assert lmms_changes.scores(doc, [lmms_changes.target(doc)])["change_exact"] == 1
+        assert lmms_changes.prompt(doc) == changes_prompt(
+            open_source(further).spec_of("swap").factors
+        )
     assert len(list(tmp_path.glob("*.yaml"))) == 13
 
 

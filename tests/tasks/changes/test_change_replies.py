@@ -10,11 +10,12 @@ from support import CLEVRTEX, EDITCLEVR
 
 from editclevr_hf.data.references import read_truth
 from editclevr_hf.language.prompts import changes_prompt
-from editclevr_hf.stats.metric_names import OF_EDITS
 from editclevr_hf.tasks.changes.judging import judge_reply
 from editclevr_hf.tasks.changes.reading import read_changes
 from editclevr_hf.tasks.thinking import MAX_REPLY
 from editclevr_hf.tasks.vqa.reading import answer_id
+
+OF_EDITS = ("change_exact", "change_detected", "change_object", "change_factor", "change_value")
 
 VOCABULARY = EDITCLEVR.vocabulary
 CUBE = {"size": "small", "color": "red", "material": "metal", "shape": "cube"}

@@ -138,4 +138,4 @@ def test_score_prints_the_result_file_alone(built, perfect, tmp_path, capsys):
     wilson = {"mean": 1, "ci_low": pytest.approx(0.9259, abs=1e-4), "ci_high": 1, "n": 48}
     assert result["suites"]["atomic_id"]["sgia"] == wilson
     assert result["suites"]["no_edit"]["fg_ari"]["mean"] > 0.8
-    assert (result["model"], result["format_version"], result["tied_by"]) == ("mine", 1, "digest")
+    assert (result["model"], result["format_version"], result["tied_by"]) == ("mine", 2, "digest")

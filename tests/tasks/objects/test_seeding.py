@@ -17,7 +17,7 @@ from editclevr_hf.baselines.devices import Hardware
 from editclevr_hf.baselines.slots.encoders import SlotEncoder
 from editclevr_hf.baselines.slots.models import SlotAutoencoder
 from editclevr_hf.hub.download import open_source
-from editclevr_hf.tasks.objects.encoding import encode_cases
+from editclevr_hf.tasks.objects.encoding import encode_pairs
 from editclevr_hf.tasks.pairs.selection import Selection
 
 HALVES = np.repeat(np.eye(2, dtype=bool)[:, None], 3, axis=1)
@@ -92,7 +92,7 @@ def rows_of(tiny_original):
     pairs = list(Selection(source, {"editclevr": 0, "train": 1, "test_id": 4}).chosen.items())
 
     def encode(encoder, batch_size=4, seed=0, skip=0):
-        return encode_cases(encoder, source, dict(pairs[skip:]), batch_size, seed=seed)
+        return encode_pairs(encoder, source, dict(pairs[skip:]), batch_size, seed=seed)
 
     return encode
 

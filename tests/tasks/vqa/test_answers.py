@@ -49,6 +49,7 @@ def as_sentences(answers):
     return as_csv({name: f"The answer is {words.get(a, a)}." for name, a in answers.items()})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "write"),
     [
@@ -66,6 +67,7 @@ def test_files_as_people_save_them(truth, textured, tmp_path, name, write):
     assert result.flat() == {f"{ID}/accuracy": 1, f"{COOD}/accuracy": 1}
 
 
+@pytest.mark.slow
 def test_a_workbook_with_a_title_and_typed_cells(truth, textured, tmp_path):
     book = openpyxl.Workbook()
     for row in [["My results"], [], ["Question ID", "Prediction"]]:
@@ -76,6 +78,7 @@ def test_a_workbook_with_a_title_and_typed_cells(truth, textured, tmp_path):
     assert set(ec.score(tmp_path / "a.xlsx", textured).flat().values()) == {1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("column", ["prediction", "Pred", "model output"])
 def test_a_column_of_true_answers_is_never_the_one_scored(truth, textured, tmp_path, column):
     text = as_csv(truth, ",yes,", f"question_id,{column},answer\n")
@@ -84,6 +87,7 @@ def test_a_column_of_true_answers_is_never_the_one_scored(truth, textured, tmp_p
     assert max(always_yes.values()) < 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("header", "cells"), [("llava,answer", ",yes,"), ("pred,response,answer", ",yes,no,")]
 )
@@ -92,6 +96,7 @@ def test_two_columns_that_could_be_the_models_are_named(truth, textured, tmp_pat
         score(as_csv(truth, cells, f"question_id,{header}\n"), textured, tmp_path / "a.csv")
 
 
+@pytest.mark.slow
 def test_the_gap_and_invalid_answers_are_reported(truth, textured, tmp_path, capsys):
     spoiled = [name for name in truth if name.startswith("cood")][:42]  # the whole first image
     answers = truth | dict.fromkeys(spoiled, "maybe")
@@ -111,6 +116,7 @@ def test_the_gap_and_invalid_answers_are_reported(truth, textured, tmp_path, cap
     assert result.suites[COOD]["accuracy"] == {"mean": 0.75, "ci_low": 0.25, "ci_high": 1, "n": 168}
 
 
+@pytest.mark.slow
 def test_missing_unknown_and_repeated_ids_are_named(truth, textured, tmp_path):
     first, text = next(iter(truth)), as_csv(truth)
     for spoiled, message in [
@@ -124,6 +130,7 @@ def test_missing_unknown_and_repeated_ids_are_named(truth, textured, tmp_path):
             score(spoiled, textured, tmp_path / "a.csv")
 
 
+@pytest.mark.slow
 def test_the_evaluate_module(textured):
     questions = ec.per_question(load_dataset(str(textured), COOD, split="test"))
     metric, ids = ec.load_metric("clevrtex_vqa"), torch.tensor(questions[:]["answer"])
@@ -139,6 +146,7 @@ def test_the_evaluate_module(textured):
     )
 
 
+@pytest.mark.slow
 def test_the_module_counts_a_repeated_question_once_and_ignores_true_answers(textured):
     rows = list(load_dataset(str(textured), COOD, split="test")[0]["questions"])
     metric = ec.load_metric("clevrtex_vqa")

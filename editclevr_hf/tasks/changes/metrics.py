@@ -1,53 +1,63 @@
 """The metrics of replies that say what changed."""
 
+from dataclasses import replace
+
 from editclevr_hf.scenes.edits import ADD, MOVE, REMOVE
-from editclevr_hf.stats.metric import Metric, ScoredRows, mostly_edits_every_object
+from editclevr_hf.stats.metric import Metric, ResultRows
+from editclevr_hf.tasks.asking.reply_task import UNPARSED
+from editclevr_hf.tasks.pairs.summary import mostly_edits_every_object
 
 
-def _kinds_of_edit(rows: ScoredRows) -> set[str]:
+def _kinds_of_edit(rows: ResultRows) -> set[str]:
     return {row["edit_factor"] for row in rows if row.get("change_exact") is not None}
 
 
-def _has_one_kind_of_edit(rows: ScoredRows) -> bool:
+def _has_one_kind_of_edit(rows: ResultRows) -> bool:
     """Say whether a fixed reply names the right attribute for every pair."""
     return len(_kinds_of_edit(rows)) == 1
 
 
-def _has_one_new_value(rows: ScoredRows) -> bool:
+def _has_one_new_value(rows: ResultRows) -> bool:
     """Say whether a fixed reply, such as "moved", names the right value for every pair."""
     return _kinds_of_edit(rows) in ({MOVE}, {ADD}, {REMOVE})
 
 
-CHANGE_METRICS = (
+METRICS = (
     Metric(
         "change_exact",
         "exact change",
         "The reply names every change, with its object, attribute and new value, and nothing "
         "else. Rank by this.",
+        group="whole",
+        counted=True,
     ),
     Metric(
         "change_detected",
         "detected",
         "The reply says that something changed. A model that always says so scores 1.",
         better=None,
+        group="parts",
     ),
     Metric(
         "change_object",
         "right object",
         "It names exactly the objects that changed.",
         trivial_on=mostly_edits_every_object,
+        group="parts",
     ),
     Metric(
         "change_factor",
         "right attribute",
         "It names exactly the attributes that changed, of whichever objects.",
         trivial_on=_has_one_kind_of_edit,
+        group="parts",
     ),
     Metric(
         "change_value",
         "right value",
         "It names exactly those attributes and their new values.",
         trivial_on=_has_one_new_value,
+        group="parts",
     ),
     Metric(
         "false_alarm",
@@ -55,11 +65,8 @@ CHANGE_METRICS = (
         "No object changed, and the reply does not say so. A model that never sees a change "
         "scores 0.",
         better=None,
+        group="whole",
+        counted=True,
     ),
-    Metric(
-        "unparsed",
-        "unparsed",
-        "The reply cannot be read, or hedges. It counts as wrong. A fixed reply scores 0.",
-        better=None,
-    ),
+    replace(UNPARSED, group="whole"),
 )

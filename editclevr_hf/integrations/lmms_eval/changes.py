@@ -1,0 +1,33 @@
+"""The functions that changes.yaml names."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import datasets
+
+from editclevr_hf.data.references import vocabulary_of
+from editclevr_hf.language.prompts import changes_prompt
+from editclevr_hf.tasks.changes.task import TASK
+
+Doc = Mapping[str, Any]
+
+
+def docs(pairs: datasets.Dataset) -> datasets.Dataset:
+    """Leave out the pairs with suspect masks, as `ask` does."""
+    return pairs.select([i for i, suspect in enumerate(pairs["masks_suspect"]) if not suspect])
+
+
+def pictures(doc: Doc) -> list[Any]:
+    return [doc["image_before"], doc["image_after"]]
+
+
+def prompt(doc: Doc, options: Any = None) -> str:
+    return changes_prompt(vocabulary_of(doc).factors)
+
+
+def target(doc: Doc) -> str:
+    return TASK.right_reply(doc)
+
+
+def scores(doc: Doc, replies: Sequence[str]) -> dict[str, float]:
+    return TASK.judge_alone(replies[0], doc)

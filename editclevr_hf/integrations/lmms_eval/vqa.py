@@ -1,0 +1,34 @@
+"""The functions that vqa.yaml names."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import datasets
+
+from editclevr_hf.data.question_view import per_question
+from editclevr_hf.language.prompts import vqa_prompt
+from editclevr_hf.specs.spec import built_in
+from editclevr_hf.tasks.vqa.task import TASK
+
+Doc = Mapping[str, Any]
+
+
+def docs(images: datasets.Dataset) -> datasets.Dataset:
+    """Make a row of each question."""
+    return per_question(images)
+
+
+def pictures(doc: Doc) -> list[Any]:
+    return [doc["image"]]
+
+
+def prompt(doc: Doc, options: Any = None) -> str:
+    return vqa_prompt(built_in(TASK.benchmark).factors, doc["question"])
+
+
+def target(doc: Doc) -> str:
+    return TASK.right_reply(doc)
+
+
+def scores(doc: Doc, replies: Sequence[str]) -> dict[str, float]:
+    return TASK.judge_alone(replies[0], doc)
