@@ -135,7 +135,7 @@ def test_two_encoders_at_once_never_share_a_submission(tiny, tmp_path, monkeypat
 
     with ThreadPoolExecutor() as threads:
         list(threads.map(encode, (1.0, 2.0)))
-    found = [np.unique(vectors_in(path)).tolist() for path in tmp_path.glob("*.submission")]
+    found = [np.unique(vectors_in(path)).tolist() for path in tmp_path.rglob("*.submission")]
     assert sorted(found) == [[1], [2]]
 
 
