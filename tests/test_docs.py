@@ -43,8 +43,9 @@ def test_the_reference_has_each_public_name_with_its_arguments_and_result(name):
     reference = (ROOT / "docs/api.md").read_text("utf-8")
     entry = re.search(rf"editclevr_hf\.{name}\b.*\n(?:   :members: (.*))?", reference)
     thing = getattr(ec, name)
-    members = [getattr(thing, one) for one in (entry[1] or "").split(", ") if one]
-    for function in filter(inspect.isroutine, [thing, *members]):
+    members = [getattr(thing, member) for member in (entry[1] or "").split(", ") if member]
+    functions = [member for member in (thing, *members) if callable(member)]
+    for function in filter(inspect.isroutine, functions):
         text, signature = inspect.getdoc(function), inspect.signature(function)
         named = re.findall(r"(\w+):|`(\w+)`", text)
         assert set(signature.parameters) - {"self"} <= {word for both in named for word in both}
