@@ -28,7 +28,11 @@ HOW_TO_REGISTER = (
 
 
 def register_edit(kind: EditKind) -> None:
-    """Let specs and rows name a new kind of edit. A spec takes it along to any worker."""
+    """Let specs and rows name a new kind of edit.
+
+    A spec takes it along to any worker, which must be able to import the kind's module, unless
+    that is the running script.
+    """
     if not isinstance(kind, EditKind):
         raise InputError(f"register_edit takes an instance of an EditKind, not {kind!r:.60}")
     if not re.fullmatch(r"[a-z][a-z0-9_]*", kind.name):

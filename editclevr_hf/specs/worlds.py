@@ -39,7 +39,11 @@ ColorName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9 _-]{0,39}$")]
 
 
 def register_world(name: str, world: World) -> None:
-    """Let specs name a new world. A spec takes it along to any worker."""
+    """Let specs name a new world.
+
+    A spec takes it along to any worker, which must be able to import the world's module, unless
+    that is the running script.
+    """
     if name in BUILT_IN_WORLDS:
         raise InputError(f"{name} is a built-in world; choose another name")
     if world.excluded:

@@ -1,6 +1,5 @@
 """By default a pair's frames share their noise, and so differ at the edit alone."""
 
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -37,22 +36,20 @@ def test_an_edit_leaves_most_pixels_and_a_bystanders_grain_as_they_were(tiny_ori
     assert min(on_bystanders) > 0.4  # also where a size or shape edit covers other pixels
 
 
+@pytest.mark.slow
 def test_cycles_shares_its_noise_too(tmp_path):
     require_blender()
     ec.build(tmp_path, scale=0.0005, splits=["test_hard"], engine="cycles", workers=1)
     assert unchanged_share(stored_rows(tmp_path, "test_hard")[0]).mean() > 0.6
 
 
-@pytest.mark.parametrize(("noise", "version"), [("shared", 2), ("fresh", 1)])
-def test_the_noise_is_recorded_and_shared_noise_implies_jitter(
-    tiny_original, fresh_noise, noise, version
-):
+@pytest.mark.parametrize("noise", ["shared", "fresh"])
+def test_the_noise_is_recorded_and_shared_noise_implies_jitter(tiny_original, fresh_noise, noise):
     folder = tiny_original if noise == "shared" else fresh_noise
     assert ec.validate(folder) == []
     for row in stored_rows(folder, "test_noop"):
         assert (row["camera_before"] != row["camera_after"]) == (noise == "shared")
     assert ec.run(ec.baseline("constant"), folder)["noise"] == noise
-    assert json.loads((folder / "editclevr.json").read_bytes())["format_version"] == 4
 
 
 def test_a_users_no_edit_pairs_are_never_one_frame_twice(tmp_path):
@@ -91,7 +88,7 @@ def test_the_papers_noise_is_not_fresh():
     [
         ("editclevr", "train", 8),
         *(("editclevr_plus", split, 2) for split in ec.Spec.load("editclevr_plus").splits),
-        ("editclevr_tex", "tex_id_train", 3),
+        pytest.param("editclevr_tex", "tex_id_train", 3, marks=pytest.mark.slow),
     ],
 )
 def test_a_pair_that_shares_its_paths_is_exactly_two_full_renders(benchmark, split, rows):

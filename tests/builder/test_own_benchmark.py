@@ -137,6 +137,7 @@ def test_with_several_edits_each_must_be_read_and_located(rows):
     assert metric.compute(predictions=[{"change": change}], references=[row])["eoa"] == 0
 
 
+@pytest.mark.slow
 def test_it_is_run_trained_on_and_reported(own, tmp_path):
     truth = ec.run(ec.baseline("ground-truth"), own, limits={"test_new": 4})
     assert {suite: figures["sgia"]["mean"] for suite, figures in truth.suites.items()} == {
@@ -192,6 +193,7 @@ def test_the_built_in_benchmark_gains_a_split_and_keeps_its_results(tiny, tmp_pa
     assert "data:image" in ec.report(earlier, tmp_path)[1].read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_pairs_in_the_textured_world_build_with_cycles(tmp_path):
     require_blender()
     spec = ec.Spec(

@@ -1,13 +1,16 @@
 """Shares, Ray and the endless stream all give the rows that they should."""
 
 import itertools
+import os
 import threading
 
 import psutil
 import pytest
+from conformance.pair_benchmarks import registered
 from datasets.distributed import split_dataset_by_node
-from support import checksums, start_editclevr, wait_until
+from support import ROOT, checksums, start_editclevr, wait_until
 from torch.utils.data import DataLoader
+from toys import toy_edit, toy_world
 
 import editclevr_hf as ec
 from editclevr_hf.builder.generate import streams
@@ -57,8 +60,9 @@ def test_a_local_build_survives_a_killed_worker(built, tmp_path, capsys):
     assert checksums(tmp_path, "train") == checksums(built, "train")[:30]
 
 
-def test_a_ray_build_survives_a_killed_worker(built, tmp_path, monkeypatch):
+def test_a_ray_build_survives_a_killed_worker_and_takes_toys(built, tmp_path, monkeypatch):
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps the node on loopback
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"), prepend=os.pathsep)  # for the toys
     import ray
 
     options = {"num_cpus": 2, "num_gpus": 0, "object_store_memory": 10**8}
@@ -68,6 +72,9 @@ def test_a_ray_build_survives_a_killed_worker(built, tmp_path, monkeypatch):
         assert address.startswith("127.0.0.1:")
         victims = kill_one_worker(lambda line: line.startswith("ray::") and "perform" in line)
         ec.build(tmp_path, **ORDER, ray=address)
+        with registered(toy_world), registered(toy_edit):
+            toys = ec.Spec(world="sweets", splits={"train": {"size": 1, "edits": "dim"}})
+            assert ec.build(tmp_path / "toys", spec=toys, ray=address) == {"train": 1}
     finally:
         ray.shutdown()
     assert victims

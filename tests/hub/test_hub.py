@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 from hub_stand_in import HANG_UP, NO_ANSWER, TOKEN, Hub, Repository
 from huggingface_hub import DatasetCard, constants, file_download
+from released.samples import RELEASED
 from support import ROOT, checksums, editclevr, python
 
 import editclevr_hf as ec
@@ -60,6 +61,16 @@ print(json.dumps({
     "sgia": metric.compute(predictions=rows, references=rows)["sgia"],
 }))
 """
+
+
+def test_a_new_split_takes_the_columns_of_the_published_splits_beside_it(hub, tiny_original):
+    ec.push(RELEASED / "2f3115f/shared-noise", REPO, metrics=False)
+    ec.push(tiny_original, REPO, splits=["test_cogent"], metrics=False)
+    assert {split.row_format for split in open_source(REPO).manifest.splits.values()} == {1}
+    assert checksums(REPO, "cogent_ood_core") == checksums(tiny_original, "cogent_ood_core")
+    assert ec.validate(REPO) == []
+    [again] = ec.push(tiny_original, REPO, splits=["test_cogent"], metrics=False)
+    assert not again.uploaded
 
 
 def test_stock_clients_read_a_release_and_then_a_replaced_split(hub, tiny, tmp_path):

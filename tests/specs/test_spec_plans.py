@@ -57,6 +57,7 @@ def test_edits_and_counts_are_balanced_in_every_prefix(edits, objects):
         assert max(cells.values()) - min(cells.values()) <= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("world", ["clevr", "clevrtex"])
 @pytest.mark.parametrize("resolution", [(64, 64), (320, 240)])
 def test_twelve_objects_of_any_shape_fit(world, resolution):
@@ -92,7 +93,7 @@ def test_the_fast_engine_draws_any_resolution(resolution):
     assert frame.image[frame.labels == 0].mean() > 40
 
 
-@pytest.mark.parametrize("engine", ["fast", "cycles"])
+@pytest.mark.parametrize("engine", ["fast", pytest.param("cycles", marks=pytest.mark.slow)])
 def test_the_passes_are_those_of_the_geometry(engine):
     if engine == "cycles":
         require_blender()
@@ -118,6 +119,7 @@ def test_the_passes_are_those_of_the_geometry(engine):
     assert np.count_nonzero(whole != alone) < 3 and whole[frame.labels == 1].sum() > 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("world", ["clevr", "clevrtex"])
 def test_the_engines_agree_on_every_pass(world):
     require_blender()

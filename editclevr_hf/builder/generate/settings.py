@@ -1,6 +1,6 @@
 """Choose each split's settings: what was asked for, else the folder's, else the defaults."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from editclevr_hf.arguments import whole_number
@@ -86,30 +86,47 @@ def choose_settings(
         return Settings(engine, seed, samples, noise="fresh", spec=spec.digest_of(split))
 
     noise = asked.noise or (of_pairs[0].noise if of_pairs else spec.noise)
-    own, digest = known.get(split), spec.digest_of(split)
+    jitter = _choose_jitter(spec, split, noise, asked, known.get(split), of_pairs)
+    return Settings(engine, seed, samples, jitter, noise=noise, spec=spec.digest_of(split))
+
+
+def _choose_jitter(
+    spec: Spec,
+    split: str,
+    noise: str,
+    asked: RenderOptions,
+    own: KnownSplit | None,
+    related: Sequence[Settings],
+) -> bool:
+    """Decide whether the camera and the lights move in the split's pairs without an edit."""
     if NO_EDIT not in spec.edits_of(split):
-        jitter = False
-    elif asked.noop_jitter or spec.splits[split].jitter:
-        jitter = True
-    elif own and (own.settings.noise, own.settings.spec) == (noise, digest):
-        jitter = own.settings.noop_jitter
-    elif noise == "shared":
-        jitter = True  # or a no-edit pair would be one frame twice, and NED 0 for every model
-    else:
-        jitter = any(other.noop_jitter for other in of_pairs if other.noise == noise)
-    return Settings(engine, seed, samples, jitter, noise=noise, spec=digest)
+        return False
+    if asked.noop_jitter or spec.splits[split].jitter:
+        return True
+    if own and own.settings.noise == noise and own.settings.spec == spec.digest_of(split):
+        return own.settings.noop_jitter
+    if noise == "shared":
+        return True  # or a no-edit pair would be one frame twice, and NED 0 for every model
+    return any(other.noop_jitter for other in related if other.noise == noise)
 
 
 def _closest_first(spec: Spec, split: str, known: Mapping[str, KnownSplit]) -> list[KnownSplit]:
-    def distance(name: str) -> int:
-        benchmark = known[name].benchmark
-        if benchmark == spec.benchmark:
-            return 0 if name == split else 1
-        if {benchmark, spec.benchmark} == {PAIRS, PLUS}:
-            return 2 if name == "train" else 3
-        return 5 if benchmark == QUESTIONS else 4
+    """Order the known splits by how closely each is related to this one."""
 
-    return [known[name] for name in sorted(known, key=distance)]
+    def remoteness(name: str) -> tuple[bool, ...]:
+        benchmark = known[name].benchmark
+        same_benchmark = benchmark == spec.benchmark
+        same_probes = {benchmark, spec.benchmark} == {PAIRS, PLUS}
+        closest_first = (
+            same_benchmark and name == split,
+            same_benchmark,
+            same_probes and name == "train",
+            same_probes,
+            benchmark != QUESTIONS,
+        )
+        return tuple(not holds for holds in closest_first)
+
+    return [known[name] for name in sorted(known, key=remoteness)]
 
 
 def require_no_new_mix(

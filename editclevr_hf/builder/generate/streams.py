@@ -101,11 +101,15 @@ def _first_split_of(suite: str | None, specs: list[Spec]) -> tuple[Spec, str]:
     for spec in specs:
         for split in spec.splits:
             by_suite.setdefault(spec.suite_of(split), (spec, split))
-    return by_suite[next(iter(by_suite)) if suite is None else one_of("suite", suite, by_suite)]
+    if suite is None:
+        return next(iter(by_suite.values()))
+    return by_suite[one_of("suite", suite, by_suite)]
 
 
 def _places(shards: list[int]) -> Iterator[dict[str, int]]:
-    return ({"shard": shard, "index": index} for index in itertools.count() for shard in shards)
+    for index in itertools.count():
+        for shard in shards:
+            yield {"shard": shard, "index": index}
 
 
 def _fresh_row(spec: Spec, split: str, settings: Settings, place: dict[str, int]) -> PairRow:
@@ -152,7 +156,8 @@ class EditCLEVRBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         return datasets.DatasetInfo(features=features_of(self._spec), license="CC-BY-4.0")
 
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
-        generators, parents = [], {core: name for name, core in self._spec.subsets.items()}
+        generators = []
+        parents = {core: name for name, core in self._spec.subsets.items()}
         for name, part in self._spec.configs[self.config.name].items():
             split = parents.get(part, part)
             indices = tuple(range(scaled_size(self._spec.splits[split].size, self.config.scale)))
