@@ -1,8 +1,9 @@
-"""Read arguments as callers pass them: numpy's numbers, and one item in place of a list."""
+"""Read arguments as callers pass them: numpy's numbers, one item for a list, a mistyped name."""
 
+import difflib
 import operator
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, overload
 
 from editclevr_hf.errors import InputError
@@ -28,3 +29,13 @@ def as_list(items: Any) -> list[Any]:
     if isinstance(items, str | os.PathLike | Mapping) or not isinstance(items, Iterable):
         return [items]
     return list(items)
+
+
+def one_of(kind: str, name: Any, known: Collection[str], advice: str = "") -> str:
+    """Return `name` if it is known. Otherwise refuse it, and suggest the nearest."""
+    if name in known:
+        return str(name)
+    nearest = difflib.get_close_matches(str(name)[:60], known, 1, 0.5)
+    hint = f". Did you mean {nearest[0]!r}? The choices" if nearest else "; the choices"
+    message = f"unknown {kind} {name!r:.60}{hint} are: {', '.join(known) or 'none'}"
+    raise InputError(f"{message}. {advice}" if advice else message)

@@ -101,6 +101,13 @@ def _entries(name: str, column: Any) -> Sequence[Any]:
     return list(column)
 
 
+def field(row: Mapping[str, Any], name: str) -> Any:
+    """Return a field that must be there."""
+    if row.get(name) is None:
+        raise InputError("it is missing")
+    return row[name]
+
+
 def as_integer(value: Any) -> int:
     """Convert a whole number, or an array or tensor that holds just one, to an int."""
     number = value

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from editclevr_hf.data.inputs import as_integer, as_numbers, as_records, class_id
+from editclevr_hf.data.inputs import as_integer, as_numbers, as_records, class_id, field
 from editclevr_hf.data.old_rows import amount_in_frames, is_standard
 from editclevr_hf.data.truth import Truth
 from editclevr_hf.edits.attribute import ATTRIBUTE
@@ -59,12 +59,6 @@ def read_edits(
     )
 
 
-def _required(row: Row, name: str) -> Any:
-    if row.get(name) is None:
-        raise InputError("it is missing")
-    return row[name]
-
-
 def _says_no_more_than_the_first(row: Row) -> bool:
     if not is_standard(row):
         return False
@@ -87,11 +81,11 @@ def _first_edit(row: Row, labels: Truth, vocabulary: Vocabulary) -> list[Change]
     """Return the change of an attribute that `edit_factor` and `edited_object` state, if any."""
     names = vocabulary.edit_factors
     with error_context("edit_factor"):
-        factor = names[class_id(_required(row, "edit_factor"), names)]
+        factor = names[class_id(field(row, "edit_factor"), names)]
     if factor == NO_EDIT:
         return []
     with error_context("edited_object"):
-        target = as_integer(_required(row, "edited_object"))
+        target = as_integer(field(row, "edited_object"))
         if not 0 <= target < len(labels.before):
             raise InputError(f"there is no object {target} among {len(labels.before)}")
     return [(target, factor)]
@@ -101,7 +95,7 @@ def _read_edit(row: Row, stored: Row, ids: Sequence[int], vocabulary: Vocabulary
     kind = kind_named(str(stored.get("kind") or ATTRIBUTE).strip().lower()).name
     if kind in (SWAP, NO_EDIT):
         raise InputError(f"no entry has the kind {kind}: a swap is two edits of attributes")
-    id = as_integer(_required(stored, "object"))
+    id = as_integer(field(stored, "object"))
     if kind == VIEWPOINT or (id == NO_OBJECT and kind not in (ATTRIBUTE, ADD, REMOVE)):
         index = NO_OBJECT
     elif id in ids:
@@ -110,7 +104,7 @@ def _read_edit(row: Row, stored: Row, ids: Sequence[int], vocabulary: Vocabulary
         raise InputError(f"objects_{'after' if kind == ADD else 'before'} has no object {id}")
     if kind == ATTRIBUTE:
         names = vocabulary.edit_factors
-        return EditRecord(kind, index, names[class_id(_required(stored, "factor"), names)])
+        return EditRecord(kind, index, names[class_id(field(stored, "factor"), names)])
     texts = [str(stored.get(name) or NO_EDIT) for name in ("factor", "old_value", "new_value")]
     factor, old_value, new_value = texts
     return EditRecord(kind, index, factor, old_value, new_value, _amount(row, stored, kind, id))

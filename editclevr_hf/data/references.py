@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from editclevr_hf.data.inputs import PADDING, as_integer, as_records, class_id
+from editclevr_hf.data.inputs import PADDING, as_integer, as_records, class_id, field
 from editclevr_hf.data.old_rows import are_standard, is_standard
 from editclevr_hf.data.reference_edits import read_edits
 from editclevr_hf.data.truth import ABSENT, Labels, Truth
@@ -67,13 +67,6 @@ def require_names(vocabulary: Vocabulary) -> Vocabulary:
     if _UNNAMED in vocabulary.factors.values():
         raise InputError("the names of its values are in the column `world`, which is missing")
     return vocabulary
-
-
-def field(row: Row, name: str) -> Any:
-    """Return a field that must be there."""
-    if row.get(name) is None:
-        raise InputError("it is missing")
-    return row[name]
 
 
 def unpadded(objects: list[Row], factors: Factors) -> list[Row]:

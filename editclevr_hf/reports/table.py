@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean, stdev
 
-from editclevr_hf.arguments import as_list
+from editclevr_hf.arguments import as_list, one_of
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath
 from editclevr_hf.progress import logger
@@ -17,7 +17,6 @@ from editclevr_hf.results.registry import metrics_of, task_of
 from editclevr_hf.results.result import Result, headline_suites, load_current
 from editclevr_hf.results.seeds import SeedGroup, group_by_seed
 from editclevr_hf.results.text import printable
-from editclevr_hf.specs.tables import one_of
 
 
 def table(

@@ -3,13 +3,13 @@
 from collections import Counter
 from typing import TYPE_CHECKING
 
+from editclevr_hf.arguments import one_of
 from editclevr_hf.edits.attribute import ATTRIBUTE
 from editclevr_hf.edits.draft import SplitPlan
 from editclevr_hf.edits.registry import EDIT_KINDS, HOW_TO_REGISTER
 from editclevr_hf.edits.swap import SWAP
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.scenes.edits import NO_EDIT
-from editclevr_hf.specs.tables import one_of
 
 if TYPE_CHECKING:
     from editclevr_hf.specs.spec import Spec

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from editclevr_hf.arguments import one_of
 from editclevr_hf.errors import error_context
 from editclevr_hf.scenes.split_types import SplitTypes, Types
 from editclevr_hf.specs.sections import Condition, Pattern, Split
-from editclevr_hf.specs.tables import one_of
 from editclevr_hf.specs.worlds import WorldSpec
 
 

@@ -6,11 +6,11 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from editclevr_hf.arguments import one_of
 from editclevr_hf.errors import InputError
 from editclevr_hf.scenes.layout import MAX_OBJECTS
 from editclevr_hf.scenes.world import Attributes
 from editclevr_hf.specs.names import ROLES
-from editclevr_hf.specs.tables import one_of
 
 T = TypeVar("T")
 

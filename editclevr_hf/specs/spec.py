@@ -10,7 +10,7 @@ from typing import Annotated, Any, Self
 import tomli_w
 from pydantic import AfterValidator, Field, model_validator
 
-from editclevr_hf.arguments import as_list
+from editclevr_hf.arguments import as_list, one_of
 from editclevr_hf.edits.draft import SplitPlan
 from editclevr_hf.edits.kind import EditKind
 from editclevr_hf.edits.registry import BUILT_IN_KINDS, EDIT_KINDS, kind_in_spec
@@ -28,7 +28,6 @@ from editclevr_hf.specs.object_types import types_by_split
 from editclevr_hf.specs.old_manifests import frozen_spec, upgrade_manifest
 from editclevr_hf.specs.plain_errors import plain_errors
 from editclevr_hf.specs.sections import Condition, CountRange, Many, Name, Split, Whole
-from editclevr_hf.specs.tables import one_of
 from editclevr_hf.specs.toml_files import in_lower_case, read_toml
 from editclevr_hf.specs.worlds import BUILT_IN_WORLDS, WORLDS, WorldSpec
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
+from editclevr_hf.arguments import one_of
 from editclevr_hf.edits.registry import EDIT_KINDS
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.scenes.clevr import CLEVR
@@ -19,7 +20,6 @@ from editclevr_hf.scenes.scene import Scene, SceneObject
 from editclevr_hf.scenes.world import Attributes, Factors, World
 from editclevr_hf.specs.plain_errors import plain_errors
 from editclevr_hf.specs.sections import Core, Many, Pattern, Section, Whole, matches
-from editclevr_hf.specs.tables import one_of
 from editclevr_hf.specs.toml_files import in_lower_case
 
 WORLDS = {"clevr": CLEVR, "clevrtex": CLEVRTEX}

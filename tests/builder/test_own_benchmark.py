@@ -157,7 +157,7 @@ def test_it_is_run_trained_on_and_reported(own, tmp_path):
     )
 
 
-def test_a_folder_gains_splits_and_never_mixes_specs(own, tmp_path, capsys):
+def test_a_folder_gains_splits_and_never_mixes_specs(own, tmp_path, capsys, caplog):
     folder, pixels = shutil.copytree(own, tmp_path / "mine"), ec.baseline("pixels")
     earlier, retargeted = (
         ec.run(pixels, folder),
@@ -175,8 +175,8 @@ def test_a_folder_gains_splits_and_never_mixes_specs(own, tmp_path, capsys):
     assert build(folder, retargeted + "[splits.more]\nsize = 2", "--split", "test_new") == 0
     assert ec.build(folder, scale=1.5, splits=["more"], workers=1) == {"more": 3}
     assert ec.validate(folder) == []
-    with pytest.raises(ec.InputError, match="digest of test_new"):
-        ec.compare(earlier, ec.run(pixels, folder))
+    ec.compare(earlier, ec.run(pixels, folder))
+    assert "test_new is left out, since the digest of test_new" in caplog.text
 
 
 def test_the_built_in_benchmark_gains_a_split_and_keeps_its_results(tiny, tmp_path):

@@ -3,13 +3,12 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from editclevr_hf.arguments import whole_number
+from editclevr_hf.arguments import one_of, whole_number
 from editclevr_hf.data.manifest import Manifest, Settings
 from editclevr_hf.errors import InputError
 from editclevr_hf.render.engines import DEFAULT_ENGINE, engine_named
 from editclevr_hf.scenes.edits import NO_EDIT
 from editclevr_hf.specs.spec import NOISES, PAIRS, PLUS, QUESTIONS, Spec
-from editclevr_hf.specs.tables import one_of
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Any
 
 import datasets
 
+from editclevr_hf.arguments import one_of
 from editclevr_hf.builder.generate.requests import scaled_size
 from editclevr_hf.builder.generate.settings import RenderOptions, choose_settings, generated_splits
 from editclevr_hf.data.card import read_manifest
@@ -22,7 +23,6 @@ from editclevr_hf.render.engines import DEFAULT_ENGINE, open_renderer
 from editclevr_hf.specs.feasibility import check_feasible, require_colors_in_use
 from editclevr_hf.specs.pairs import plan_pair
 from editclevr_hf.specs.spec import BENCHMARKS_OF_PAIRS, PAIRS, Spec, built_in
-from editclevr_hf.specs.tables import one_of
 
 _BY_CONFIG = {
     config: spec for spec in map(built_in, BENCHMARKS_OF_PAIRS) for config in spec.configs

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from editclevr_hf.data.batches import plain_batch
-from editclevr_hf.data.inputs import as_numbers, as_records, as_vectors, require_finite
+from editclevr_hf.data.inputs import as_numbers, as_records, as_vectors, field, require_finite
 from editclevr_hf.data.references import (
     declared_vocabulary,
-    field,
     read_labels,
     unpadded,
 )
