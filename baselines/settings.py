@@ -47,7 +47,7 @@ def parse(
     parser.add_argument("data", help="a built folder, or a Hub id")
     parser.add_argument("--model", dest="models", action="append", choices=models)
     parser.add_argument("--reduced", action="store_true", help="sizes and recipes for a CPU")
-    parser.add_argument("--recipe", help="for slot models (default: paper, or small if reduced)")
+    parser.add_argument("--recipe", help="for slot models (default: paper, or cpu if reduced)")
     parser.add_argument("--precision", help="bfloat16 is fast on recent CPUs too")
     parser.add_argument("--work", type=Path, default=Path("runs"), help="submissions and weights")
     parser.add_argument("--results", type=Path, default=Path("runs/results"))
@@ -86,7 +86,18 @@ def measure(
     reduced_limits: dict[str, int | None],
     scorings: Sequence[tuple[str, Mapping[str, Any]]],
 ) -> None:
-    """Encode the data, unless that is done already, and save and print a result for each scoring.
+    """Encode the data, unless that is done already, and save and print each scoring's result."""
+    submission = encoded(name, make_encoder(), options, reduced_limits)
+    for suffix, arguments in scorings:
+        result = ec.score(submission, options.data, **arguments)
+        result.save(options.results / f"{name}{suffix}.json")
+        print(result, end="\n\n", flush=True)
+
+
+def encoded(
+    name: str, encoder: Any, options: argparse.Namespace, reduced_limits: dict[str, int | None]
+) -> Path:
+    """Encode the data, unless that is done already, and return the submission.
 
     `reduced_limits` apply only with --reduced; otherwise every pair is encoded.
     """
@@ -96,13 +107,9 @@ def measure(
     else:
         submission = options.work / f"{name}.submission"
         pair_limits = {}
-    encoder = make_encoder()
     if not _is_up_to_date(submission, encoder, options.data, pair_limits):
         ec.encode(encoder, options.data, submission, limits=pair_limits)
-    for suffix, arguments in scorings:
-        result = ec.score(submission, options.data, **arguments)
-        result.save(options.results / f"{name}{suffix}.json")
-        print(result, end="\n\n", flush=True)
+    return Path(submission)
 
 
 def _is_up_to_date(

@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ from numpy.typing import NDArray
 from PIL.Image import Image
 from torch import Tensor, nn
 
+from editclevr_hf.arguments import as_list
 from editclevr_hf.baselines import token_grids
+from editclevr_hf.baselines.blocks import skip_blocks_after
 from editclevr_hf.baselines.devices import Hardware
 from editclevr_hf.baselines.loading import cached_revision, loading
 from editclevr_hf.baselines.pooling import pool
@@ -21,6 +24,7 @@ from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.tasks.objects.weights import hash_weights
 
 Images = Sequence[Image | NDArray[Any]]
+LayerChoice = int | str | Sequence[int] | None
 
 _PIXELS_PER_CPU_BATCH = 2 * 224**2  # larger batches only overflow the processor's cache
 
@@ -38,6 +42,7 @@ class Backbone:
         checkpoint: A Hub id or a folder.
         precision: "float32", "bfloat16", "float16" or "auto".
         layer: An index into the model's `hidden_states`, or "middle"; by default, its final output.
+            With a list of them, or "all" for every block, use `grids` or `pooled`.
         device: Such as "cpu", "cuda:1" or "mps"; by default the GPU, if there is one.
         compile: Whether to run the model through `torch.compile`.
     """
@@ -47,14 +52,15 @@ class Backbone:
         checkpoint: str,
         precision: str | None = None,
         *,
-        layer: int | str | None = None,
+        layer: LayerChoice = None,
         device: str | None = None,
         compile: bool = False,
     ) -> None:
         self.checkpoint = checkpoint
         self.hardware = Hardware.best(precision, device)
         self.device = self.hardware.device
-        self.layer: int | None = None
+        self.layers: list[int] = []  # empty for the final output
+        self._widths: list[int] = []
         with loading(checkpoint):
             self.model = _load(checkpoint)
             processor = transformers.AutoImageProcessor.from_pretrained(checkpoint)
@@ -67,20 +73,27 @@ class Backbone:
             if isinstance(module, nn.Linear):  # or autocast converts it on every call
                 module.to(getattr(torch, self.hardware.precision))
         with error_context(checkpoint):
-            self._choose_layer(layer)
+            self._choose_layers(layer)
         if compile:
             self.model.compile()
 
     @property
+    def layer(self) -> int | None:
+        """Return the layer that was chosen, if that is a single one."""
+        return self.layers[0] if len(self.layers) == 1 else None
+
+    @property
     def details(self) -> dict[str, Any]:
         """Return all that decides the tokens, with a hash of the weights, which a path lacks."""
-        known = {
+        known: dict[str, Any] = {
             "backbone": self.checkpoint,
             "backbone_revision": self._revision,
             "backbone_weights": self.weights,
             "layer": self.layer,
             "side": self.side,
         }
+        if len(self.layers) > 1:
+            known["layer_widths"] = dict(zip(map(str, self.layers), self._widths, strict=True))
         given = {key: value for key, value in known.items() if value is not None}
         return given | self.hardware.details
 
@@ -90,22 +103,29 @@ class Backbone:
 
     def __call__(self, images: Images) -> Tensor:
         """Return the images' patch tokens [B, rows, columns, D]."""
-        return self._tokens(self.prepare(images))
+        [grid] = self.grids(images)
+        return grid
 
-    def every_layer(self, images: Images, layers: Sequence[int]) -> list[Tensor]:
-        """Return the grids of several `layers`, from one pass."""
-        return [self._grid(hidden) for hidden in self._hidden(self.prepare(images), layers)]
+    def grids(self, images: Images) -> list[Tensor]:
+        """Return the patch tokens of each chosen layer, from one pass."""
+        return self._grids(self.prepare(images))
 
-    def _tokens(self, pixels: Tensor) -> Tensor:
-        layers = None if self.layer is None else [self.layer]
-        [hidden] = self._hidden(pixels, layers)
-        return self._grid(hidden)
+    def pooled(self, images: Images, masks: Sequence[Any]) -> list[Tensor]:
+        """Average each image's tokens under its masks. Several layers stand side by side."""
+        grids = self.grids(images)
+        return [
+            torch.cat([pool(grid[index], planes) for grid in grids], dim=1)
+            for index, planes in enumerate(masks)
+        ]
+
+    def _grids(self, pixels: Tensor) -> list[Tensor]:
+        return [self._grid(hidden) for hidden in self._hidden(pixels, self.layers)]
 
     def _grid(self, hidden: Tensor) -> Tensor:
         return token_grids.as_grid(self.model, hidden.float(), self._preprocessing.size)
 
     @torch.no_grad()
-    def _hidden(self, pixels: Tensor, layers: Sequence[int] | None) -> list[Tensor]:
+    def _hidden(self, pixels: Tensor, layers: Sequence[int]) -> list[Tensor]:
         """Run the model, and return its states at `layers` or, without them, its output alone."""
         batch_size = len(pixels)
         if self.device.type == "cpu":
@@ -119,27 +139,46 @@ class Backbone:
                     batches.append(state)
         return [torch.cat(batches) for batches in by_layer]
 
-    def _choose_layer(self, layer: Any) -> None:
-        """Check on a blank image that the layer exists, and that its tokens form a grid."""
+    def _choose_layers(self, choice: LayerChoice) -> None:
+        """Check on a blank image that the layers exist, and that their tokens form grids."""
         blank = self._preprocessing(torch.zeros(1, 3, 1, 1, device=self.device))
         try:
             with torch.no_grad(), self.hardware.autocast():
-                states = token_grids.hidden_states(self.model, blank, every_layer=layer is not None)
+                states = token_grids.hidden_states(
+                    self.model, blank, every_layer=choice is not None
+                )
         except (TypeError, ValueError, AttributeError) as error:
             raise InputError(f"it does not run as a vision backbone: {error}") from None
-        if layer is not None:
-            layer = len(states) // 2 if layer == "middle" else layer
-            if not hasattr(layer, "__index__") or not -len(states) <= layer < len(states):
-                raise InputError(f"it has layers 0 to {len(states) - 1}, and no layer {layer}")
-            self.layer = operator.index(layer) % len(states)
-        hidden = states[self.layer or 0]
-        self._grid(hidden)  # raises unless they do
-        if not token_grids.order_is_known(self.model, hidden):
-            token_grids.require_row_order(
-                lambda pixels: self._tokens(self._preprocessing(pixels)), self.device
-            )
-        elif self.layer is not None and hidden.ndim == 3:
-            _drop_blocks_after(self.model, self.layer, len(states) - 1)
+        if choice is not None:
+            self.layers = _layer_numbers(choice, len(states))
+        chosen = [states[layer] for layer in self.layers] or states
+        self._widths = [self._grid(hidden).shape[-1] for hidden in chosen]
+        if not all(token_grids.order_is_known(self.model, hidden) for hidden in chosen):
+            for index in range(len(chosen)):
+                token_grids.require_row_order(partial(self._tokens_of_layer, index), self.device)
+        elif self.layers and chosen[-1].ndim == 3:
+            with torch.no_grad(), self.hardware.autocast():
+                skip_blocks_after(self.model, self.layers[-1], len(states) - 1, blank)
+
+    def _tokens_of_layer(self, index: int, pixels: Tensor) -> Tensor:
+        return self._grids(self._preprocessing(pixels))[index]
+
+
+def _layer_numbers(choice: Any, count: int) -> list[int]:
+    """Turn a choice of layers into ascending indices of a model's `count` hidden states."""
+    numbers = set()
+    for layer in as_list(choice):
+        if layer == "all":
+            numbers.update(range(1, count))  # state 0 has passed no block
+        elif layer == "middle":
+            numbers.add(count // 2)
+        elif hasattr(layer, "__index__") and -count <= layer < count:
+            numbers.add(operator.index(layer) % count)
+        else:
+            raise InputError(f"it has layers 0 to {count - 1}, and no layer {layer}")
+    if not numbers:
+        raise InputError("no layer was chosen")
+    return sorted(numbers)
 
 
 def _load(checkpoint: str) -> Any:
@@ -169,21 +208,6 @@ def _hash_backbone(model: Any, preprocessing: Preprocessing) -> str:
     return hash_weights([*weights, *colors])
 
 
-def _drop_blocks_after(model: Any, layer: int, depth: int) -> None:
-    """Delete the blocks that `layer` does not need, to save their time.
-
-    One block more stays, since some models put their final norm on the last hidden state.
-    """
-    block_lists = [
-        module
-        for module in model.modules()
-        if isinstance(module, nn.ModuleList) and len(module) == depth
-    ]
-    has_stages = hasattr(model.config, "depths")
-    if len(block_lists) == 1 and not has_stages:
-        del block_lists[0][layer + 1 :]
-
-
 class PooledUnderTrueMasks:
     """Gives each object the mean of a backbone's tokens under its true mask."""
 
@@ -194,5 +218,4 @@ class PooledUnderTrueMasks:
 
     def __call__(self, images: Sequence[Image], masks: Sequence[NDArray[Any]]) -> list[Tensor]:
         """Return each image's vectors [K, D], given its true masks [K, H, W]."""
-        grids = self.backbone(images)
-        return [pool(tokens, planes) for tokens, planes in zip(grids, masks, strict=True)]
+        return self.backbone.pooled(images, masks)

@@ -1,6 +1,7 @@
 """The baselines and controls by name. Naming one imports nothing heavy; building it does."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from editclevr_hf.tasks.objects.controls import CONTROLS
 from editclevr_hf.tasks.objects.encoders import Oracle
 
 SLOT_MODELS = ("slot-attention", "dinosaur", "dinosaur-mask-dino")
+# The floor takes most of them. Of 7 to 40, this gave DINOv2-small its best FG-ARI on `val`.
+CLUSTERS = 24
 NAMES = (
     *(f"{name}-oracle" for name in BACKBONES),
     *(f"sam2-{name}" for name in BACKBONES),
@@ -23,26 +26,30 @@ def baseline(
     name: str,
     *,
     checkpoint: StrPath | None = None,
-    layer: int | None = None,
+    layer: int | str | Sequence[int] | None = None,
     device: str | None = None,
     precision: str | None = None,
     compile: bool = False,
     points_per_side: int = 32,
     mask_cache: StrPath | None = None,
+    clusters: int = CLUSTERS,
 ) -> Any:
     """Build an encoder by name, for `run` or `encode`.
 
     Args:
         name: A baseline or a control. Any other checkpoint id or folder is pooled under the true
-            masks, and `sam2:CHECKPOINT` under SAM 2's.
+            masks, `sam2:CHECKPOINT` under SAM 2's, and `kmeans:CHECKPOINT` under the clusters of
+            its own tokens.
         checkpoint: For slot models, the folder that `train` wrote.
         layer: The backbone's block or stage to pool, as an index into its `hidden_states`.
+            A list of them, or "all", is encoded in one pass, and gives a result for each.
         device: Such as "cpu", "cuda:1" or "mps"; by default the GPU, if there is one.
         precision: "float32", "bfloat16" or "float16"; by default half on CUDA alone. "auto" also
             takes bfloat16 on a processor that computes it natively.
         compile: Whether to run the model through `torch.compile`.
         points_per_side: Of SAM 2's grid of prompts.
         mask_cache: A folder for SAM 2's masks; by default in the Hub cache.
+        clusters: The number of masks that k-means finds in an image.
 
     Returns:
         The encoder.
@@ -54,13 +61,13 @@ def baseline(
         raise InputError(f"{name} has no layer to choose; a slot model keeps that of its training")
     if name in CONTROLS:
         return CONTROLS[name]
-    if name not in NAMES and "/" not in name and not Path(name.removeprefix("sam2:")).is_dir():
+    if name not in NAMES and "/" not in name and not Path(_backbone_checkpoint(name)).is_dir():
         raise InputError(
             f"unknown model {name!r}. Give a checkpoint such as facebook/dinov2-small, "
             f"my.module:encoder, or one of: {', '.join(NAMES)}"
         )
     with needs_extra("baselines"):
-        from editclevr_hf.baselines import backbones, sam2
+        from editclevr_hf.baselines import backbones, kmeans, sam2
         from editclevr_hf.baselines.slots.encoders import load_encoder
 
     hardware: dict[str, Any] = {"precision": precision, "device": device, "compile": compile}
@@ -68,10 +75,14 @@ def baseline(
         if checkpoint is None:
             raise InputError(f"{name} needs --checkpoint: the folder that `editclevr train` wrote")
         return load_encoder(name, checkpoint, **hardware)
+    if name.startswith("kmeans:") and layer is None:
+        layer = "middle"  # on `val`, its clusters follow objects better than early or late ones
     under_sam2 = name.startswith(("sam2-", "sam2:"))
     backbone = backbones.Backbone(_backbone_checkpoint(name), layer=layer, **hardware)
-    if layer is not None:
+    if backbone.layer is not None:
         name += f"-layer{backbone.layer}"
+    if name.startswith("kmeans:"):
+        return kmeans.KMeansObjects(name, backbone, clusters)
     if under_sam2:
         masks = sam2.Sam2Masks(points_per_side=points_per_side, **hardware)
         return sam2.PooledUnderProposals(name, backbone, masks, mask_cache)
@@ -82,5 +93,8 @@ def _backbone_checkpoint(name: str) -> str:
     """Return the Hub id or folder of the backbone in a name, such as `sam2-dino` or `sam2:DIR`."""
     if name.startswith(("sam2-", "sam2:")):
         backbone = name[len("sam2-") :]
+        return BACKBONES.get(backbone, backbone)
+    if name.startswith("kmeans:"):
+        backbone = name.removeprefix("kmeans:")
         return BACKBONES.get(backbone, backbone)
     return BACKBONES.get(name.removesuffix("-oracle"), name)

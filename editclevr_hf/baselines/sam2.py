@@ -20,7 +20,6 @@ from editclevr_hf.arguments import whole_number
 from editclevr_hf.baselines.backbones import Backbone, as_pixels
 from editclevr_hf.baselines.devices import Hardware
 from editclevr_hf.baselines.loading import loading
-from editclevr_hf.baselines.pooling import pool
 from editclevr_hf.baselines.preprocessing import Preprocessing
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, read_arrays, replacing
@@ -229,11 +228,8 @@ class PooledUnderProposals:
 
     def __call__(self, images: Sequence[Image]) -> list[Objects]:
         """Return each image's proposed masks, with a vector for each."""
-        grids = self._backbone(images)
-        return [
-            Objects(pool(tokens, masks), masks)
-            for tokens, masks in zip(grids, self._masks_of(images), strict=True)
-        ]
+        masks = self._masks_of(images)
+        return list(map(Objects, self._backbone.pooled(images, masks), masks))
 
     def _masks_of(self, images: Sequence[Image]) -> list[NDArray[Any]]:
         """Read each image's masks from the cache, and propose and store those that it lacks."""

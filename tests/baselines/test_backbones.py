@@ -9,8 +9,9 @@ from support import editclevr
 
 import editclevr_hf as ec
 from editclevr_hf.baselines import catalog, token_grids
-from editclevr_hf.baselines.backbones import Backbone, pool
+from editclevr_hf.baselines.backbones import Backbone
 from editclevr_hf.baselines.frames import Frames
+from editclevr_hf.baselines.pooling import pool
 from editclevr_hf.baselines.preprocessing import Preprocessing
 from editclevr_hf.hub.download import open_source
 
@@ -149,7 +150,7 @@ def test_a_layer_is_the_models_own_hidden_state(tmp_path):
     )
     whole, images = Backbone(folder), np.random.default_rng(0).integers(255, size=(1, 240, 320, 3))
     states = whole.model(whole.prepare(images), output_hidden_states=True).hidden_states
-    for layer, grid in enumerate(whole.every_layer(images, range(5))):
+    for layer, grid in enumerate(Backbone(folder, layer=range(5)).grids(images)):
         assert torch.equal(grid.flatten(1, 2), states[layer][:, 1:])
         assert torch.equal(grid, Backbone(folder, layer=layer)(images))
     with pytest.raises(ec.InputError, match="layers 0 to 4, and no layer 5"):
