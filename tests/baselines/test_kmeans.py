@@ -8,7 +8,7 @@ import editclevr_hf as ec
 
 
 def test_a_coloured_square_gets_a_cluster_whose_vector_is_its_tokens_mean(tiny_vit):
-    pixels = np.full((240, 320, 3), 128, np.uint8)
+    pixels = np.full((240, 320, 3), (0, 0, 255), np.uint8)
     pixels[60:120, 200:280] = 255, 0, 0  # rows 2 and 3, and columns 5 and 6, of 8 x 8 patches
     square = np.zeros((8, 8))
     square[2:4, 5:7] = 1
