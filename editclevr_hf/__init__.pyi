@@ -42,4 +42,5 @@ from .tasks.objects.scorer import Scorer as Scorer
 from .tasks.objects.submissions import write_submission as write_submission
 from .tasks.pipeline import run as run
 from .tasks.pipeline import score as score
+from .tasks.pipeline import score_layers as score_layers
 from .version import __version__ as __version__

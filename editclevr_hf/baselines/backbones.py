@@ -21,6 +21,7 @@ from editclevr_hf.baselines.loading import cached_revision, loading
 from editclevr_hf.baselines.pooling import pool
 from editclevr_hf.baselines.preprocessing import Preprocessing
 from editclevr_hf.errors import InputError, error_context
+from editclevr_hf.tasks.objects.layers import LAYER_WIDTHS
 from editclevr_hf.tasks.objects.weights import hash_weights
 
 Images = Sequence[Image | NDArray[Any]]
@@ -93,7 +94,7 @@ class Backbone:
             "side": self.side,
         }
         if len(self.layers) > 1:
-            known["layer_widths"] = dict(zip(map(str, self.layers), self._widths, strict=True))
+            known[LAYER_WIDTHS] = dict(zip(map(str, self.layers), self._widths, strict=True))
         given = {key: value for key, value in known.items() if value is not None}
         return given | self.hardware.details
 

@@ -42,7 +42,7 @@ def baseline(
             its own tokens.
         checkpoint: For slot models, the folder that `train` wrote.
         layer: The backbone's block or stage to pool, as an index into its `hidden_states`.
-            A list of them, or "all", is encoded in one pass, and gives a result for each.
+            A list of them, or "all", is encoded in one pass, for `encode` and `score_layers`.
         device: Such as "cpu", "cuda:1" or "mps"; by default the GPU, if there is one.
         precision: "float32", "bfloat16" or "float16"; by default half on CUDA alone. "auto" also
             takes bfloat16 on a processor that computes it natively.

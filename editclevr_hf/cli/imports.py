@@ -9,7 +9,7 @@ from typing import Any
 
 from editclevr_hf.errors import InputError
 
-IMPORT_PATH = re.compile(r"(?!sam2:)(\w[\w.]*):([\w.]+)")
+IMPORT_PATH = re.compile(r"(?!sam2:|kmeans:)(\w[\w.]*):([\w.]+)")
 
 
 def imported(name: str) -> Any:

@@ -1,5 +1,6 @@
 """Commands that run and score models."""
 
+import json
 import re
 import sys
 from contextlib import redirect_stdout
@@ -15,6 +16,7 @@ from editclevr_hf.cli.options import (
     add_limits,
     add_protocol,
     command,
+    layer_choice,
 )
 from editclevr_hf.progress import logger
 
@@ -27,6 +29,7 @@ _BASELINE_OPTIONS = (
     "compile",
     "points_per_side",
     "mask_cache",
+    "clusters",
 )
 
 
@@ -41,10 +44,17 @@ def add_to(commands: Any) -> None:
     add("--batch-size", type=int, metavar="N", help="default: 16")
     add("--seed", type=int, metavar="N", help="of the model's own random numbers (default: 0)")
     add("--checkpoint", metavar="DIR", help="for slot models: what `train` wrote")
-    add("--layer", type=int, metavar="N", help="pool this block or stage (default: the output)")
+    add(
+        "--layer",
+        type=layer_choice,
+        action="append",
+        metavar="N|all",
+        help="pool this block or stage (default: the output); may repeat, for a result each",
+    )
     add_hardware(add)
     add("--points-per-side", type=int, metavar="N", help="SAM 2's prompt grid (default: 32)")
     add("--mask-cache", metavar="DIR", help="for SAM 2's masks (default: in the Hub cache)")
+    add("--clusters", type=int, metavar="N", help="for kmeans:CHECKPOINT (default: 24)")
 
     add = command(commands, "ask", ask, "put a task to a vision-language model, and score it")
     add("model", metavar="MODEL", help="a checkpoint id, module:function, no-change or chance")
@@ -80,10 +90,11 @@ def add_to(commands: Any) -> None:
 
 def run(name: str, output: Path | None = None, as_json: bool = False, **options: Any) -> None:
     from editclevr_hf.results.result import require_replaceable
-    from editclevr_hf.tasks.pipeline import run_and_save
+    from editclevr_hf.tasks.objects.encoders import own_details
+    from editclevr_hf.tasks.objects.layers import LAYER_WIDTHS
+    from editclevr_hf.tasks.pipeline import run_and_save, run_layers_and_save
 
-    layer = f"-layer{options['layer']}" if "layer" in options else ""
-    output = output or _default_output(options.get("model", name + layer))
+    output = output or _default_output(options.get("model", name + _run_ending(options)))
     require_replaceable(output)
     given = {key: options.pop(key) for key in _BASELINE_OPTIONS if key in options}
     with redirect_stdout(sys.stderr):  # the user's model may print
@@ -95,8 +106,28 @@ def run(name: str, output: Path | None = None, as_json: bool = False, **options:
             options.setdefault("model", name)
         else:
             encoder = ec.baseline(name, **given)
-        result = run_and_save(encoder, output=output, **_with_limits(options))
-    _show(result, output, as_json)
+        has_layers = LAYER_WIDTHS in own_details(encoder)
+        if has_layers:
+            by_path = run_layers_and_save(encoder, output=output, **_with_limits(options))
+        else:
+            result = run_and_save(encoder, output=output, **_with_limits(options))
+    if has_layers:
+        _show_layers(list(by_path.values()), list(by_path), as_json)
+    else:
+        _show(result, output, as_json)
+
+
+def _run_ending(options: dict[str, Any]) -> str:
+    """Return what tells a run's default file from those of other layers and readouts."""
+    words = []
+    layers = options.get("layer", [])
+    if len(layers) == 1 and layers != ["all"]:
+        words.append(f"layer{layers[0]}")
+    if options.get("probe") == "additive":
+        words.append("additive")
+    if options.get("probe_on") == "all":
+        words.append("ceiling")
+    return "".join(f"-{word}" for word in words)
 
 
 def ask(model: str, output: Path | None = None, as_json: bool = False, **options: Any) -> None:
@@ -121,7 +152,11 @@ def _default_output(name: str) -> Path:
 
 def score(output: Path | None = None, as_json: bool = False, **options: Any) -> None:
     from editclevr_hf.results.result import require_replaceable
+    from editclevr_hf.tasks.objects.layers import holds_layers
 
+    if holds_layers(Path(options["submission"])):
+        _score_layers(output, as_json, **options)
+        return
     if output:
         require_replaceable(output)
     with redirect_stdout(sys.stderr):
@@ -131,6 +166,27 @@ def score(output: Path | None = None, as_json: bool = False, **options: Any) -> 
     if output:
         result.save(output)
     _show(result, output, as_json)
+
+
+def _score_layers(output: Path | None, as_json: bool, **options: Any) -> None:
+    from editclevr_hf.tasks.pipeline import layer_path
+
+    options.pop("task", None)  # only an encoder has layers
+    results = ec.score_layers(**_with_limits(options))
+    paths = []
+    if output:
+        for result in results:
+            paths.append(layer_path(output, result["details"]["layer"]))
+            result.save(paths[-1])
+    _show_layers(results, paths, as_json)
+
+
+def _show_layers(results: list["ec.Result"], saved: list[Path], as_json: bool) -> None:
+    from editclevr_hf.results.layer_table import layer_table
+
+    print(json.dumps(results) if as_json else layer_table(results))
+    if saved:
+        logger.info(f"The results are in {saved[0]} to {saved[-1].name}.")
 
 
 def _with_limits(options: dict[str, Any]) -> dict[str, Any]:

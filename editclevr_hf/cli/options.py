@@ -42,7 +42,12 @@ def add_hardware(add: Any) -> None:
 def add_protocol(add: Any) -> None:
     add("--protocol", choices=("paper", "authors"), help="default: paper")
     add("--matching", choices=("iou", "strict", "soft"), help="default: iou; the paper's is strict")
-    add("--probe", choices=("linear", "mlp"), help="default: linear")
+    add("--probe", choices=("linear", "mlp", "additive"), help="default: linear")
+    add(
+        "--probe-on",
+        choices=("train", "all"),
+        help="default: train; all is a ceiling, whose probes see the held-out combinations",
+    )
     add("--probe-c", type=probe_c, metavar="C|auto", help="default: auto, which is 1 at full size")
     add_limits(add)
 
@@ -57,6 +62,11 @@ def add_limits(add: Any) -> None:
         help="use N rows of a split, suite or benchmark, or `all`; may repeat",
     )
     add("--json", dest="as_json", action="store_true", help="print the result file, not a table")
+
+
+def layer_choice(text: str) -> int | str:
+    """Read a layer's number, or `all`."""
+    return "all" if text.strip().lower() == "all" else int(text)
 
 
 def probe_c(text: str) -> float | str:

@@ -7,6 +7,10 @@ from editclevr_hf.results.scored_suite import ScoredSuite
 
 # What must agree, by its name in a message. None stands for "does not apply" or "not recorded".
 Conditions = dict[str, Any]
+_PROBE_DATA: dict[str | None, str] = {
+    "train": "the training split",
+    "all": "all combinations, as a ceiling,",
+}
 
 
 def why_not_comparable(
@@ -75,6 +79,10 @@ def _protocol(suite: ScoredSuite) -> Conditions:
         "their protocol": result.get("protocol"),
         "their matching": suite.matching,
         "their probe": result.get("probe"),
+        "what the probes saw": _PROBE_DATA.get(result.get("probe_on")),
+        "the number of held-out pairs that the probes saw": _listed(
+            f"{facts.get('held_out_pairs', 0):,}" for facts in suite.fitted_on.values()
+        ),
         "the number of training pairs": _listed(
             f"{facts['pairs']:,}" for facts in suite.fitted_on.values()
         ),

@@ -53,6 +53,7 @@ class TrainingSplit(TypedDict):
     digest: str
     pairs: int
     also_tested: int  # how many of them are among the pairs that were scored
+    held_out_pairs: NotRequired[int]  # of a ceiling: the test pairs that its folds learned from
 
 
 class Content(Figures):

@@ -43,6 +43,8 @@ def upgraded(stored: Stored) -> Stored:
     result = stored | {key: value for key, value in defaults.items() if key not in stored}
     if result["task"] == "answers":
         result["task"] = "vqa"
+    if result["task"] == "objects":
+        result["probe_on"] = "train"
     result.setdefault("fitted_on", _fitted_on(result))
     result["suite_splits"] = {suite: _splits_of(suite, result) for suite in result["suites"]}
     if "invalid" in result:

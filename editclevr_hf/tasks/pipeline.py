@@ -1,7 +1,6 @@
 """`score` and `run`: the whole protocol in one call."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +12,11 @@ from editclevr_hf.results.outputs import submission_for
 from editclevr_hf.results.result import Result, require_replaceable
 from editclevr_hf.specs.spec import PAIRS, PLUS
 from editclevr_hf.tasks.limits import Limits, checked_limits, limits_by_split
-from editclevr_hf.tasks.objects.encoders import Encoder, Oracle
+from editclevr_hf.tasks.objects.encoders import Encoder, Oracle, own_details
 from editclevr_hf.tasks.objects.encoding import write_encoded
-from editclevr_hf.tasks.objects.options import Options, ProbeC
-from editclevr_hf.tasks.objects.scorer import Scorer, warn_of_empty_splits
+from editclevr_hf.tasks.objects.layers import LAYER_WIDTHS, layers_in, require_one_layer
+from editclevr_hf.tasks.objects.options import Options, ProbeC, ProbeKind
+from editclevr_hf.tasks.objects.scorer import Scorer, score_submission, warn_of_empty_splits
 from editclevr_hf.tasks.submitted_task import task_of_file
 
 
@@ -27,8 +27,9 @@ def score(
     task: str | None = None,
     protocol: str = "paper",
     matching: str | None = None,
-    probe: str = "linear",
+    probe: ProbeKind = "linear",
     probe_c: ProbeC | None = None,
+    probe_on: str = "train",
     limits: Limits | None = None,
     revision: str | None = None,
 ) -> Result:
@@ -36,7 +37,8 @@ def score(
 
     Args:
         submission: What `encode`, `ask` or `write_submission` wrote, or a file of replies.
-        data: As for `run`, like `protocol`, `matching`, `probe`, `probe_c` and `revision`.
+        data: As for `run`, like `protocol`, `matching`, `probe`, `probe_c`, `probe_on` and
+            `revision`.
         task: Which task a file of your own replies is for. It is needed only where the file's ids
             fit several.
         limits: Add to, or replace, those that the submission was encoded with.
@@ -44,10 +46,36 @@ def score(
     Returns:
         The result, with every figure, its interval, and each pair's scores.
     """
-    options = Options.checked(protocol, matching, probe, probe_c)
+    options = Options.checked(protocol, matching, probe, probe_c, probe_on)
     path, source = Path(submission), open_source(data, revision)
-    chosen = asdict(options) if options != Options() else {}
+    chosen = options.as_arguments() if options != Options() else {}
     return task_of_file(path, source, task).score(path, source, checked_limits(limits), chosen)
+
+
+def score_layers(
+    submission: StrPath,
+    data: Data,
+    *,
+    limits: Limits | None = None,
+    revision: str | None = None,
+    **options: Any,
+) -> list[Result]:
+    """Score each layer of a submission, with probes of its own.
+
+    Args:
+        submission: What `encode` wrote for a `baseline` with several layers.
+        data: As for `score`, like `limits` and `revision`.
+        **options: `protocol`, `matching`, `probe`, `probe_c` and `probe_on`, as for `run`.
+
+    Returns:
+        A result for each layer, the earliest first.
+    """
+    arguments = Options.checked(**options).as_arguments()
+    layers = layers_in(Path(submission))
+    if not layers:
+        raise InputError(f"{submission} does not hold several layers; give it to `score`")
+    source = open_source(data, revision)
+    return [score_submission(layer, source, checked_limits(limits), arguments) for layer in layers]
 
 
 def run(
@@ -58,8 +86,9 @@ def run(
     submission: StrPath | None = None,
     protocol: str = "paper",
     matching: str | None = None,
-    probe: str = "linear",
+    probe: ProbeKind = "linear",
     probe_c: ProbeC | None = None,
+    probe_on: str = "train",
     limits: Limits | None = None,
     batch_size: int = 16,
     seed: int = 0,
@@ -76,9 +105,10 @@ def run(
         protocol: "paper", or "authors" for their scorer's rules.
         matching: How masks are assigned to the true objects: "iou" (the default), or the EditCLEVR
             paper's "strict" or "soft". The protocol "authors" has "strict" as its default.
-        probe: "linear" or "mlp".
+        probe: "linear", "mlp", "additive", or a scikit-learn classifier.
         probe_c: The linear probes' C. The default, "auto", suits a training split of any size.
             The protocol "authors" has 1 as its default.
+        probe_on: "train"; or "all" for a ceiling, whose probes also see the held-out combinations.
         limits: The number of pairs to take, by split, suite or benchmark.
         batch_size: Frames in each call of the encoder.
         seed: Decides the random numbers that the encoder draws. Both frames of a pair get the same.
@@ -87,7 +117,7 @@ def run(
     Returns:
         The result, with every figure, its interval, and each pair's scores.
     """
-    options = Options.checked(protocol, matching, probe, probe_c)
+    options = Options.checked(protocol, matching, probe, probe_c, probe_on)
     path = Path(submission) if submission else None
     return _run(encoder, data, path, options, model, limits, batch_size, seed, revision)
 
@@ -116,6 +146,44 @@ def run_and_save(
     return result
 
 
+def run_layers_and_save(
+    encoder: Encoder | Oracle,
+    data: Data,
+    output: Path,
+    *,
+    model: str | None = None,
+    submission: Path | None = None,
+    limits: Limits | None = None,
+    batch_size: int = 16,
+    seed: int = 0,
+    revision: str | None = None,
+    **protocol: Any,
+) -> dict[Path, Result]:
+    """Encode several layers in one pass, and save a result for each, named after `output`."""
+    Options.checked(**protocol)  # before the hours of encoding
+    outputs = [layer_path(output, int(layer)) for layer in own_details(encoder)[LAYER_WIDTHS]]
+    for path in outputs:
+        require_replaceable(path)
+    submission = submission or submission_for(_with_ending(output, "-layers"), None)
+    source = open_source(data, revision)
+    _require_training_pairs(source, limits)
+    with exclusive(submission):
+        write_encoded(encoder, source, submission, model, limits, batch_size, seed=seed)
+        results = dict(zip(outputs, score_layers(submission, source, **protocol), strict=True))
+        for path, result in results.items():
+            result.save(path)
+    return results
+
+
+def layer_path(output: Path, layer: int) -> Path:
+    """Name one layer's result file: NAME-layer3.json for NAME.json."""
+    return _with_ending(output, f"-layer{layer}")
+
+
+def _with_ending(output: Path, ending: str) -> Path:
+    return output.with_name(f"{output.name.removesuffix('.json')}{ending}.json")
+
+
 def _run(
     encoder: Encoder | Oracle,
     data: Data,
@@ -128,16 +196,19 @@ def _run(
     revision: str | None,
     results: Sequence[Path] = (),
 ) -> Result:
+    require_one_layer(own_details(encoder))
     source = open_source(data, revision)
     _require_training_pairs(source, limits)
     if path is None:
-        scorer = Scorer(source, limits=limits, batch_size=batch_size, seed=seed, **asdict(options))
+        scorer = Scorer(
+            source, limits=limits, batch_size=batch_size, seed=seed, **options.as_arguments()
+        )
         result = scorer.fit(encoder).score(encoder, model=model)
         warn_of_empty_splits(result)
         return result
     with exclusive(path):  # or another run could replace the submission before it is scored
         write_encoded(encoder, source, path, model, limits, batch_size, results, seed=seed)
-        return score(path, source, **asdict(options))
+        return score(path, source, **options.as_arguments())
 
 
 def _require_training_pairs(source: Source, limits: Limits | None) -> None:

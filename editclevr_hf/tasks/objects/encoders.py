@@ -50,11 +50,17 @@ def name_of(encoder: Any) -> str:
 def details_of(encoder: Any) -> dict[str, Any]:
     """Return the encoder's own `details` and, for a torch module, a hash of its weights."""
     inner: Any = encoder.encoder if isinstance(encoder, Oracle) else encoder
-    given = getattr(inner, "details", None)
-    details = _as_json(given) if isinstance(given, Mapping) else {}
+    details = own_details(encoder)
     if _is_module(inner):
         details["weights"] = hash_weights(inner.state_dict().values())
-    return dict(details)
+    return details
+
+
+def own_details(encoder: Any) -> dict[str, Any]:
+    """Return the `details` that the encoder itself states, in a form that JSON can hold."""
+    inner = encoder.encoder if isinstance(encoder, Oracle) else encoder
+    given = getattr(inner, "details", None)
+    return dict(_as_json(given)) if isinstance(given, Mapping) else {}
 
 
 def _as_json(value: Any) -> Any:

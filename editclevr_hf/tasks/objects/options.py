@@ -3,18 +3,21 @@
 import math
 import numbers
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from editclevr_hf.errors import InputError
+from editclevr_hf.tasks.objects.classifiers import describe_classifier, require_classifier
 
 TASK_NAME = "objects"
 PROTOCOLS = ("paper", "authors")
 MATCHINGS = ("iou", "strict", "soft")
-PROBES = ("linear", "mlp")
+PROBES = ("linear", "mlp", "additive")
+PROBE_DATA = ("train", "all")
 
 ProbeC = float | Literal["auto"]
+ProbeKind = str | Any  # one of PROBES, or a scikit-learn classifier
 
 
 @dataclass(frozen=True)
@@ -23,16 +26,18 @@ class Options:
 
     protocol: str = "paper"
     matching: str = "iou"
-    probe: str = "linear"
+    probe: ProbeKind = "linear"
     probe_c: ProbeC = "auto"
+    probe_on: str = "train"
 
     @classmethod
     def checked(
         cls,
         protocol: str = "paper",
         matching: str | None = None,
-        probe: str = "linear",
+        probe: ProbeKind = "linear",
         probe_c: ProbeC | None = None,
+        probe_on: str = "train",
     ) -> Self:
         """Check a caller's options, and take the protocol's own for those that are None."""
         _require_choice("protocol", protocol, PROTOCOLS)
@@ -42,10 +47,29 @@ class Options:
         if probe_c is None:
             probe_c = 1.0 if as_authors else "auto"
         _require_choice("matching", matching, MATCHINGS)
-        _require_choice("probe", probe, PROBES)
+        _require_choice("probe_on", probe_on, PROBE_DATA)
+        if isinstance(probe, str):
+            _require_choice("probe", probe, PROBES)
+        else:
+            require_classifier(probe)
         if as_authors and matching == "iou":
             raise InputError("the authors' scorer has no iou matching; choose strict or soft")
-        return cls(protocol, matching, probe, _checked_c(probe_c))
+        return cls(protocol, matching, probe, _checked_c(probe_c), probe_on)
+
+    def as_arguments(self) -> dict[str, Any]:
+        """Return the options as the keyword arguments of a `Scorer`."""
+        return dict(vars(self))
+
+    def as_record(self) -> dict[str, Any]:
+        """Return the options as a result holds them, with a classifier as text."""
+        if isinstance(self.probe, str):
+            return self.as_arguments()
+        return self.as_arguments() | {"probe": describe_classifier(self.probe)}
+
+    @property
+    def is_ceiling(self) -> bool:
+        """Whether the probes also see the combinations that training holds out."""
+        return self.probe_on == "all"
 
     @property
     def as_authors(self) -> bool:

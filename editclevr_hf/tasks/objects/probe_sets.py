@@ -13,8 +13,10 @@ from editclevr_hf.errors import InputError
 from editclevr_hf.scenes.mesh import Floats
 from editclevr_hf.scenes.world import Factors
 from editclevr_hf.specs.spec import PAIRS, built_in
+from editclevr_hf.tasks.objects.additive import fit_additive
+from editclevr_hf.tasks.objects.classifiers import fit_clone
 from editclevr_hf.tasks.objects.matching import Match
-from editclevr_hf.tasks.objects.options import ProbeC
+from editclevr_hf.tasks.objects.options import Options, ProbeKind
 from editclevr_hf.tasks.objects.outcomes import DecodedFrame
 from editclevr_hf.tasks.objects.pair_scores import unit_vectors
 from editclevr_hf.tasks.objects.positions import fit_position_probe
@@ -22,12 +24,13 @@ from editclevr_hf.tasks.objects.probes import Probe, fit_probe
 from editclevr_hf.tasks.pairs.selection import LabeledPair
 
 Example = tuple[LabeledPair, Match]  # a pair, and the objects found in its before frame
+LabeledVectors = tuple[NDArray[Any], Labels]  # objects' unit vectors, and their class ids
 
 
 @dataclass
 class ProbeSet:
     factors: Factors
-    probes: dict[str, Probe]
+    probes: dict[str, Probe | Any]  # by factor; a user's classifier stands as it is
     position: Floats | None
     width: int
     probe_c_used: float | None
@@ -35,8 +38,13 @@ class ProbeSet:
     probe_accuracy: dict[str, float] = field(default_factory=dict)
 
     @classmethod
-    def fit(cls, examples: Sequence[Example], kind: str, c: ProbeC) -> Self:
-        """Fit on the objects found in the training pairs, and check on those of validation."""
+    def fit(
+        cls, examples: Sequence[Example], options: Options, extra: LabeledVectors | None = None
+    ) -> Self:
+        """Fit on the objects found in the training pairs, and check on those of validation.
+
+        The probes of the factors also learn from any `extra` objects.
+        """
         train = [(pair, match) for pair, match in examples if pair.role == "train"]
         val = [(pair, match) for pair, match in examples if pair.role == "val"]
         vectors, labels = _usable(train)
@@ -46,12 +54,14 @@ class ProbeSet:
                 "training pairs given have none that a mask covers well enough"
             )
         factors = train[0][0].vocabulary.factors
+        c = options.probe_c
         if c == "auto":  # the penalty then weighs as much against the data as at full size
             c = built_in(PAIRS).splits["train"].size / len(train)
-        probes = {
-            factor: fit_probe(vectors, labels[:, column], kind, c)
-            for column, factor in enumerate(factors)
-        }
+        if extra is None:
+            probes = _fit_probes(vectors, labels, factors, options.probe, c)
+        else:
+            all_vectors, all_labels = np.vstack([vectors, extra[0]]), np.vstack([labels, extra[1]])
+            probes = _fit_probes(all_vectors, all_labels, factors, options.probe, c)
         places = [pair.layout.before[match.usable] for pair, match in train if pair.layout]
         position = None
         if len(places) == len(train):
@@ -61,7 +71,7 @@ class ProbeSet:
             probes,
             position,
             width=vectors.shape[1],
-            probe_c_used=c if kind == "linear" else None,
+            probe_c_used=c if options.probe == "linear" else None,
             sizes=dict(Counter(pair.split for pair, _ in examples)),
         )
         vectors, labels = _usable(val)
@@ -89,7 +99,25 @@ class ProbeSet:
         return np.stack([probe.predict(vectors) for probe in self.probes.values()], axis=1)
 
 
-def _usable(examples: Sequence[Example]) -> tuple[NDArray[Any], Labels]:
+def _fit_probes(
+    vectors: NDArray[Any], labels: Labels, factors: Factors, kind: ProbeKind, c: float
+) -> dict[str, Any]:
+    """Fit a probe of each factor."""
+    if kind == "additive":
+        value_counts = [len(values) for values in factors.values()]
+        return dict(zip(factors, fit_additive(vectors, labels, value_counts), strict=True))
+    probes = {}
+    for factor, ids in zip(factors, labels.T, strict=True):
+        if isinstance(kind, str):
+            probes[factor] = fit_probe(vectors, ids, kind, c)
+        elif len(np.unique(ids)) == 1:  # which most classifiers refuse
+            probes[factor] = fit_probe(vectors, ids, "linear", c)
+        else:
+            probes[factor] = fit_clone(kind, vectors, ids)
+    return probes
+
+
+def _usable(examples: Sequence[Example]) -> LabeledVectors:
     """Return the unit vectors and the labels of the objects that were found well enough."""
     found = [(pair, match) for pair, match in examples if match.usable.any()]
     if not found:

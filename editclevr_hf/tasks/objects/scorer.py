@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,15 +18,18 @@ from editclevr_hf.specs.spec import PAIRS, Spec
 from editclevr_hf.tasks.headers import Header, read_header
 from editclevr_hf.tasks.ids import require_ids
 from editclevr_hf.tasks.limits import Limits, limits_by_split
+from editclevr_hf.tasks.objects.ceiling import Ceiling
 from editclevr_hf.tasks.objects.confusion import confusions
-from editclevr_hf.tasks.objects.encoders import Encoder, Oracle, details_of, name_of
+from editclevr_hf.tasks.objects.encoders import Encoder, Oracle, details_of, name_of, own_details
 from editclevr_hf.tasks.objects.encoding import encode_pairs
 from editclevr_hf.tasks.objects.gallery import DecodedPair, Gallery
 from editclevr_hf.tasks.objects.joining import MatchedPair, match_rows
+from editclevr_hf.tasks.objects.layers import StoredLayer, require_one_layer
 from editclevr_hf.tasks.objects.matching import Match
-from editclevr_hf.tasks.objects.options import TASK_NAME, Options, ProbeC
+from editclevr_hf.tasks.objects.options import TASK_NAME, Options, ProbeC, ProbeKind
 from editclevr_hf.tasks.objects.outcomes import DecodedFrame
-from editclevr_hf.tasks.objects.probe_sets import ProbeSet
+from editclevr_hf.tasks.objects.predictions import Objects, Prediction
+from editclevr_hf.tasks.objects.probe_sets import Example, ProbeSet
 from editclevr_hf.tasks.objects.saved_probes import SavedProbes
 from editclevr_hf.tasks.objects.scoring_record import (
     failures_by_suite,
@@ -57,8 +60,8 @@ class Scorer:
 
     Args:
         data: A built folder, a Hub id, or pairs in a `Dataset` or a dict of them by split.
-        protocol: As for `run`, like `matching`, `probe`, `probe_c`, `limits`, `batch_size`,
-            `seed` and `revision`.
+        protocol: As for `run`, like `matching`, `probe`, `probe_c`, `probe_on`, `limits`,
+            `batch_size`, `seed` and `revision`.
     """
 
     def __init__(
@@ -67,18 +70,20 @@ class Scorer:
         *,
         protocol: str = "paper",
         matching: str | None = None,
-        probe: str = "linear",
+        probe: ProbeKind = "linear",
         probe_c: ProbeC | None = None,
+        probe_on: str = "train",
         limits: Limits | None = None,
         batch_size: int = 16,
         seed: int = 0,
         revision: str | None = None,
     ) -> None:
-        self._options = Options.checked(protocol, matching, probe, probe_c)
+        self._options = Options.checked(protocol, matching, probe, probe_c, probe_on)
         self._batch_size = whole_number("batch_size", batch_size, 1)
         self._seed = whole_number("seed", seed)
         self._pairs = Selection(open_source(data, revision), limits)
         self._probes: dict[str, ProbeSet] | None = None  # by training split
+        self._examples: dict[str, list[Example]] = {}  # likewise; kept only for a ceiling
 
     def fit(self, predictions: Predictions) -> Self:
         """Fit the probes on the training split. Fit again whenever the model has changed.
@@ -96,7 +101,7 @@ class Scorer:
         pairs = self._usable_pairs(self._pairs, roles=("train", "val"))
         matched = self._match(predictions, self._pairs, pairs)
         before_frames = {found.pair.pair_id: found.matches[0] for found in matched}
-        probes = {}
+        probes, self._examples = {}, {}
         for split, spec in specs.items():
             examples = [
                 (pair, before_frames[name])
@@ -104,7 +109,9 @@ class Scorer:
                 if name in before_frames and pair.split in spec.splits
             ]
             if any(pair.split == split for pair, _ in examples):
-                probes[split] = ProbeSet.fit(examples, self._options.probe, self._options.probe_c)
+                probes[split] = ProbeSet.fit(examples, self._options)
+                if self._options.is_ceiling:
+                    self._examples[split] = examples
         if not probes:
             raise InputError("the probes need objects from the train split, and none were given")
         self._probes = probes
@@ -126,17 +133,30 @@ class Scorer:
         if self._probes is None:
             raise InputError("fit the scorer before scoring")
         selection = self._pairs if data is None else Selection(open_source(data), None)
-        probes = {
-            split: self._probes_for(spec) for spec in selection.specs for split in spec.splits
+        training = {
+            split: self._training_split_for(spec)
+            for spec in selection.specs
+            for split in spec.splits
         }
-        if self._probes and not any(probes.values()):
+        if self._probes and not any(training.values()):
             raise InputError(
                 f"{selection.source.name} has other factors or values than the probes know"
             )
         scored, gallery = [], Gallery(authors=self._options.as_authors)
         pairs = self._usable_pairs(selection, roles=("test",))
-        for found in self._match(predictions, selection, pairs):
-            scored.append(self._judge(found.pair, found.matches, probes[found.pair.split]))
+        matched: Iterable[MatchedPair] = self._match(predictions, selection, pairs)
+        ceilings: dict[str, Ceiling] = {}
+        if self._options.is_ceiling:
+            matched = [_without_masks(found) for found in matched]
+            ceilings = self._fit_ceilings(matched, training)
+        for found in matched:
+            train = training[found.pair.split]
+            probes = (
+                ceilings[train].probes_for(found.pair)
+                if train in ceilings
+                else self._probes.get(train)
+            )
+            scored.append(self._judge(found.pair, found.matches, probes))
             gallery.offer(scored[-1], found.prediction)
         if not scored:
             raise InputError("there are no test pairs to score")
@@ -148,8 +168,8 @@ class Scorer:
         shown = headline_suites(result.suites)
         result.update(
             masks="predicted" if any("fg_ari" in row.scores for row in scored) else "true",
-            **asdict(self._options),
-            **self._record_of_probes(selection, probes, [row.pair for row in scored]),
+            **self._options.as_record(),
+            **self._record_of_probes(selection, training, ceilings, [row.pair for row in scored]),
             left_out=sorted(self._left_out(selection)),
             failures=failures_by_suite(scored, result.suites),
             confusion=confusions(scored, shown),
@@ -160,12 +180,24 @@ class Scorer:
     def save(self, path: StrPath) -> None:
         """Keep the fitted probes and the options, as safetensors.
 
+        A scikit-learn classifier and a ceiling cannot be saved.
+
         Args:
             path: The file to write.
         """
         if not self._probes:
             raise InputError("fit the scorer before saving it")
-        options = asdict(self._options) | {"limits": self._pairs.limits, "seed": self._seed}
+        if self._options.is_ceiling:
+            raise InputError(
+                "a ceiling cannot be saved: its probes are fitted anew on the pairs that it scores"
+            )
+        if not isinstance(self._options.probe, str):
+            raise InputError(
+                "a scikit-learn classifier cannot be saved, since that takes a pickle, which can "
+                "run code. Keep the submission and fit again, or use the probe linear, mlp or "
+                "additive"
+            )
+        options = self._options.as_record() | {"limits": self._pairs.limits, "seed": self._seed}
         digests = self._pairs.source.manifest.digests(PAIRS)
         SavedProbes.of(self._probes, digests, options).write(path)
 
@@ -210,10 +242,15 @@ class Scorer:
         self, predictions: Predictions, selection: Selection, pairs: Mapping[str, LabeledPair]
     ) -> Iterator[MatchedPair]:
         rows: Iterable[Mapping[str, Any]]
-        if isinstance(predictions, str | os.PathLike):
+        if isinstance(predictions, StoredLayer):
+            self._require_whole_splits(predictions.path, selection)
+            rows = predictions.rows(only=set(pairs))
+        elif isinstance(predictions, str | os.PathLike):
+            require_one_layer(read_header(Path(predictions)).details)
             self._require_whole_splits(Path(predictions), selection)
             rows = read_submission(Path(predictions), only=set(pairs))
         elif callable(predictions):
+            require_one_layer(own_details(predictions))
             source = selection.source
             rows = encode_pairs(predictions, source, pairs, self._batch_size, seed=self._seed)
         else:
@@ -235,6 +272,8 @@ class Scorer:
         require_ids(ids, {name: pair.split for name, pair in expected.items()}, selection.known)
 
     def _header(self, predictions: Predictions, selection: Selection) -> Header:
+        if isinstance(predictions, StoredLayer):
+            return predictions.header()
         if isinstance(predictions, str | os.PathLike):
             return read_header(Path(predictions))
         if not callable(predictions):
@@ -243,13 +282,24 @@ class Scorer:
         details = details_of(predictions)
         return Header(name_of(predictions), digests, details=details, seed=self._seed)
 
-    def _probes_for(self, spec: Spec) -> ProbeSet | None:
-        """Return the probes of the spec's training split, or else the first that suit it."""
+    def _training_split_for(self, spec: Spec) -> str:
+        """Name the spec's training split, or else the first whose probes suit it, or "" if none."""
         fitted = self._probes or {}
-        for probes in (fitted.get(spec.train_split or ""), *fitted.values()):
-            if probes and probes.suits(spec.factors):
-                return probes
-        return None
+        for split in (spec.train_split, *fitted):
+            if split in fitted and fitted[split].suits(spec.factors):
+                return split
+        return ""
+
+    def _fit_ceilings(
+        self, matched: Sequence[MatchedPair], training: Mapping[str, str]
+    ) -> dict[str, Ceiling]:
+        """Fit a ceiling for each training split in use. `training` is by test split."""
+        ceilings = {}
+        for train, examples in self._examples.items():
+            tested = [found for found in matched if training[found.pair.split] == train]
+            if tested:
+                ceilings[train] = Ceiling(examples, tested, self._options)
+        return ceilings
 
     def _judge(
         self, pair: LabeledPair, matches: list[Match], probes: ProbeSet | None
@@ -268,12 +318,13 @@ class Scorer:
     def _record_of_probes(
         self,
         selection: Selection,
-        probes: Mapping[str, ProbeSet | None],
+        training: Mapping[str, str],
+        ceilings: Mapping[str, Ceiling],
         tested: Sequence[LabeledPair],
     ) -> dict[str, Any]:
-        """Return the result's keys that count the probes' splits too. `probes` is by test split."""
+        """Return the result's keys about the probes. `training` is by test split."""
         sizes = Counter(pair.split for pair in tested)
-        unread = [split for split in sizes if probes[split] is None]
+        unread = [split for split in sizes if not training[split]]
         if unread:
             logger.warning(
                 f"No training pairs were given for {', '.join(unread)}, so there are no probes, "
@@ -282,25 +333,35 @@ class Scorer:
         used = {
             train: fitted
             for train, fitted in (self._probes or {}).items()
-            if any(fitted is probes[split] for split in sizes)
+            if any(training[split] == train for split in sizes)
         }
+        fitted_on = training_splits(used, self._pairs, tested)
+        for train, ceiling in ceilings.items():
+            used[train] = replace(used[train], probe_accuracy=ceiling.probe_accuracy)
+            fitted_on[train]["held_out_pairs"] = ceiling.held_out_pairs
         probe_sizes = {split: n for fitted in used.values() for split, n in fitted.sizes.items()}
         # The probes' splits may be of another dataset.
         origins = [self._pairs.source.manifest.splits[split].settings for split in probe_sizes]
         origins += [selection.source.manifest.splits[split].settings for split in sizes]
         return probe_facts(used) | {
-            "fitted_on": training_splits(used, self._pairs, tested),
+            "fitted_on": fitted_on,
             "engine": engines_of(origins),
             "noise": noises_of(origins),
-            "split_sizes": dict.fromkeys(probes, 0) | probe_sizes | sizes,
+            "split_sizes": dict.fromkeys(training, 0) | probe_sizes | sizes,
         }
 
 
+def _without_masks(found: MatchedPair) -> MatchedPair:
+    """Drop a matched pair's masks, of which all pairs' together would fill the memory."""
+    frames = dict.fromkeys(found.prediction.frames, Objects(vectors=None))
+    return replace(found, prediction=Prediction(found.pair.pair_id, frames))
+
+
 def score_submission(
-    path: Path, source: Source, limits: Limits, options: Mapping[str, Any]
+    path: Path | StoredLayer, source: Source, limits: Limits, options: Mapping[str, Any]
 ) -> Result:
     """Fit the probes on a submission, and score it. `limits` add to those in its header."""
-    stored = limits_by_split(read_header(path).limits, source.manifest, PAIRS)
+    stored = limits_by_split(read_header(Path(path)).limits, source.manifest, PAIRS)
     given = limits_by_split(limits, source.manifest, PAIRS)
     result = Scorer(source, limits=stored | given, **options).fit(path).score(path)
     warn_of_empty_splits(result)

@@ -13,7 +13,7 @@ from editclevr_hf.specs.spec import PAIRS, built_in
 from editclevr_hf.tasks.limits import Limits
 from editclevr_hf.tasks.objects.controls import CONTROLS
 from editclevr_hf.tasks.objects.metrics import METRICS
-from editclevr_hf.tasks.objects.options import TASK_NAME
+from editclevr_hf.tasks.objects.options import PROBES, TASK_NAME
 from editclevr_hf.tasks.objects.outcomes import CAUSES, judge
 from editclevr_hf.tasks.objects.positions import position_scores
 from editclevr_hf.tasks.objects.scorer import EncodedPair, score_submission
@@ -52,7 +52,10 @@ class ObjectsTask(Task[EncodedPair]):
         if result["probe"] == "linear":
             c = result["probe_c_used"]
             probes += f" (C = {c:g})" if c else ", not fitted"
-        return f"{result['protocol']} protocol, {result['matching']} matching, {probes}"
+        setting = f"{result['protocol']} protocol, {result['matching']} matching, {probes}"
+        if result["probe_on"] == "all":
+            return f"ceiling: {setting} that also saw the held-out combinations"
+        return setting
 
     def printed_blocks(self, result: Content) -> Iterator[str]:
         covered = [
@@ -91,9 +94,11 @@ class ObjectsTask(Task[EncodedPair]):
         if suite.matching not in (None, "iou"):
             words.append(suite.matching)
         if result["probe"] != "linear":
-            words.append(result["probe"])
+            words.append(result["probe"] if result["probe"] in PROBES else "classifier")
         elif not _has_default_c(suite):
             words.append(f"c{result['probe_c']:g}")
+        if result["probe_on"] == "all":
+            words.append("ceiling")
         return words
 
 

@@ -1,0 +1,30 @@
+"""The results of a model's layers, as one table for the terminal."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from editclevr_hf.results.registry import task_of
+from editclevr_hf.results.result import Result, headline_suites
+from editclevr_hf.results.text import ABSENT, for_terminal, plain_table, printable, with_interval
+
+
+def layer_table(results: Sequence[Result]) -> str:
+    """Lay out each layer's accuracy on `val`, and its main figure on the headline suites."""
+    first = results[0]
+    task = task_of(first)
+    suites = headline_suites(first.suites)
+    on_val = [fmean(r["probe_accuracy"].values()) if r["probe_accuracy"] else None for r in results]
+    best = on_val.index(max(on_val)) if None not in on_val else None
+    rows = [["layer", "probes on val", *suites, ""]]
+    for index, result in enumerate(results):
+        accuracy = on_val[index]
+        rows.append(
+            [
+                str(result["details"]["layer"]),
+                ABSENT if accuracy is None else f"{accuracy:.3f}",
+                *(with_interval(result.estimate(suite, task.ranked_by)) for suite in suites),
+                "best on val" if index == best else "",
+            ]
+        )
+    heading = printable(f"{task.metric(task.ranked_by).title} by layer: {first.setting}")
+    return for_terminal(f"{heading}\n{printable(first.data)}\n\n{plain_table(rows)}")
