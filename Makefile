@@ -23,7 +23,9 @@ demo: $(VENV)/.with-baselines $(DEMO_NEEDS)
 	$(BIN)/editclevr run facebook/dinov2-small --data $(DATA) --precision auto \
 		--limit train=400 --limit val=20 --limit test_id=80 --limit cogent_ood_core=20 \
 		--limit test_noop=16 --limit test_hard=32 --limit test_cogent=32 -o runs/demo.json
-	$(BIN)/editclevr report runs/demo.json -o runs/report
+	$(BIN)/editclevr score runs/demo.submission --data $(DATA) --probe additive \
+		-o runs/demo-additive.json
+	$(BIN)/editclevr report runs/demo.json runs/demo-additive.json -o runs/report
 	@echo The metrics are defined in docs/glossary.md. The report is runs/report/report.html
 
 quick: $(VENV)/.with-dev

@@ -26,7 +26,7 @@ os.environ |= {
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
-NEED_BLENDER = {"textured", "further"}
+NEED_BLENDER = {"textured", "plus_and_tex"}
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
@@ -71,12 +71,12 @@ def textured(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def further(tiny_original, tmp_path_factory):
-    """`tiny`, beside 4 pairs of each further suite. Tests only read it."""
+def plus_and_tex(tiny_original, tmp_path_factory):
+    """`tiny`, beside 4 pairs of each suite of Plus and Tex. Tests only read it."""
     from support import require_blender
 
     require_blender()
-    folder = shutil.copytree(tiny_original, tmp_path_factory.mktemp("further") / "editclevr")
+    folder = shutil.copytree(tiny_original, tmp_path_factory.mktemp("plus_and_tex") / "editclevr")
     for benchmark in ("editclevr_plus", "editclevr_tex"):
         ec.build(folder, benchmark=benchmark, scale=0.002, samples=1)
     return Path(folder)

@@ -9,7 +9,7 @@ from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError, needs_extra
 from editclevr_hf.files import StrPath
 from editclevr_hf.hub.download import open_source
-from editclevr_hf.specs.spec import PAIRS, QUESTIONS
+from editclevr_hf.specs.spec import CLEVRTEX, EDITCLEVR
 
 _PAPERS_SLOTS = 7  # one for each object, and one for the floor
 
@@ -117,9 +117,9 @@ def _training_split(source: Source, variant: str | None) -> str:
     """Return the variant's training split or, without a variant, the first one of pairs."""
     if variant:
         candidates = [f"{variant}_train"]
-        otherwise = f"{QUESTIONS}_{variant}_train"
+        otherwise = f"{CLEVRTEX}_{variant}_train"
     else:
-        specs = source.manifest.scored_with(PAIRS)
+        specs = source.manifest.scored_with(EDITCLEVR)
         candidates = [spec.train_split for spec in specs if spec.train_split]
         otherwise = "train"
     stored = [split for split in candidates if split in source.manifest.splits]

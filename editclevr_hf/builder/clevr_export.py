@@ -15,7 +15,7 @@ from editclevr_hf.hub.download import open_source
 from editclevr_hf.language.programs import ANSWERS
 from editclevr_hf.language.templates import TEMPLATES
 from editclevr_hf.scenes.studio import Camera
-from editclevr_hf.specs.spec import QUESTIONS, built_in
+from editclevr_hf.specs.spec import CLEVRTEX, built_in
 
 _TEMPLATE_NUMBERS = {template.name: number for number, template in enumerate(TEMPLATES)}
 
@@ -35,7 +35,7 @@ def export_clevr(
         The paths of the images' folder, the scenes and the questions.
     """
     source = open_source(data, revision)
-    stored = list(source.manifest.of(QUESTIONS))
+    stored = list(source.manifest.of(CLEVRTEX))
     if split not in stored:
         raise InputError(f"{source.name} has no CLEVRTex split {split!r}; it has {stored}")
     images = Path(output, "images", split)
@@ -81,7 +81,7 @@ def _clevr_object(stored: Row, camera: Camera) -> Row:
     towards_viewer = camera.axes[2]
     depth = float((camera.position - position) @ towards_viewer)
     return {
-        **built_in(QUESTIONS).vocabulary.attributes_of(stored),
+        **built_in(CLEVRTEX).vocabulary.attributes_of(stored),
         "3d_coords": stored["position"],
         "pixel_coords": [round(x), round(y), depth],
         "rotation": math.degrees(stored["rotation"]),

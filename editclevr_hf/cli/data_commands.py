@@ -96,12 +96,12 @@ def build(directory: str, **options: Any) -> None:
 
 
 def spec(name: str) -> None:
-    from editclevr_hf.specs.spec import BUILT_IN, PAIRS, built_in_file
+    from editclevr_hf.specs.spec import BUILT_IN, EDITCLEVR, built_in_file
 
     if "/" in name or (Path(name).is_dir() and name.lower() not in BUILT_IN):
         from editclevr_hf.hub.download import open_source
 
-        print(open_source(name).manifest.spec(PAIRS).to_toml(), end="")
+        print(open_source(name).manifest.spec(EDITCLEVR).to_toml(), end="")
     else:
         print(built_in_file(name.lower()).read_text("utf-8"), end="")
 

@@ -18,9 +18,9 @@ from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.specs.images import COOD, TRAINING_VARIANTS
 from editclevr_hf.specs.spec import (
     BUILT_IN,
+    CLEVRTEX,
     MANIFEST_FILE,
     PLUS,
-    QUESTIONS,
     TEXTURED,
     Spec,
     built_in,
@@ -181,7 +181,7 @@ def _facts(manifest: Manifest, spec: Spec) -> dict[str, Any]:
 
 def _partition() -> dict[str, dict[str, str]]:
     """Mark each size, by material and shape, with the number of variants that allow it, or C."""
-    spec = built_in(QUESTIONS)
+    spec = built_in(CLEVRTEX)
     worlds = {split.condition: spec.types[name].world for name, split in spec.splits.items()}
 
     def mark(**kind: str) -> str:

@@ -23,7 +23,7 @@ from editclevr_hf.files import decode_image, encode_png
 from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.specs.names import role_from_name
 from editclevr_hf.specs.sections import Split
-from editclevr_hf.specs.spec import BENCHMARKS_OF_PAIRS, PAIRS, PASSES, Spec, built_in
+from editclevr_hf.specs.spec import BENCHMARKS_OF_PAIRS, EDITCLEVR, PASSES, Spec, built_in
 from editclevr_hf.specs.worlds import Vocabulary
 
 _PICTURES = [f"{kind}_{frame}" for kind in ("image", "mask") for frame in FRAMES]
@@ -81,7 +81,7 @@ def open_tables(data: Any) -> TableSource:
             checksums[name] = list(_checked(table, vocabularies[0], seen_ids))
         stored[name] = _stored_split(first_row, checksums[name])
         splits[name] = _split_of(name, table, vocabulary, splits)
-    manifest = Manifest(stored, {PAIRS: _spec_of(vocabularies, splits)})
+    manifest = Manifest(stored, {EDITCLEVR: _spec_of(vocabularies, splits)})
     return TableSource("a Dataset", None, manifest, Path, tables=tables, checksums=checksums)
 
 
@@ -93,7 +93,7 @@ def _stored_split(first_row: Row, checksums: list[str]) -> StoredSplit:
     else:
         noise = "fresh"
     return StoredSplit(
-        benchmark=PAIRS,
+        benchmark=EDITCLEVR,
         settings=Settings(str(first_row.get("engine", "unknown")), noise=noise),
         digest=content_digest(checksums),
         rendered_with=[],
@@ -105,7 +105,7 @@ def _stored_split(first_row: Row, checksums: list[str]) -> StoredSplit:
 def _spec_of(vocabularies: list[Vocabulary], splits: dict[str, Split]) -> Spec:
     """Make a spec without checking it, since a user's factors need not be those of any world."""
     core = next((vocabulary.core for vocabulary in vocabularies if vocabulary.core), None)
-    world = next(iter(_built_in_with(vocabularies[0])), built_in(PAIRS)).world
+    world = next(iter(_built_in_with(vocabularies[0])), built_in(EDITCLEVR)).world
     factors = vocabularies[0].factors
     return Spec.model_construct(world=world, factors=factors, core=core, splits=splits)
 
@@ -175,7 +175,7 @@ def _registered_kinds_in(rows: list[Row]) -> list[str]:
 
 def _checked(table: datasets.Dataset, vocabulary: Vocabulary, seen: set[str]) -> Iterator[str]:
     """Check each row and yield its checksum. A stored one may predate the user's changes."""
-    columns = features_of(built_in(PAIRS).changed(passes=PASSES))
+    columns = features_of(built_in(EDITCLEVR).changed(passes=PASSES))
     for stored in _rows(table, list(columns)):
         with error_context(f"pair {stored['pair_id']}"):
             if stored["pair_id"] in seen:

@@ -17,7 +17,7 @@ from editclevr_hf.specs.old_manifests import upgrade_manifest
 from editclevr_hf.specs.plain_errors import plain_errors
 from editclevr_hf.specs.spec import (
     BUILT_IN,
-    PAIRS,
+    EDITCLEVR,
     PLUS,
     Spec,
     built_in,
@@ -191,7 +191,7 @@ class Manifest:
                     f"{min(shared)} is a name both in your spec and in a built-in benchmark, "
                     "so they cannot share a dataset"
                 )
-            share_probes = {spec.benchmark, other.benchmark} == {PAIRS, PLUS}
+            share_probes = {spec.benchmark, other.benchmark} == {EDITCLEVR, PLUS}
             if share_probes and _look_of(spec) != _look_of(other):
                 raise InputError(
                     f"{PLUS} is scored with the probes of EditCLEVR's train split, so it cannot "

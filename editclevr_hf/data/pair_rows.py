@@ -15,7 +15,7 @@ from editclevr_hf.render.frame import Renderer
 from editclevr_hf.scenes.edits import FRAMES, Pair
 from editclevr_hf.scenes.scene import Scene
 from editclevr_hf.specs.pairs import pair_id, plan_pair
-from editclevr_hf.specs.spec import PAIRS, Spec, built_in
+from editclevr_hf.specs.spec import EDITCLEVR, Spec, built_in
 from editclevr_hf.specs.worlds import WorldSpec, world_from_json
 
 
@@ -106,5 +106,5 @@ def pair_from_row(row: Mapping[str, Any]) -> Pair:
     """
     if not len(row["camera_before"]):
         raise InputError(f"{row['pair_id']}: the authors' release stores no camera or lights")
-    world = world_from_json(row["world"]) if "world" in row else built_in(PAIRS)
+    world = world_from_json(row["world"]) if "world" in row else built_in(EDITCLEVR)
     return restore_pair(world, upgrade_loaded_row(row, world))

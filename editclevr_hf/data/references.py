@@ -12,7 +12,7 @@ from editclevr_hf.data.reference_edits import read_edits
 from editclevr_hf.data.truth import ABSENT, Labels, Truth
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.scenes.world import Attributes, Factors
-from editclevr_hf.specs.spec import PAIRS, built_in
+from editclevr_hf.specs.spec import EDITCLEVR, built_in
 from editclevr_hf.specs.worlds import MAX_COLORS, WORLDS, Vocabulary, world_from_json
 
 Row = Mapping[str, Any]
@@ -34,7 +34,7 @@ def declared_vocabulary(features: Any) -> Vocabulary | None:
             factors[name] = tuple(value.strip().lower() for value in label.names)
     if not factors:
         return None
-    main = built_in(PAIRS).vocabulary
+    main = built_in(EDITCLEVR).vocabulary
     return main if factors == main.factors else Vocabulary(factors)
 
 
@@ -42,7 +42,7 @@ def vocabulary_of(row: Row, declared: Vocabulary | None = None) -> Vocabulary:
     """Return the vocabulary in a row's `world`; without that, its dataset's, or EditCLEVR's."""
     if row.get("world"):
         return world_from_json(str(row["world"])).vocabulary
-    return declared or _unnamed_vocabulary(row) or built_in(PAIRS).vocabulary
+    return declared or _unnamed_vocabulary(row) or built_in(EDITCLEVR).vocabulary
 
 
 def _unnamed_vocabulary(row: Row) -> Vocabulary | None:

@@ -19,7 +19,7 @@ from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError
 from editclevr_hf.hub.repo import Repo
 from editclevr_hf.progress import logger
-from editclevr_hf.specs.spec import MANIFEST_FILE, PAIRS
+from editclevr_hf.specs.spec import EDITCLEVR, MANIFEST_FILE
 
 FILES_PER_COMMIT = 90  # the Hub asks for fewer than 100
 # Without a card that names files, `datasets` would load whichever shards had arrived.
@@ -124,7 +124,7 @@ def _merged_manifest(
                 f"{repo_name} has {conflicting[0]} from another spec; push that split too, "
                 "or choose another repository"
             )
-    if len({split.imported for split in manifest.of(PAIRS).values()}) > 1:
+    if len({split.imported for split in manifest.of(EDITCLEVR).values()}) > 1:
         raise InputError(f"{repo_name} would mix the authors' pairs with generated ones")
     return manifest
 

@@ -12,7 +12,7 @@ from editclevr_hf.scenes.mesh import Floats
 from editclevr_hf.scenes.relations import MARGIN, sides
 from editclevr_hf.scenes.scene import Scene
 from editclevr_hf.scenes.world import Attributes
-from editclevr_hf.specs.spec import QUESTIONS, built_in
+from editclevr_hf.specs.spec import CLEVRTEX, built_in
 
 # Stored rows and checkpoints hold these as class ids, so the list may never change. Counts come
 # first, so that the number 2 means "2" whether it is read as a count or a class id.
@@ -24,7 +24,7 @@ ANSWERS = (
     *("small", "medium", "large"),
 )
 RELATIONS = ("left", "right", "front", "behind")
-_FACTORS = built_in(QUESTIONS).factors
+_FACTORS = built_in(CLEVRTEX).factors
 
 
 # A function's name, the indices of its input nodes, and its values. It is a plain tuple because

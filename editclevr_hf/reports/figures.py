@@ -14,7 +14,7 @@ from editclevr_hf.reports.formats import suite_title
 from editclevr_hf.results.registry import task_of
 from editclevr_hf.results.result import Result
 from editclevr_hf.results.text import printable
-from editclevr_hf.specs.spec import PAIRS, built_in
+from editclevr_hf.specs.spec import EDITCLEVR, built_in
 from editclevr_hf.stats.metric import Metric
 
 STYLE: Any = {
@@ -40,7 +40,7 @@ def figures_of(group: Sequence[Result]) -> Iterator[tuple[str, Figure]]:
     scored = [suite for suite, figures in first.suites.items() if metric in figures]
     ends = dict.fromkeys(end for gap in first["gaps"] for end in gap.split(" to "))
     paired = [suite for suite in ends if suite in scored and suite != "atomic_id_core"]
-    in_paper = built_in(PAIRS).suites if paired else ()
+    in_paper = built_in(EDITCLEVR).suites if paired else ()
     others = [suite for suite in scored if suite not in (*paired, *in_paper)]
     for name, suites in (("id_against_ood", paired), ("suites", others)):
         series = {

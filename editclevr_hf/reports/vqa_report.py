@@ -7,7 +7,7 @@ from editclevr_hf.reports import vqa_plots
 from editclevr_hf.reports.sections import comparable_sections, leads_in_words
 from editclevr_hf.results.result import Result
 from editclevr_hf.results.text import ABSENT, markdown_table, markdown_text, with_interval
-from editclevr_hf.specs.spec import QUESTIONS, built_in
+from editclevr_hf.specs.spec import CLEVRTEX, built_in
 from editclevr_hf.tasks.vqa.questions import COOD_SUITE
 
 _HEADER = [
@@ -50,7 +50,7 @@ def vqa_files(results: Sequence[Result], signature: str) -> dict[str, bytes]:
 
 def _by_variant(results: Sequence[Result]) -> dict[str, list[Result]]:
     panels = {}
-    for suite in built_in(QUESTIONS).suites:
+    for suite in built_in(CLEVRTEX).suites:
         members = [result for result in results if suite in result.suites]
         if members and suite != COOD_SUITE:
             panels[suite] = members

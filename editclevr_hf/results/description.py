@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from editclevr_hf.specs.spec import PAIRS
+from editclevr_hf.specs.spec import EDITCLEVR
 from editclevr_hf.stats.metric import Metric
 from editclevr_hf.stats.summary import ScoredRow
 
@@ -35,7 +35,7 @@ class TaskDescription:
 
     name: str
     version: int = 1
-    benchmark: str = PAIRS
+    benchmark: str = EDITCLEVR
     metrics: Sequence[Metric]
     ranked_by: str
     also_shown: Sequence[str] = ()

@@ -24,7 +24,7 @@ from editclevr_hf.results.upgrade import (
     with_split_digests,
     without_superseded,
 )
-from editclevr_hf.specs.spec import PAIRS, built_in
+from editclevr_hf.specs.spec import EDITCLEVR, built_in
 from editclevr_hf.stats.intervals import Estimate
 from editclevr_hf.stats.summary import Estimates, Summary
 from editclevr_hf.version import __version__
@@ -74,12 +74,12 @@ class Content(Figures):
 
 def suites_beyond_paper(suites: Iterable[str]) -> list[str]:
     """List those of `suites` that the EditCLEVR paper lacks."""
-    return [suite for suite in suites if suite not in built_in(PAIRS).suites]
+    return [suite for suite in suites if suite not in built_in(EDITCLEVR).suites]
 
 
 def headline_suites(suites: Mapping[str, Estimates]) -> list[str]:
     """List the paper's ID and OOD-core suites, and then every suite that the paper lacks."""
-    in_paper = [suite for suite in built_in(PAIRS).gaps[0] if suite in suites]
+    in_paper = [suite for suite in built_in(EDITCLEVR).gaps[0] if suite in suites]
     return in_paper + suites_beyond_paper(suites)
 
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from editclevr_hf.scenes.layout import CAMERA_JITTER, LIGHT_JITTER, VisibilityRule, arrange
 from editclevr_hf.scenes.scene import Scene
 from editclevr_hf.scenes.seeds import digest_of, pick, stream
-from editclevr_hf.specs.spec import QUESTIONS, Spec, built_in
+from editclevr_hf.specs.spec import CLEVRTEX, Spec, built_in
 
 COOD = "cood"  # the variant whose types no training variant has
 TRAINING_VARIANTS = tuple(
     str(split.condition)
-    for name, split in built_in(QUESTIONS).splits.items()
+    for name, split in built_in(CLEVRTEX).splits.items()
     if name.endswith("_train")
 )
 
@@ -29,6 +29,6 @@ def plan_image(spec: Spec, split: str, index: int, seed: int = 0) -> PlannedImag
     kinds = [world.sample(rng) for _ in range(pick(rng, spec.counts_of(split)))]
     floor = pick(rng, list(world.studios))
     studio = world.studios[floor].jittered(rng, CAMERA_JITTER, LIGHT_JITTER)
-    name = f"{split.removeprefix(f'{QUESTIONS}_')}-{digest_of(seed, split, index)[:12]}"
+    name = f"{split.removeprefix(f'{CLEVRTEX}_')}-{digest_of(seed, split, index)[:12]}"
     scene = arrange(rng, Scene.unplaced(world, kinds, studio), VisibilityRule(spec.min_pixels))
     return PlannedImage(name, scene, floor, int(rng.randint(2**31 - 1)))

@@ -31,16 +31,16 @@ from editclevr_hf.specs.sections import Condition, CountRange, Many, Name, Split
 from editclevr_hf.specs.toml_files import in_lower_case, read_toml
 from editclevr_hf.specs.worlds import BUILT_IN_WORLDS, WORLDS, WorldSpec
 
-PAIRS = "editclevr"
+EDITCLEVR = "editclevr"
 PLUS = "editclevr_plus"
 TEXTURED = "editclevr_tex"
-QUESTIONS = "clevrtex"
-BENCHMARKS_OF_PAIRS = (PAIRS, PLUS, TEXTURED)
-BUILT_IN = (*BENCHMARKS_OF_PAIRS, QUESTIONS)
+CLEVRTEX = "clevrtex"
+BENCHMARKS_OF_PAIRS = (EDITCLEVR, PLUS, TEXTURED)
+BUILT_IN = (*BENCHMARKS_OF_PAIRS, CLEVRTEX)
 # For each kind of row, the benchmark whose place in a folder a user's spec takes.
-FIRST_BENCHMARKS = {"objects": PAIRS, "answers": QUESTIONS}
+FIRST_BENCHMARKS = {"objects": EDITCLEVR, "answers": CLEVRTEX}
 # For each world, the benchmark whose conditions any spec of that world may name.
-_CONDITIONS_OF_WORLD = {"clevr": PAIRS, "clevrtex": QUESTIONS}
+_CONDITIONS_OF_WORLD = {"clevr": EDITCLEVR, "clevrtex": CLEVRTEX}
 
 PASSES = ("depth", "normals", "amodal")
 NOISES = ("fresh", "shared")
@@ -74,7 +74,7 @@ class Spec(WorldSpec):
         one_of("noise", self.noise, NOISES)
         for name in self.passes:
             one_of("pass", name, PASSES)
-        check_splits(self, reserved_prefix=QUESTIONS)
+        check_splits(self, reserved_prefix=CLEVRTEX)
         return self
 
     # Reading, writing and copying
@@ -330,7 +330,7 @@ class Spec(WorldSpec):
     def configs(self) -> dict[str, dict[str, str]]:
         """Each config's splits as `datasets` shows them, and the split or subset behind each."""
         configs = {}
-        if self.benchmark == PAIRS:
+        if self.benchmark == EDITCLEVR:
             configs["default"] = {name: name for name in self.splits}
         for name, split in self.splits.items():
             if split.suite:
@@ -408,5 +408,5 @@ def _read_folder(folder: Path) -> Spec:
         manifest = json.loads((folder / MANIFEST_FILE).read_bytes())
     except (OSError, ValueError):
         raise InputError(f"it has no {MANIFEST_FILE} that can be read") from None
-    stored = upgrade_manifest(manifest)["specs"].get(PAIRS)
-    return _read(stored) if stored else built_in(PAIRS)
+    stored = upgrade_manifest(manifest)["specs"].get(EDITCLEVR)
+    return _read(stored) if stored else built_in(EDITCLEVR)

@@ -10,7 +10,7 @@ from editclevr_hf.files import StrPath, exclusive
 from editclevr_hf.hub.download import Data, open_source
 from editclevr_hf.results.outputs import submission_for
 from editclevr_hf.results.result import Result, require_replaceable
-from editclevr_hf.specs.spec import PAIRS, PLUS
+from editclevr_hf.specs.spec import EDITCLEVR, PLUS
 from editclevr_hf.tasks.limits import Limits, checked_limits, limits_by_split
 from editclevr_hf.tasks.objects.encoders import Encoder, Oracle, own_details
 from editclevr_hf.tasks.objects.encoding import write_encoded
@@ -213,8 +213,10 @@ def _run(
 
 def _require_training_pairs(source: Source, limits: Limits | None) -> None:
     """Refuse a run that could fit no probes, before it encodes anything."""
-    counts = limits_by_split(limits, source.manifest, PAIRS)
-    trains = [name for name in source.splits_of(PAIRS) if name == source.spec_of(name).train_split]
+    counts = limits_by_split(limits, source.manifest, EDITCLEVR)
+    trains = [
+        name for name in source.splits_of(EDITCLEVR) if name == source.spec_of(name).train_split
+    ]
     if source.in_memory and not trains:  # such pairs get the figures that need no probes
         return
     if all(counts.get(name) == 0 for name in trains):

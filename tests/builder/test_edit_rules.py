@@ -11,12 +11,12 @@ from editclevr_hf.hub.download import open_source
 PLUS = ec.Spec.load("editclevr_plus")
 
 
-def test_each_suite_is_held_to_its_own_rule(further):
+def test_each_suite_is_held_to_its_own_rule(plus_and_tex):
     def broken(split, row):
-        settings = open_source(further).manifest.splits[split].settings
+        settings = open_source(plus_and_tex).manifest.splits[split].settings
         return {rule for rule, _ in check_row(PLUS, split, row, settings)}
 
-    rows = {split: stored_rows(further, split) for split in PLUS.splits}
+    rows = {split: stored_rows(plus_and_tex, split) for split in PLUS.splits}
     for split, other in itertools.permutations(set(PLUS.splits) - {"multi_edit", "swap"}, 2):
         assert {"edits", "object id"} & broken(split, rows[other][0])
     assert "edits" in broken("swap", next(r for r in rows["multi_edit"] if len(r["edits"]) == 2))

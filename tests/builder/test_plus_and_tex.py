@@ -31,17 +31,17 @@ def test_a_users_spec_mixes_every_kind_of_edit(tmp_path):
     )
 
 
-def test_they_share_a_folder_and_load_by_their_configs(further):
-    assert ec.validate(further) == []
-    configs = datasets.get_dataset_config_names(str(further))
+def test_they_share_a_folder_and_load_by_their_configs(plus_and_tex):
+    assert ec.validate(plus_and_tex) == []
+    configs = datasets.get_dataset_config_names(str(plus_and_tex))
     assert {*PLUS.splits, "tex_id", "tex_no_edit", "tex_cood", "default"} <= set(configs)
-    assert list(load_dataset(str(further), "tex_id")) == ["train", "val", "test"]
-    rows = load_dataset(str(further), "add_remove", split="test")
+    assert list(load_dataset(str(plus_and_tex), "tex_id")) == ["train", "val", "test"]
+    rows = load_dataset(str(plus_and_tex), "add_remove", split="test")
     assert {edits[0]["kind"] for edits in rows["edits"]} == {"add", "remove"}
-    card = (further / "README.md").read_text("utf-8")
+    card = (plus_and_tex / "README.md").read_text("utf-8")
     assert all(f"data/previews/{split}-" in card for split in (*PLUS.splits, "tex_cood"))
-    assert ec.show(further).height > 16 * 240
-    still = stored_rows(further, "tex_no_edit")[0]
+    assert ec.show(plus_and_tex).height > 16 * 240
+    still = stored_rows(plus_and_tex, "tex_no_edit")[0]
     assert (
         still["seed_before"] == still["seed_after"]
         and still["camera_before"] != still["camera_after"]
@@ -49,9 +49,9 @@ def test_they_share_a_folder_and_load_by_their_configs(further):
 
 
 @pytest.mark.parametrize("split", [*PLUS.splits, "tex_cood"])
-def test_a_row_gives_its_pair_again_and_the_stream_has_its_columns(further, split):
-    spec = open_source(further).spec_of(split)
-    for index, row in enumerate(stored_rows(further, split)):
+def test_a_row_gives_its_pair_again_and_the_stream_has_its_columns(plus_and_tex, split):
+    spec = open_source(plus_and_tex).spec_of(split)
+    for index, row in enumerate(stored_rows(plus_and_tex, split)):
         planned, restored = plan_pair(spec, split, index, noise="shared"), ec.pair_from_row(row)
         assert restored.edits == planned.edits
         assert (

@@ -67,9 +67,9 @@ def test_every_form_of_rows_gets_the_same_seeded_text(tiny_original):
 
 
 @pytest.mark.slow
-def test_each_caption_is_a_perfect_reply(further):
+def test_each_caption_is_a_perfect_reply(plus_and_tex):
     metric = ec.load_metric("editclevr_changes")
-    splits = open_source(further).manifest.splits
-    rows = ec.with_text(row for split in splits for row in open_source(further).rows(split))
+    splits = open_source(plus_and_tex).manifest.splits
+    rows = ec.with_text(row for split in splits for row in open_source(plus_and_tex).rows(split))
     scores = metric.compute(predictions=[row["change_caption"] for row in rows], references=rows)
     assert (scores["change_exact"], scores["false_alarm"], scores["swap/n"]) == (1, 0, 4)

@@ -107,9 +107,9 @@ def test_a_table_keeps_names_as_text_and_bolds_the_best_of_ours(results, tmp_pat
 
 
 @pytest.mark.slow
-def test_the_figures_leave_no_suite_out(further):
+def test_the_figures_leave_no_suite_out(plus_and_tex):
     figures = dict(
-        figures_of([ec.run(ec.baseline("constant"), further, limits={"editclevr_tex": 0})])
+        figures_of([ec.run(ec.baseline("constant"), plus_and_tex, limits={"editclevr_tex": 0})])
     )
     shown = [text.get_text() for text in figures["suites"].legends[0].get_texts()]
     assert len(shown) == 5 and "failure_causes_part2" in figures

@@ -27,12 +27,14 @@ def always_says_moved(images, prompt):
 
 
 @pytest.fixture(scope="module")
-def controls(further):
-    results = [ec.run(ec.baseline(name), further) for name in ("constant", "random")]
-    results.append(ec.run(fills_the_frame, further))
-    scorer = ec.Scorer(further).fit(fills_the_frame)  # no probe can be fitted on no proposals
+def controls(plus_and_tex):
+    results = [ec.run(ec.baseline(name), plus_and_tex) for name in ("constant", "random")]
+    results.append(ec.run(fills_the_frame, plus_and_tex))
+    scorer = ec.Scorer(plus_and_tex).fit(fills_the_frame)  # no probe can be fitted on no proposals
     results.append(scorer.score(proposes_nothing))
-    return results + [ec.ask(name, further) for name in ("no-change", "chance", always_says_moved)]
+    return results + [
+        ec.ask(name, plus_and_tex) for name in ("no-change", "chance", always_says_moved)
+    ]
 
 
 @pytest.mark.slow

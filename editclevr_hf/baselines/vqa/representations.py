@@ -23,7 +23,7 @@ from editclevr_hf.baselines.vqa.recipes import SLOTS, Shape, slots_folder
 from editclevr_hf.data.schema import Row
 from editclevr_hf.errors import InputError
 from editclevr_hf.scenes.studio import Camera
-from editclevr_hf.specs.spec import QUESTIONS, built_in
+from editclevr_hf.specs.spec import CLEVRTEX, built_in
 from editclevr_hf.tasks.objects.closeness import are_close
 from editclevr_hf.tasks.objects.encoders import Encoder, details_of, encode_vectors, name_of
 
@@ -145,7 +145,7 @@ def _true_objects(row: Row) -> Tensor:
     """
     objects = row["objects"]
     one_hots = []
-    for factor, values in built_in(QUESTIONS).factors.items():
+    for factor, values in built_in(CLEVRTEX).factors.items():
         labels = [scene_object[factor] for scene_object in objects]
         one_hots.append(np.eye(len(values))[labels])
     positions = np.array([scene_object["position"][:2] for scene_object in objects])

@@ -20,13 +20,13 @@ from editclevr_hf.hub.register import refresh_registration
 from editclevr_hf.progress import logger, progress_bar
 from editclevr_hf.render.engines import ENGINES, engine_named
 from editclevr_hf.specs.feasibility import check_feasible, require_colors_in_use
-from editclevr_hf.specs.spec import PAIRS, Spec, built_in
+from editclevr_hf.specs.spec import EDITCLEVR, Spec, built_in
 
 
 def build(
     directory: StrPath,
     *,
-    benchmark: str = PAIRS,
+    benchmark: str = EDITCLEVR,
     spec: Spec | StrPath | None = None,
     engine: str | None = None,
     scale: float = 1.0,
@@ -135,7 +135,7 @@ def _spec_for(folder: Folder, benchmark: str, given: Spec | StrPath | None) -> S
     if given is None:
         return folder.manifest.spec(built_in(benchmark).benchmark)
     spec = Spec.load(given)
-    if benchmark not in (PAIRS, spec.benchmark):
+    if benchmark not in (EDITCLEVR, spec.benchmark):
         raise InputError("give a benchmark or a spec, not both")
     manifest = folder.manifest
     return spec.continuing(manifest.spec(spec.benchmark)) if manifest.of(spec.benchmark) else spec

@@ -18,12 +18,12 @@ from editclevr_hf.render.engines import DEFAULT_ENGINE, engine_named, open_rende
 from editclevr_hf.scenes.edits import Edit, Pair
 from editclevr_hf.scenes.layout import MAX_OBJECTS
 from editclevr_hf.scenes.seeds import digest_of, stream
-from editclevr_hf.specs.spec import PAIRS, Spec
+from editclevr_hf.specs.spec import EDITCLEVR, Spec
 
 
 def render_pairs(
     pairs: Iterable[Pair],
-    spec: Spec | StrPath = PAIRS,
+    spec: Spec | StrPath = EDITCLEVR,
     *,
     suite: str = "test",
     engine: str = DEFAULT_ENGINE,

@@ -17,7 +17,7 @@ from editclevr_hf.data.manifest import Manifest, Settings
 from editclevr_hf.data.old_rows import require_storable
 from editclevr_hf.errors import InputError
 from editclevr_hf.render.engines import engine_named
-from editclevr_hf.specs.spec import BUILT_IN, PAIRS, PLUS, Spec, built_in
+from editclevr_hf.specs.spec import BUILT_IN, EDITCLEVR, PLUS, Spec, built_in
 
 MAX_SCALE, MAX_ROWS = 100, 4_000_000
 
@@ -46,7 +46,7 @@ def plan_requests(
     names = spec.splits_named(splits)
     replaced = names if splits else []
     wanted = dict.fromkeys(names, (spec, asked))
-    probe_spec = spec if spec.benchmark == PAIRS else manifest.spec(PAIRS)
+    probe_spec = spec if spec.benchmark == EDITCLEVR else manifest.spec(EDITCLEVR)
     train = probe_spec.train_split
     if spec.benchmark == PLUS:
         known |= _imported_as_cycles(manifest)
@@ -74,12 +74,12 @@ def plan_requests(
 def _benchmark_of(split: str, spec: Spec, manifest: Manifest) -> str:
     """Tell an unfinished split's benchmark by its name, since its chunks do not record it."""
     specs = (spec, *manifest.present, *map(built_in, BUILT_IN))
-    return next((other.benchmark for other in specs if split in other.splits), PAIRS)
+    return next((other.benchmark for other in specs if split in other.splits), EDITCLEVR)
 
 
 def _builds_train_for_plus(manifest: Manifest, train: str) -> bool:
     """Say whether the probes' split is missing, and can be generated."""
-    stored = manifest.of(PAIRS)
+    stored = manifest.of(EDITCLEVR)
     if any(split.imported for split in stored.values()):
         return False  # the authors' pairs and generated ones never share a benchmark
     return train not in stored
@@ -89,4 +89,4 @@ def _imported_as_cycles(manifest: Manifest) -> Mapping[str, KnownSplit]:
     """Describe the authors' splits by the settings of ours whose frames look the same."""
     settings = Settings("cycles", samples=engine_named("cycles").default_samples, noise="shared")
     imported = [name for name, split in manifest.splits.items() if split.imported]
-    return dict.fromkeys(imported, KnownSplit(PAIRS, settings))
+    return dict.fromkeys(imported, KnownSplit(EDITCLEVR, settings))

@@ -8,7 +8,7 @@ from editclevr_hf.data.manifest import Manifest, Settings
 from editclevr_hf.errors import InputError
 from editclevr_hf.render.engines import DEFAULT_ENGINE, engine_named
 from editclevr_hf.scenes.edits import NO_EDIT
-from editclevr_hf.specs.spec import NOISES, PAIRS, PLUS, QUESTIONS, Spec
+from editclevr_hf.specs.spec import CLEVRTEX, EDITCLEVR, NOISES, PLUS, Spec
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def choose_settings(
     """Fill in what was not asked for, from the known split that is most closely related."""
     related = _closest_first(spec, split, known)
     settings = [other.settings for other in related]
-    of_pairs = [other.settings for other in related if other.benchmark != QUESTIONS]
+    of_pairs = [other.settings for other in related if other.benchmark != CLEVRTEX]
     closest = settings[0] if settings else Settings(DEFAULT_ENGINE)
 
     engine = asked.engine or closest.engine
@@ -115,13 +115,13 @@ def _closest_first(spec: Spec, split: str, known: Mapping[str, KnownSplit]) -> l
     def remoteness(name: str) -> tuple[bool, ...]:
         benchmark = known[name].benchmark
         same_benchmark = benchmark == spec.benchmark
-        same_probes = {benchmark, spec.benchmark} == {PAIRS, PLUS}
+        same_probes = {benchmark, spec.benchmark} == {EDITCLEVR, PLUS}
         closest_first = (
             same_benchmark and name == split,
             same_benchmark,
             same_probes and name == "train",
             same_probes,
-            benchmark != QUESTIONS,
+            benchmark != CLEVRTEX,
         )
         return tuple(not holds for holds in closest_first)
 
@@ -147,7 +147,7 @@ def require_no_new_mix(
     for name, other in known.items():
         same_benchmark = other.benchmark == spec.benchmark
         benchmarks = {other.benchmark, spec.benchmark}
-        same_probes = benchmarks == {PAIRS, PLUS} and train_split in (name, split)
+        same_probes = benchmarks == {EDITCLEVR, PLUS} and train_split in (name, split)
         if name in replaced or not (same_benchmark or same_probes):
             continue
         for option in ("engine", "noise"):

@@ -22,7 +22,7 @@ from editclevr_hf.progress import logger
 from editclevr_hf.render.engines import DEFAULT_ENGINE, open_renderer
 from editclevr_hf.specs.feasibility import check_feasible, require_colors_in_use
 from editclevr_hf.specs.pairs import plan_pair
-from editclevr_hf.specs.spec import BENCHMARKS_OF_PAIRS, PAIRS, Spec, built_in
+from editclevr_hf.specs.spec import BENCHMARKS_OF_PAIRS, EDITCLEVR, Spec, built_in
 
 _BY_CONFIG = {
     config: spec for spec in map(built_in, BENCHMARKS_OF_PAIRS) for config in spec.configs
@@ -68,7 +68,7 @@ def fresh_pairs(
         manifest = read_manifest(Path(spec))
     if manifest:
         specs = _specs_in(manifest, str(spec))
-    elif spec is None or spec == PAIRS:
+    elif spec is None or spec == EDITCLEVR:
         specs = [built_in(name) for name in BENCHMARKS_OF_PAIRS]
     else:
         specs = [Spec.load(spec)]
@@ -88,7 +88,7 @@ def fresh_pairs(
 def _specs_in(manifest: Manifest, folder_name: str) -> list[Spec]:
     """List the specs of pairs that a folder can stream, with the one to stream by default first."""
     names = [name for name in BENCHMARKS_OF_PAIRS if manifest.of(name)]
-    if manifest.spec(PAIRS).is_built_in:
+    if manifest.spec(EDITCLEVR).is_built_in:
         names += BENCHMARKS_OF_PAIRS
     if folder_name in names:
         names.insert(0, folder_name)

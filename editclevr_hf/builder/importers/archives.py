@@ -15,11 +15,11 @@ from editclevr_hf.files import StrPath, exclusive
 from editclevr_hf.hub.download import is_hub_id
 from editclevr_hf.hub.errors import hub_errors
 from editclevr_hf.progress import logger
-from editclevr_hf.specs.spec import PAIRS, built_in
+from editclevr_hf.specs.spec import EDITCLEVR, built_in
 
 INDEX_FILE = "splits.json"
 MAX_MEMBER_BYTES = 2**30  # the index, which is by far the largest file, is about a tenth of this
-_SUITE_FOLDERS = {split.suite for split in built_in(PAIRS).splits.values()}
+_SUITE_FOLDERS = {split.suite for split in built_in(EDITCLEVR).splits.values()}
 
 
 @contextmanager

@@ -26,11 +26,11 @@ from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath, sha256_of
 from editclevr_hf.progress import logger, progress_bar
 from editclevr_hf.scenes.edits import FRAMES, NO_EDIT, EditRecord
-from editclevr_hf.specs.spec import PAIRS, built_in
+from editclevr_hf.specs.spec import EDITCLEVR, built_in
 
 AUTHORS_REPO = "torux/EditCLEVR"
 _ROWS_PER_CHUNK = 100
-_SPEC = built_in(PAIRS)
+_SPEC = built_in(EDITCLEVR)
 
 
 def import_release(
@@ -47,7 +47,7 @@ def import_release(
         The number of rows in each split.
     """
     folder = Folder(directory)
-    if not all(split.imported for split in folder.manifest.of(PAIRS).values()):
+    if not all(split.imported for split in folder.manifest.of(EDITCLEVR).values()):
         raise InputError(f"{directory} holds generated pairs; import into another folder")
     with unpacked(source, folder.path / WORK_FOLDER, revision) as root:
         index = _read_index(root / INDEX_FILE)

@@ -21,7 +21,7 @@ from editclevr_hf.language.programs import (
     is_degenerate,
     relationships_in,
 )
-from editclevr_hf.specs.spec import QUESTIONS, Spec, built_in
+from editclevr_hf.specs.spec import CLEVRTEX, Spec, built_in
 
 
 def check_row(spec: Spec, split: str, row: Row, origin: Origin) -> Violations:
@@ -108,5 +108,5 @@ def _descriptions(program: Program) -> list[frozenset[str]]:
 @cache
 def _fits_a_type(split: str, values: frozenset[str]) -> bool:
     """Tell whether some type of object that a split allows has all of these attribute values."""
-    allowed_types = built_in(QUESTIONS).types[split].world.types
+    allowed_types = built_in(CLEVRTEX).types[split].world.types
     return any(values.issubset(attributes.values()) for attributes in allowed_types)

@@ -16,7 +16,7 @@ from editclevr_hf.hub.download import Data, open_source
 from editclevr_hf.prefetch import prefetched
 from editclevr_hf.progress import progress_bar
 from editclevr_hf.results.journal import Journal
-from editclevr_hf.specs.spec import PAIRS
+from editclevr_hf.specs.spec import EDITCLEVR
 from editclevr_hf.tasks.headers import Header, require_replaceable
 from editclevr_hf.tasks.limits import Limits
 from editclevr_hf.tasks.objects.alignment import MisalignedMasksError, aligned
@@ -82,7 +82,7 @@ def write_encoded(
     batch_size = whole_number("batch_size", batch_size, 1)
     seed = whole_number("seed", seed)
     selection = Selection(source, limits)
-    digests, pairs = source.manifest.digests(PAIRS), selection.chosen
+    digests, pairs = source.manifest.digests(EDITCLEVR), selection.chosen
     name = model or name_of(encoder)
     header = Header(name, digests, selection.limits, details_of(encoder), seed, TASK_NAME)
 
@@ -122,7 +122,7 @@ def encode_pairs(
 ) -> Iterator[dict[str, Any]]:
     """Encode the frames of `pairs`, and yield rows as `write_submission` takes them."""
     if isinstance(encoder, GroundTruth):
-        yield from encoder.rows(pairs.values(), source.manifest.scored_with(PAIRS))
+        yield from encoder.rows(pairs.values(), source.manifest.scored_with(EDITCLEVR))
         return
     seeded = SeededEncoder(encoder, seed)
     total = sum(len(pair.frames) for pair in pairs.values())

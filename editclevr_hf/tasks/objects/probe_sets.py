@@ -12,7 +12,7 @@ from editclevr_hf.data.truth import Labels
 from editclevr_hf.errors import InputError
 from editclevr_hf.scenes.mesh import Floats
 from editclevr_hf.scenes.world import Factors
-from editclevr_hf.specs.spec import PAIRS, built_in
+from editclevr_hf.specs.spec import EDITCLEVR, built_in
 from editclevr_hf.tasks.objects.additive import fit_additive
 from editclevr_hf.tasks.objects.classifiers import fit_clone
 from editclevr_hf.tasks.objects.matching import Match
@@ -56,7 +56,7 @@ class ProbeSet:
         factors = train[0][0].vocabulary.factors
         c = options.probe_c
         if c == "auto":  # the penalty then weighs as much against the data as at full size
-            c = built_in(PAIRS).splits["train"].size / len(train)
+            c = built_in(EDITCLEVR).splits["train"].size / len(train)
         if extra is None:
             probes = _fit_probes(vectors, labels, factors, options.probe, c)
         else:

@@ -14,7 +14,7 @@ from editclevr_hf.files import StrPath
 from editclevr_hf.hub.download import Data, open_source
 from editclevr_hf.progress import logger
 from editclevr_hf.results.result import Result, headline_suites
-from editclevr_hf.specs.spec import PAIRS, Spec
+from editclevr_hf.specs.spec import EDITCLEVR, Spec
 from editclevr_hf.tasks.headers import Header, read_header
 from editclevr_hf.tasks.ids import require_ids
 from editclevr_hf.tasks.limits import Limits, limits_by_split
@@ -198,7 +198,7 @@ class Scorer:
                 "additive"
             )
         options = self._options.as_record() | {"limits": self._pairs.limits, "seed": self._seed}
-        digests = self._pairs.source.manifest.digests(PAIRS)
+        digests = self._pairs.source.manifest.digests(EDITCLEVR)
         SavedProbes.of(self._probes, digests, options).write(path)
 
     @classmethod
@@ -214,7 +214,7 @@ class Scorer:
             The scorer, ready to score.
         """
         saved, source = SavedProbes.read(path), open_source(data, revision)
-        digests = source.manifest.digests(PAIRS)
+        digests = source.manifest.digests(EDITCLEVR)
         if any(digests.get(split) != digest for split, digest in saved.train_digests.items()):
             raise InputError(f"{path} was fitted on another training split than that of {data}")
         scorer = cls(source, **saved.options)
@@ -267,7 +267,7 @@ class Scorer:
             )
         ids = read_pair_ids(path)
         touched = {selection.chosen[name].split for name in ids if name in selection.chosen}
-        header.require_same_data(selection.source, PAIRS, touched)
+        header.require_same_data(selection.source, EDITCLEVR, touched)
         expected = self._usable_pairs(selection, roles=("train", "val", "test"))
         require_ids(ids, {name: pair.split for name, pair in expected.items()}, selection.known)
 
@@ -278,7 +278,7 @@ class Scorer:
             return read_header(Path(predictions))
         if not callable(predictions):
             return Header("model")
-        digests = selection.source.manifest.digests(PAIRS)
+        digests = selection.source.manifest.digests(EDITCLEVR)
         details = details_of(predictions)
         return Header(name_of(predictions), digests, details=details, seed=self._seed)
 
@@ -361,8 +361,8 @@ def score_submission(
     path: Path | StoredLayer, source: Source, limits: Limits, options: Mapping[str, Any]
 ) -> Result:
     """Fit the probes on a submission, and score it. `limits` add to those in its header."""
-    stored = limits_by_split(read_header(Path(path)).limits, source.manifest, PAIRS)
-    given = limits_by_split(limits, source.manifest, PAIRS)
+    stored = limits_by_split(read_header(Path(path)).limits, source.manifest, EDITCLEVR)
+    given = limits_by_split(limits, source.manifest, EDITCLEVR)
     result = Scorer(source, limits=stored | given, **options).fit(path).score(path)
     warn_of_empty_splits(result)
     return result

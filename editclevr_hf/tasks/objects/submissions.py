@@ -17,7 +17,7 @@ from editclevr_hf.hub.download import Data, open_source
 from editclevr_hf.prefetch import in_batches
 from editclevr_hf.results.outputs import make_room
 from editclevr_hf.scenes.edits import FRAMES
-from editclevr_hf.specs.spec import PAIRS
+from editclevr_hf.specs.spec import EDITCLEVR
 from editclevr_hf.tasks.headers import Header, require_replaceable
 from editclevr_hf.tasks.limits import Limits, checked_limits, limits_by_split
 from editclevr_hf.tasks.objects.compact_masks import CompactMasks
@@ -73,8 +73,8 @@ def write_submission(
     if source is None:
         header = Header(name, limits=checked_limits(limits))
     else:
-        counts = limits_by_split(limits, source.manifest, PAIRS)
-        header = Header(name, source.manifest.digests(PAIRS), counts)
+        counts = limits_by_split(limits, source.manifest, EDITCLEVR)
+        header = Header(name, source.manifest.digests(EDITCLEVR), counts)
 
     @cache
     def known_pairs() -> dict[str, LabeledPair]:

@@ -9,7 +9,7 @@ from editclevr_hf.data.source import Source
 from editclevr_hf.results.description import Content
 from editclevr_hf.results.result import Result
 from editclevr_hf.results.scored_suite import ScoredSuite
-from editclevr_hf.specs.spec import PAIRS, built_in
+from editclevr_hf.specs.spec import EDITCLEVR, built_in
 from editclevr_hf.tasks.limits import Limits
 from editclevr_hf.tasks.objects.controls import CONTROLS
 from editclevr_hf.tasks.objects.metrics import METRICS
@@ -110,7 +110,7 @@ def _probe_accuracy(title: str, probes: Content) -> Iterator[str]:
 
 def _has_default_c(suite: ScoredSuite) -> bool:
     c = suite.result["probe_c"]
-    full_size = built_in(PAIRS).splits["train"].size
+    full_size = built_in(EDITCLEVR).splits["train"].size
     return c == "auto" or all(
         math.isclose(c, full_size / facts["pairs"], rel_tol=0.01)
         for facts in suite.fitted_on.values()

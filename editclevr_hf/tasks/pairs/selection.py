@@ -16,7 +16,7 @@ from editclevr_hf.errors import InputError
 from editclevr_hf.files import decode_image
 from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.scenes.seeds import digest_of
-from editclevr_hf.specs.spec import PAIRS
+from editclevr_hf.specs.spec import EDITCLEVR
 from editclevr_hf.specs.worlds import Vocabulary
 from editclevr_hf.tasks.limits import Limits, limits_by_split
 from editclevr_hf.tasks.pairs.tags import tags_of
@@ -71,9 +71,9 @@ class Selection:
 
     def __init__(self, source: Source, limits: Limits | None, *, masks: bool = True) -> None:
         self._masks = masks
-        self.source, self.specs = source, source.manifest.scored_with(PAIRS)
-        self.limits = limits_by_split(limits, source.manifest, PAIRS)
-        self._splits = {split: self._load(split) for split in source.splits_of(PAIRS)}
+        self.source, self.specs = source, source.manifest.scored_with(EDITCLEVR)
+        self.limits = limits_by_split(limits, source.manifest, EDITCLEVR)
+        self._splits = {split: self._load(split) for split in source.splits_of(EDITCLEVR)}
         self.known = {pair.pair_id: pair for pairs in self._splits.values() for pair in pairs}
 
     @cached_property

@@ -10,7 +10,7 @@ from editclevr_hf.data.schema import QUESTION, features_of
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.language.prompts import VQA
 from editclevr_hf.progress import logger
-from editclevr_hf.specs.spec import QUESTIONS, built_in
+from editclevr_hf.specs.spec import CLEVRTEX, built_in
 from editclevr_hf.tasks.headers import Header
 from editclevr_hf.tasks.reply_columns import ANY_ID, QUESTION_ID, columns_with_replies
 from editclevr_hf.tasks.reply_tables import (
@@ -22,7 +22,7 @@ from editclevr_hf.tasks.reply_tables import (
 from editclevr_hf.tasks.vqa.reading import INVALID, answer_id
 
 _DATASET_COLUMNS = {
-    *features_of(built_in(QUESTIONS)),
+    *features_of(built_in(CLEVRTEX)),
     *QUESTION,
     ANY_ID,
     "image_index",

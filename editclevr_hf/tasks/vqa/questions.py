@@ -12,7 +12,7 @@ from editclevr_hf.data.parquet import opened
 from editclevr_hf.data.source import Source
 from editclevr_hf.language.prompts import vqa_prompt
 from editclevr_hf.specs.images import COOD
-from editclevr_hf.specs.spec import QUESTIONS
+from editclevr_hf.specs.spec import CLEVRTEX
 from editclevr_hf.tasks.asking.requests import Reference, Request, Requests
 from editclevr_hf.tasks.limits import Limits, limits_by_split
 from editclevr_hf.tasks.reply_columns import QUESTION_ID
@@ -54,10 +54,10 @@ class QuestionRequests(Requests):
 
     def __init__(self, source: Source, limits: Limits | None) -> None:
         self.source = source
-        self.limits = limits_by_split(limits, source.manifest, QUESTIONS)
+        self.limits = limits_by_split(limits, source.manifest, CLEVRTEX)
         self._questions = {
             split: Questions.read(source, split, self.limits.get(split))
-            for split in source.splits_of(QUESTIONS)
+            for split in source.splits_of(CLEVRTEX)
             if source.spec_of(split).role_of(split) == "test"
         }
         self.splits = {
@@ -94,7 +94,7 @@ def splits_with_any(ids: set[str], source: Source) -> dict[str, list[str]]:
     """Find the splits that have any of these questions. Return all of each one's question ids."""
     image_ids = {image_of(name) for name in ids}
     found = {}
-    for split in source.splits_of(QUESTIONS):
+    for split in source.splits_of(CLEVRTEX):
         if any(row["image_id"] in image_ids for row in source.rows(split, ["image_id"])):
             found[split] = Questions.read(source, split).column(QUESTION_ID)
     return found

@@ -12,7 +12,7 @@ from editclevr_hf.results.result import Result
 from editclevr_hf.results.scored_suite import ScoredSuite
 from editclevr_hf.results.text import plain_table, printable, with_interval
 from editclevr_hf.scenes.seeds import pick, stream
-from editclevr_hf.specs.spec import QUESTIONS
+from editclevr_hf.specs.spec import CLEVRTEX
 from editclevr_hf.tasks.asking.reply_task import ReplyTask
 from editclevr_hf.tasks.asking.requests import Request
 from editclevr_hf.tasks.limits import Limits
@@ -40,7 +40,7 @@ _TAGS = {"family": "family"}
 
 class Vqa(ReplyTask[AnsweredQuestion]):
     name = VQA
-    benchmark = QUESTIONS
+    benchmark = CLEVRTEX
     metrics = METRICS
     ranked_by = "accuracy"
     tags = _TAGS

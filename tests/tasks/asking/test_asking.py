@@ -301,14 +301,14 @@ def test_inspect_asks_its_mock_model_the_questions(textured, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_lmms_tasks_name_every_suite_and_judge_alike(further, tmp_path):
-    assert editclevr("lmms-tasks", further, "-o", tmp_path) == 0
+def test_the_lmms_tasks_name_every_suite_and_judge_alike(plus_and_tex, tmp_path):
+    assert editclevr("lmms-tasks", plus_and_tex, "-o", tmp_path) == 0
     task = yaml.safe_load((tmp_path / "editclevr_changes_swap.yaml").read_text())
     rows = load_dataset(task["dataset_path"], task["dataset_name"], split=task["test_split"])
     for doc in lmms_changes.docs(rows):
         assert lmms_changes.scores(doc, [lmms_changes.target(doc)])["change_exact"] == 1
         assert lmms_changes.prompt(doc) == changes_prompt(
-            open_source(further).spec_of("swap").factors
+            open_source(plus_and_tex).spec_of("swap").factors
         )
     assert len(list(tmp_path.glob("*.yaml"))) == 13
 
