@@ -5,12 +5,13 @@ from typing import Any
 
 import editclevr_hf as ec
 from editclevr_hf.cli.options import command
+from editclevr_hf.errors import InputError
 
 
 def add_to(commands: Any) -> None:
-    add = command(commands, "compare", compare, "test the difference between two results")
-    add("first", metavar="RESULT")
-    add("second", metavar="RESULT")
+    add = command(commands, "compare", compare, "test the difference between two models")
+    add("results", nargs="+", metavar="RESULT", help="two results; or one model's seeds")
+    add("--against", nargs="+", metavar="RESULT", help="the second model's seeds")
     add("--json", dest="as_json", action="store_true", help="print every metric as JSON")
 
     add = command(commands, "report", report, "write Markdown tables, an HTML page and figures")
@@ -42,12 +43,18 @@ def add_to(commands: Any) -> None:
     add("--dataset", metavar="REPO", help="on the Hub (default: the one that was scored)")
 
 
-def compare(first: str, second: str, as_json: bool = False) -> None:
+def compare(results: list[str], against: list[str] | None = None, as_json: bool = False) -> None:
     from editclevr_hf.reports.comparison import comparison_text
+    from editclevr_hf.results.compare import differences_between, load_seeds
 
-    results = ec.Result.load(first), ec.Result.load(second)
-    differences = ec.compare(*results)
-    print(json.dumps(differences, indent=1) if as_json else comparison_text(*results, differences))
+    if against:
+        models = load_seeds(results, against)
+    elif len(results) == 2:
+        models = load_seeds(results[0], results[1])
+    else:
+        raise InputError("give two results, or each model's seeds as FIRST... --against SECOND...")
+    differences = differences_between(*models)
+    print(json.dumps(differences, indent=1) if as_json else comparison_text(*models, differences))
 
 
 def report(**options: Any) -> None:

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from editclevr_hf.reports.footnotes import representative
 from editclevr_hf.reports.formats import suite_title
+from editclevr_hf.results.readouts import LINEAR
 from editclevr_hf.results.registry import task_of
 from editclevr_hf.results.result import Result
 from editclevr_hf.results.text import printable
@@ -27,9 +27,9 @@ STYLE: Any = {
     "text.parse_math": False,
     "text.usetex": False,
 }
-_WIDTH = 6.75  # inches: the text width of two columns
-_COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#999999")  # Okabe-Ito
-_MARKERS = "osD^vP*"
+WIDTH = 6.75  # inches: the text width of two columns
+COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#999999")  # Okabe-Ito
+MARKERS = "osD^vP*"
 _MOST_SUITES, _MOST_NUMBERED_VALUES = 4, 8
 
 
@@ -74,14 +74,27 @@ def _dot_pages(
 ) -> Iterator[tuple[str, Figure]]:
     task = task_of(group[0])
     metric = task.metric(task.ranked_by)
-    for suffix, keys in _pages(list(series), len(_MARKERS)):
+    for suffix, keys in _pages(list(series), len(MARKERS)):
         some = {key: [figures.get(metric.name) for figures in series[key]] for key in keys}
         yield name + suffix, _dots(group, some, metric, note)
 
 
-def _matching(group: Sequence[Result]) -> str:
-    matching = representative(group).get("matching")
-    return f" ({matching} matching)" if matching else ""
+def matching_note(results: Sequence[Result]) -> str:
+    """Name the results' matching, in brackets to follow a label, if they agree on one."""
+    predicted = [result for result in results if result.get("masks") == "predicted"]
+    matchings = {result.get("matching") for result in predicted or results[:1]} - {None}
+    return f" ({matchings.pop()} matching)" if len(matchings) == 1 else ""
+
+
+def _protocol_note(group: Sequence[Result]) -> str:
+    """Name a section's matching, and its probes if they are not the default ones."""
+    if group[0].get("probe", LINEAR) == LINEAR:
+        return matching_note(group)
+    return f"{matching_note(group)}, {_probe_name(group[0])}"
+
+
+def _probe_name(result: Result) -> str:
+    return f"{printable(result['probe']).partition('(')[0]} probes"
 
 
 def _name_rows(axes: Axes, group: Sequence[Result]) -> None:
@@ -93,7 +106,7 @@ def _name_rows(axes: Axes, group: Sequence[Result]) -> None:
 def _dots(
     group: Sequence[Result], series: dict[str, list[Any]], metric: Metric, note: str
 ) -> Figure:
-    figure = Figure((_WIDTH, 0.9 + len(group) * (0.2 + 0.08 * len(series))), layout="constrained")
+    figure = Figure((WIDTH, 0.9 + len(group) * (0.2 + 0.08 * len(series))), layout="constrained")
     axes = figure.subplots()
     for number, (name, estimates) in enumerate(series.items()):
         rows = [row for row, estimate in enumerate(estimates) if estimate]
@@ -101,14 +114,14 @@ def _dots(
         low = np.array([estimates[row]["ci_low"] for row in rows])
         high = np.array([estimates[row]["ci_high"] for row in rows])
         shift = 0.7 * ((number + 0.5) / len(series) - 0.5)
-        style: Any = {"color": _COLORS[number], "fmt": _MARKERS[number], "markersize": 4}
+        style: Any = {"color": COLORS[number], "fmt": MARKERS[number], "markersize": 4}
         errors = np.abs([mean - low, high - mean])
         axes.errorbar(mean, np.add(rows, shift), xerr=errors, label=name, linewidth=1, **style)
     _name_rows(axes, group)
     least, greatest = metric.bounds
     margin = 0.02 * (greatest - least)
     axes.set_xlim(least - margin, greatest + margin)
-    axes.set_xlabel(f"{metric.title}{note}, with 95% intervals{_matching(group)}")
+    axes.set_xlabel(f"{metric.title}{note}, with 95% intervals{_protocol_note(group)}")
     axes.grid(axis="x", color="#e3e3e3", linewidth=0.5)
     figure.legend(loc="outside upper center", ncols=min(len(series), 4))
     return figure
@@ -116,23 +129,23 @@ def _dots(
 
 def _causes(group: Sequence[Result], suites: Sequence[str]) -> Figure:
     task = task_of(group[0])
-    figure = Figure((_WIDTH, 1.3 + 0.3 * len(group)), layout="constrained")
+    figure = Figure((WIDTH, 1.3 + 0.3 * len(group)), layout="constrained")
     row = figure.subplots(1, len(suites), sharey=True, squeeze=False)[0]
     for axes, suite in zip(row, suites, strict=True):
         pairs, left = group[0].suites[suite][task.ranked_by]["n"], np.zeros(len(group))
-        for (cause, title), color in zip(task.causes.items(), _COLORS, strict=False):
+        for (cause, title), color in zip(task.causes.items(), COLORS, strict=False):
             shares = np.array([result["failures"][suite][cause] / pairs for result in group])
             axes.barh(range(len(group)), shares, 0.7, left, color=color, label=title)
             left += shares
         axes.set(xlim=(0, 1), title=f"{suite_title(suite)}, n = {pairs:,}")
     _name_rows(row[0], group)
-    figure.supxlabel(f"share of pairs that fail{_matching(group)}", size=8)
+    figure.supxlabel(f"share of pairs that fail{_protocol_note(group)}", size=8)
     figure.legend(*row[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return figure
 
 
 def _confusion(result: Result, suites: Sequence[str]) -> Figure:
-    figure = Figure((_WIDTH, 0.5 + 2.4 * len(suites)), layout="constrained")
+    figure = Figure((WIDTH, 0.5 + 2.4 * len(suites)), layout="constrained")
     parts = figure.subfigures(len(suites), squeeze=False)[:, 0]
     for part, suite in zip(parts, suites, strict=True):
         probes = result["confusion"][suite]
@@ -152,6 +165,8 @@ def _confusion(result: Result, suites: Sequence[str]) -> Figure:
             axes.tick_params(length=0, labelsize=6.5)
             axes.spines[:].set_visible(False)
         name = textwrap.shorten(printable(result["model"]), 50, placeholder="...")
+        if result["probe"] != LINEAR:
+            name += f", {_probe_name(result)},"
         part.suptitle(
             f"{name} on {suite_title(suite)}: % of each true value (row), by its reading", size=8
         )

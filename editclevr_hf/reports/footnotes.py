@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from editclevr_hf.results.benchmark import reduced_splits, why_not_the_benchmark
 from editclevr_hf.results.comparability import why_invalid, why_seeds_not_comparable
+from editclevr_hf.results.readouts import CEILING_NOTE, LINEAR, is_ceiling
 from editclevr_hf.results.result import Result
 from editclevr_hf.results.seeds import SeedGroup
 
@@ -34,8 +35,17 @@ def setting_notes(models: Sequence[SeedGroup]) -> list[str]:
 def comparability_footnotes(models: Sequence[SeedGroup], suite: str) -> dict[SeedGroup, str]:
     """Give a footnote to each model outside the largest set of comparable ones.
 
-    Models share a footnote only if they are comparable with each other.
+    Models share a footnote only if they are comparable with each other. Every ceiling gets one.
     """
+    ceilings = [model for model in models if is_ceiling(model.results[0])]
+    footnotes = _footnotes_among([model for model in models if model not in ceilings], suite)
+    among_ceilings = _footnotes_among(ceilings, suite)
+    for model in ceilings:
+        footnotes[model] = f"{CEILING_NOTE} {among_ceilings.get(model, '')}".strip()
+    return footnotes
+
+
+def _footnotes_among(models: Sequence[SeedGroup], suite: str) -> dict[SeedGroup, str]:
     footnotes = {}
     for model in models:
         if fault := why_invalid(model.suites[suite][0]):
@@ -80,6 +90,10 @@ def paper_footnote(model: SeedGroup, suite: str) -> str | None:
     first, differences = model.suites[suite][0], []
     if first.matching == "iou":
         differences.append("iou matching")
+    if first.result.get("probe", LINEAR) not in (LINEAR, "mlp"):
+        differences.append(f"{first.result['probe']} probes")
+    if is_ceiling(first.result):
+        differences.append("probes that saw the held-out combinations")
     if reduced_splits(first):
         differences.append("fewer pairs")
     return f"Unlike the paper's rows, it uses {' and '.join(differences)}." if differences else None

@@ -1,6 +1,7 @@
 """The HTML report. It loads nothing from elsewhere, and runs no script."""
 
-from collections.abc import Sequence
+import base64
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,11 @@ from editclevr_hf.hub.register import DATASET_NAME
 from editclevr_hf.progress import logger
 from editclevr_hf.reports.footnotes import representative
 from editclevr_hf.reports.gallery import illustrated
+from editclevr_hf.reports.overview import Overview
 from editclevr_hf.reports.sections import leads_in_words, metrics_on
 from editclevr_hf.results.local_paths import known_folders
 from editclevr_hf.results.printing import trivial_figures_note, warnings_about
+from editclevr_hf.results.readouts import CEILING_NOTE, is_ceiling
 from editclevr_hf.results.registry import metrics_of, task_of
 from editclevr_hf.results.result import Result
 from editclevr_hf.results.text import mean_of
@@ -26,13 +29,22 @@ from editclevr_hf.stats.metric import Metric
 _Place = tuple[str | None, str | None]
 
 
-def page(sections: Sequence[Sequence[Result]], data: Data | None) -> str:
+def page(
+    overviews: Sequence[Overview],
+    sections: Sequence[Sequence[Result]],
+    figures: Mapping[str, bytes],
+    data: Data | None,
+) -> str:
     """Render the page. The galleries' frames come from `data`, or from where each was scored."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("editclevr_hf.reports"), autoescape=True, trim_blocks=True
     )
     return environment.get_template("report.html").render(
+        overviews=overviews,
+        picture_of=lambda overview: base64.b64encode(figures[f"{overview.file_name}.png"]).decode(),
         sections=sections,
+        is_ceiling=is_ceiling,
+        ceiling_note=CEILING_NOTE,
         representative=representative,
         task_of=task_of,
         metrics_of=metrics_of,

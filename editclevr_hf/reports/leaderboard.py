@@ -7,6 +7,7 @@ from editclevr_hf.errors import InputError
 from editclevr_hf.hub.download import is_hub_id
 from editclevr_hf.results.benchmark import reduced_splits, why_not_the_benchmark
 from editclevr_hf.results.comparability import why_invalid
+from editclevr_hf.results.readouts import is_ceiling
 from editclevr_hf.results.registry import task_of
 from editclevr_hf.results.result import Result
 from editclevr_hf.results.scored_suite import ScoredSuite
@@ -18,6 +19,11 @@ def eval_results(result: Result, dataset: str | None = None) -> str:
     Limits or another protocol lengthen that id, so that such figures never share a leaderboard
     with those of the defaults.
     """
+    if is_ceiling(result):
+        raise InputError(
+            "the result is a ceiling, whose probes saw the held-out combinations, so it belongs on "
+            "no leaderboard; score the model with --probe-on train"
+        )
     if not hasattr(huggingface_hub, "EvalResultEntry"):
         raise InputError(
             f"huggingface_hub {huggingface_hub.__version__} knows no leaderboards; upgrade it"

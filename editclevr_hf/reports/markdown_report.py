@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from editclevr_hf.reports.footnotes import representative
+from editclevr_hf.reports.overview import Overview
 from editclevr_hf.reports.published import ID, OOD
 from editclevr_hf.reports.sections import leads_in_words, metrics_on
 from editclevr_hf.results.printing import trivial_figures_note, warnings_about
+from editclevr_hf.results.readouts import CEILING_NOTE, is_ceiling
 from editclevr_hf.results.registry import metrics_of, task_of
 from editclevr_hf.results.result import Result, suites_beyond_paper
 from editclevr_hf.results.text import markdown_table, markdown_text, mean_of, with_interval
@@ -30,14 +32,24 @@ class _Column:
 _Layout = tuple[str, list[_Column]]  # a table's title and columns
 
 
-def markdown(sections: Sequence[Sequence[Result]]) -> str:
+def markdown(overviews: Sequence[Overview], sections: Sequence[Sequence[Result]]) -> str:
     blocks = ["# EditCLEVR results"]
     if any(_has_paper_suites(section[0]) for section in sections):
         blocks.append(f"ID is `{ID}` and OOD is `{OOD}`.")
     blocks.append("Each section holds results that are comparable.")
+    for overview in overviews:
+        blocks += _overview(overview)
     for section in sections:
         blocks += _section(section)
     return "\n\n".join(blocks) + "\n"
+
+
+def _overview(overview: Overview) -> Iterator[str]:
+    yield f"## {markdown_text(overview.title)}"
+    yield from map(markdown_text, overview.sentences)
+    yield f"![{markdown_text(overview.title)}]({overview.file_name}.png)"
+    if overview.table:
+        yield markdown_table([[row[0], *map(markdown_text, row[1:])] for row in overview.table])
 
 
 def _section(results: Sequence[Result]) -> Iterator[str]:
@@ -45,7 +57,10 @@ def _section(results: Sequence[Result]) -> Iterator[str]:
     yield f"## {markdown_text(example.setting)}"
     yield from map(markdown_text, dict.fromkeys(result.data for result in results))
     task = task_of(example)
-    yield markdown_text(f"The rows are in the order of {task.metric(task.ranked_by).title}.")
+    if is_ceiling(example):
+        yield CEILING_NOTE
+    else:
+        yield markdown_text(f"The rows are in the order of {task.metric(task.ranked_by).title}.")
     printed = [name for name, metric in metrics_of(results).items() if metric.group is not None]
     for note in (leads_in_words(results), trivial_figures_note(results, printed)):
         if note:

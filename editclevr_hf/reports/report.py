@@ -1,18 +1,23 @@
 """Reports from result files: Markdown tables, figures, and one self-contained HTML page."""
 
 import io
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import matplotlib
+from matplotlib.figure import Figure
 
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, replacing
 from editclevr_hf.hub.download import Data
 from editclevr_hf.reports import html_report, markdown_report
+from editclevr_hf.reports.by_layer import layer_overviews, without_minor_layers
+from editclevr_hf.reports.by_readout import gap_overviews
 from editclevr_hf.reports.figures import STYLE, figures_of
-from editclevr_hf.reports.sections import best_first, comparable_sections
+from editclevr_hf.reports.overview import Overview
+from editclevr_hf.reports.sections import report_sections
 from editclevr_hf.reports.vqa_report import vqa_files
+from editclevr_hf.results.readouts import group_by_model
 from editclevr_hf.results.registry import task_of
 from editclevr_hf.results.result import Result, load_current
 
@@ -61,11 +66,14 @@ def report(
 
 
 def _pairs_layout(results: Sequence[Result], data: Data | None) -> tuple[Files, Files]:
-    sections = [best_first(section) for section in comparable_sections(results, same_suites=True)]
-    figures = _figure_files(sections)
+    models = group_by_model(results)
+    sections = report_sections(without_minor_layers(results, models))
+    with matplotlib.rc_context(STYLE):
+        overviews = [*gap_overviews(models), *layer_overviews(models)]
+        figures = _figure_files(_figures(overviews, sections))
     texts = {
-        "report.md": markdown_report.markdown(sections) + _links_to(figures),
-        "report.html": html_report.page(sections, data),
+        "report.md": markdown_report.markdown(overviews, sections) + _links_to(figures),
+        "report.html": html_report.page(overviews, sections, figures, data),
     }
     return {name: f"{text}\n{SIGNATURE}".encode() for name, text in texts.items()}, figures
 
@@ -81,18 +89,26 @@ LAYOUTS: dict[str, Callable[[Sequence[Result], Data | None], tuple[Files, Files]
 }
 
 
-def _figure_files(sections: Sequence[Sequence[Result]]) -> dict[str, bytes]:
-    """Draw every figure. The names of the second section's begin with `2_`, and so on."""
+def _figures(
+    overviews: Sequence[Overview], sections: Sequence[Sequence[Result]]
+) -> Iterator[tuple[str, Figure]]:
+    """Yield every figure by name. The second section's names begin with `2_`, and so on."""
+    for overview in overviews:
+        yield overview.file_name, overview.figure
+    for number, section in enumerate(sections, start=1):
+        prefix = "" if number == 1 else f"{number}_"
+        for name, figure in figures_of(section):
+            yield prefix + name, figure
+
+
+def _figure_files(figures: Iterable[tuple[str, Figure]]) -> Files:
     files = {}
-    with matplotlib.rc_context(STYLE):
-        for number, section in enumerate(sections, start=1):
-            prefix = "" if number == 1 else f"{number}_"
-            for name, figure in figures_of(section):
-                for kind, more in {"png": {}, "pdf": {"CreationDate": None}}.items():
-                    buffer, metadata = io.BytesIO(), {"Title": SIGNATURE.strip(), **more}
-                    figure.savefig(buffer, format=kind, dpi=300, metadata=metadata)
-                    figure.set_layout_engine("none")  # laying it out takes most of the time
-                    files[f"{prefix}{name}.{kind}"] = buffer.getvalue()
+    for name, figure in figures:
+        for kind, more in {"png": {}, "pdf": {"CreationDate": None}}.items():
+            buffer, metadata = io.BytesIO(), {"Title": SIGNATURE.strip(), **more}
+            figure.savefig(buffer, format=kind, dpi=300, metadata=metadata)
+            figure.set_layout_engine("none")  # laying it out takes most of the time
+            files[f"{name}.{kind}"] = buffer.getvalue()
     return files
 
 

@@ -5,11 +5,22 @@ from collections.abc import Sequence
 
 from editclevr_hf.results.comparability import why_not_comparable
 from editclevr_hf.results.leads import leaders
+from editclevr_hf.results.readouts import is_ceiling, marked_name, readout_order
 from editclevr_hf.results.registry import metrics_of, task_of
 from editclevr_hf.results.result import Result
 from editclevr_hf.results.scored_suite import ScoredSuite
 from editclevr_hf.results.seeds import group_by_seed
 from editclevr_hf.stats.metric import Metric
+
+
+def report_sections(results: Sequence[Result]) -> list[list[Result]]:
+    """Divide results into ranked sections. Those of ceilings come last, marked and not ranked."""
+    ordered = sorted(results, key=readout_order)
+    marked = [Result(result, model=marked_name(result["model"], result)) for result in ordered]
+    return [
+        section if is_ceiling(section[0]) else best_first(section)
+        for section in comparable_sections(marked, same_suites=True)
+    ]
 
 
 def comparable_sections(results: Sequence[Result], *, same_suites: bool) -> list[list[Result]]:
@@ -63,7 +74,7 @@ def metrics_on(section: Sequence[Result], suite: str) -> list[Metric]:
 def leads_in_words(section: Sequence[Result], suites: Sequence[str] | None = None) -> str | None:
     """Say which models have a clear lead, by the rule for bold type in a table."""
     models, task = group_by_seed(section), task_of(section[0])
-    if len(models) < 2:
+    if len(models) < 2 or is_ceiling(section[0]):
         return None
     suites_led = defaultdict(list)
     for suite in suites or section[0].suites:

@@ -13,6 +13,7 @@ from editclevr_hf.reports.formats import FORMATS, Cell, Column, Row, Table
 from editclevr_hf.reports.published import published
 from editclevr_hf.results.leads import leaders
 from editclevr_hf.results.printing import trivial_figures_note
+from editclevr_hf.results.readouts import is_ceiling, marked_name
 from editclevr_hf.results.registry import metrics_of, task_of
 from editclevr_hf.results.result import Result, headline_suites, load_current
 from editclevr_hf.results.seeds import SeedGroup, group_by_seed
@@ -30,7 +31,8 @@ def table(
     """Make a table with a row for each model, and each clear lead in bold.
 
     Results that differ only in their seed become one row, with their mean and standard deviation.
-    Figures that are not comparable with the others get a footnote.
+    Figures that are not comparable with the others get a footnote. Ceilings come last, are
+    marked, and are never bold.
 
     Args:
         results: Results, or their files.
@@ -47,6 +49,9 @@ def table(
     if not loaded:
         raise InputError("a table needs at least one result")
     columns, models = _columns(loaded, suites, metrics), group_by_seed(loaded)
+    models.sort(key=lambda model: is_ceiling(model.results[0]))
+    for model in models:
+        model.name = marked_name(model.name, model.results[0])
     _make_names_distinct(models)
     _warn_of_misleading_figures(models)
     paper_rows = _paper_rows(loaded, columns) if paper else []

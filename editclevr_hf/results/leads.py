@@ -5,6 +5,7 @@ from statistics import fmean
 
 from editclevr_hf.results.comparability import why_seeds_not_comparable
 from editclevr_hf.results.compare import paired_differences
+from editclevr_hf.results.readouts import is_ceiling
 from editclevr_hf.results.scored_suite import ScoredSuite
 from editclevr_hf.results.seeds import SeedGroup
 from editclevr_hf.stats.intervals import Estimate
@@ -14,8 +15,12 @@ LEAST_ROWS = 30
 
 
 def leaders(models: Sequence[SeedGroup], suite: str, metric: str) -> list[SeedGroup]:
-    """Return the models that have a comparable rival, and a clear lead over each such rival."""
-    scored = [model for model in models if model.means(suite, metric)]
+    """Return the models that have a comparable rival, and a clear lead over each such rival.
+
+    A ceiling neither leads nor is a rival.
+    """
+    ranked = [model for model in models if not is_ceiling(model.results[0])]
+    scored = [model for model in ranked if model.means(suite, metric)]
     if not scored:
         return []
     sign = scored[0].suites[suite][0].task.metric(metric).sign

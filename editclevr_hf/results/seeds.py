@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from editclevr_hf.errors import InputError
 from editclevr_hf.progress import logger
 from editclevr_hf.results.comparability import why_not_comparable
 from editclevr_hf.results.result import Result
@@ -17,6 +18,7 @@ from editclevr_hf.results.text import printable
 
 # As in "mine-seed0" or "mine (seed 0)", but not in "SEED-8B" or "Seed-1.5".
 _SEED_IN_NAME = re.compile(r"[-_ ,]*\(?(?<![a-z])seed[-_ =]?(\d+)(?![a-z]|\.?\d)\)?", re.IGNORECASE)
+_LAST_NUMBER = re.compile(r"[-_ ]?(\d+)$")
 _HASH = re.compile(r"[0-9a-f]+")
 # Details that follow from a seed, or that change no figure.
 _VARYING = {"seed", "curve", "flops_per_step", "digest", "digests", "device"}
@@ -52,7 +54,7 @@ def group_by_seed(results: Sequence[Result]) -> list[SeedGroup]:
         details = json.dumps(_without_seeds(result["details"]), sort_keys=True)
         candidates = by_model[_name_without_seed(result), details]
         for members in candidates:
-            if all(_scored_alike(result, member) for member in members):
+            if not any(_why_not_scored_alike(result, member) for member in members):
                 members.append(result)
                 break
         else:
@@ -67,6 +69,43 @@ def group_by_seed(results: Sequence[Result]) -> list[SeedGroup]:
                 groups += [SeedGroup(result["model"], [result]) for result in members]
     _explain_unmerged(groups)
     return groups
+
+
+def as_seeds(results: Sequence[Result]) -> SeedGroup:
+    """Take results that a user gives as one model's seeds, and refuse them if they are not."""
+    if not results:
+        raise InputError("a list of seeds needs at least one result")
+    for first, second in itertools.combinations(results, 2):
+        if reason := _why_not_seeds(first, second):
+            names = f"{first['model']} and {second['model']}"
+            raise InputError(printable(f"{names} are not two seeds of one model: {reason}"))
+    names = {result["model"] for result in results}
+    name = names.pop() if len(names) == 1 else _name_without_any_seed(results[0])
+    return SeedGroup(name, list(results))
+
+
+def _why_not_seeds(first: Result, second: Result) -> str | None:
+    same_name = first["model"] == second["model"]
+    if not same_name and _name_without_any_seed(first) != _name_without_any_seed(second):
+        return "their names must be the same, but for a part such as -seed0"
+    ours, theirs = _without_seeds(first["details"]), _without_seeds(second["details"])
+    differing = sorted(key for key in ours | theirs if ours.get(key) != theirs.get(key))
+    if differing:
+        return f"their details differ in {', '.join(differing)}"
+    if reason := _why_not_scored_alike(first, second):
+        return reason
+    if first["columns"] == second["columns"] and not _have_distinct_seeds([first, second]):
+        return "one repeats the other, which would hide the spread between seeds"
+    return None
+
+
+def _name_without_any_seed(result: Result) -> str:
+    """Drop from a name any part such as `-seed0`, and a last number that is a recorded seed."""
+    name = _SEED_IN_NAME.sub("", result["model"]).strip("-_ ")
+    number = _LAST_NUMBER.search(name)
+    if number and name == result["model"] and int(number[1]) in _recorded_seeds(result).values():
+        return name[: number.start()]
+    return name
 
 
 def _recorded_seeds(result: Result) -> dict[str, Any]:
@@ -109,15 +148,14 @@ def _without_seeds(value: Any) -> Any:
     }
 
 
-def _scored_alike(first: Result, second: Result) -> bool:
+def _why_not_scored_alike(first: Result, second: Result) -> str | None:
     if first.used_splits.keys() != second.used_splits.keys():
-        return False
-    return not any(
-        why_not_comparable(
-            ScoredSuite(first, name), ScoredSuite(second, name), across_data_seeds=True
-        )
-        for name in first.suites.keys() & second.suites.keys()
-    )
+        return "they were scored on other splits"
+    for name in sorted(first.suites.keys() & second.suites.keys()):
+        ours, theirs = ScoredSuite(first, name), ScoredSuite(second, name)
+        if reason := why_not_comparable(ours, theirs, across_data_seeds=True):
+            return reason
+    return None
 
 
 def _have_distinct_seeds(results: Sequence[Result]) -> bool:

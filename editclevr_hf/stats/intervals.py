@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import variance
 from typing import Any, Self, TypedDict
 
 import numpy as np
@@ -112,18 +111,33 @@ class Resampled:
         return _estimate(self.mean, low, high, self.count)
 
 
-def with_seed_spread(difference: Estimate, *sides: Sequence[float]) -> Estimate:
+def with_seed_spread(difference: Estimate, *sides: Sequence[Totals]) -> Estimate:
     """Widen the interval of a difference by Welch's interval for the spread between seeds.
 
-    Each of `sides` has one model's mean for each of its seeds. A single seed shows no spread.
+    Each of `sides` has one model's totals on the same rows, for each of its seeds. A single seed
+    shows no spread.
+
+    Seeds also differ by their luck on single rows. The bootstrap over rows has counted that, so it
+    is taken out here. Counted twice, it would make a test at 5% one at under 1%.
     """
-    seeded = [means for means in sides if len(means) > 1]
-    variances = np.array([variance(means) / len(means) for means in seeded])
-    if not variances.any():
+    variances, freedoms, counted = [], [], 0.0
+    for side in sides:
+        seeds = [seed for seed in side if seed.counts.any()]
+        if len(seeds) < 2:
+            continue
+        sums = np.array([seed.sums for seed in seeds])  # [seeds, rows]
+        counts = np.array([seed.counts for seed in seeds])
+        observations = counts.sum(axis=1, keepdims=True)
+        means = sums.sum(axis=1, keepdims=True) / observations
+        deviations = (sums - means * counts) / observations  # each row's pull on its seed's mean
+        variances.append(means.var(ddof=1) / len(seeds))
+        freedoms.append(len(seeds) - 1)
+        counted += deviations.var(axis=0, ddof=1).sum() / len(seeds)
+    spread = sum(variances)
+    if spread <= counted:
         return difference
-    freedoms = np.array([len(means) - 1 for means in seeded])
-    freedom = variances.sum() ** 2 / (variances**2 / freedoms).sum()
-    margin = stdtrit(freedom, 0.975) * math.sqrt(variances.sum())
+    freedom = spread**2 / (np.square(variances) / freedoms).sum()
+    margin = stdtrit(freedom, 0.975) * math.sqrt(spread - counted)
     mean = difference["mean"]
     low = mean - math.hypot(mean - difference["ci_low"], margin)
     high = mean + math.hypot(difference["ci_high"] - mean, margin)
