@@ -141,7 +141,9 @@ def with_seed_spread(difference: Estimate, *sides: Sequence[Totals]) -> Estimate
     mean = difference["mean"]
     low = mean - math.hypot(mean - difference["ci_low"], margin)
     high = mean + math.hypot(difference["ci_high"] - mean, margin)
-    return _estimate(mean, low, high, difference["n"])
+    least, greatest = sides[0][0].metric.bounds
+    widest = greatest - least
+    return _estimate(mean, max(low, -widest), min(high, widest), difference["n"])
 
 
 def percentile_interval(draws: Table) -> tuple[float, float]:

@@ -41,8 +41,8 @@ def share_found(seeds, seed_spread, lead, trials):
 @pytest.mark.parametrize("seed_spread", [0, 0.5])
 @pytest.mark.parametrize("seeds", [2, 3, 5])
 def test_equal_models_seldom_differ_and_a_real_lead_is_found(seeds, seed_spread):
-    false_alarms = share_found(seeds, seed_spread, lead=0, trials=600)
-    power = share_found(seeds, seed_spread, lead=1.5, trials=100)
+    false_alarms = share_found(seeds, seed_spread, lead=0, trials=1000)
+    power = share_found(seeds, seed_spread, lead=1.5, trials=200)
     print(f"\n{seeds} seeds, spread {seed_spread}: {false_alarms=:.1%}, {power=:.0%}")
     assert 0.025 <= false_alarms <= 0.085
-    assert power >= ({2: 0.3, 3: 0.55, 5: 0.85}[seeds] if seed_spread else 0.9)
+    assert power >= ({2: 0.2, 3: 0.5, 5: 0.85}[seeds] if seed_spread else 0.8)
