@@ -89,9 +89,7 @@ def _suites(model: ModelResults) -> list[str]:
 def _sentences(model: ModelResults) -> list[str]:
     best, readout = chosen_layer(model), _choosing_readout(model)
     if best is None:
-        sentences = [
-            "No layer is named the best, since that is chosen on val, which was not scored."
-        ]
+        sentences = ["No layer is named the best: that is chosen on val, which was not scored."]
     else:
         accuracy = val_accuracy(model.by_readout[readout][best])
         sentences = [

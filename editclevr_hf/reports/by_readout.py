@@ -1,4 +1,4 @@
-"""A report's part on how much of each model's gap is the probes': a figure, and a sentence each."""
+"""A report's part on how much of each model's gap is due to the probes."""
 
 import textwrap
 from collections import defaultdict
@@ -13,6 +13,7 @@ from editclevr_hf.reports.by_layer import chosen_layer
 from editclevr_hf.reports.figures import COLORS, MARKERS, WIDTH, matching_note
 from editclevr_hf.reports.formats import suite_title
 from editclevr_hf.reports.overview import Overview
+from editclevr_hf.reports.published import ID
 from editclevr_hf.results.gap_split import GapSplit, split_gaps
 from editclevr_hf.results.readouts import ADDITIVE, CEILING, CEILING_NOTE, LINEAR, ModelResults
 from editclevr_hf.results.registry import task_of
@@ -21,6 +22,7 @@ from editclevr_hf.results.text import printable
 _NamedSplit = tuple[str, GapSplit]  # with its model's name
 
 _DECIMALS = 3
+_AT_LAYER = " at layer "
 _METHOD = (
     "The gap is what linear probes lose in {metric} from a familiar suite to a shifted one. "
     "The additive readout is fitted on the same pairs, and assumes only that factors add up, "
@@ -38,11 +40,13 @@ def gap_overviews(models: Sequence[ModelResults]) -> list[Overview]:
     task = task_of(results[0])
     metric = task.metric(task.ranked_by).title
     method = _METHOD.format(metric=metric)
+    if any(split.familiar_suite == f"{ID}_core" for _, split in splits):
+        method += " ID-core is the part of ID with the same kind of edits as OOD-core."
     if any(split.ceiling is not None for _, split in splits):
         method += f" {CEILING_NOTE}"
     sentences = [method, *(split_in_words(name, split) for name, split in splits)]
     figure = _figure(splits, f"{metric}{matching_note(results)}")
-    return [Overview("How much of the gap is the probes'", sentences, "gap_split", figure)]
+    return [Overview("How much of the gap is due to the probes", sentences, "gap_split", figure)]
 
 
 def split_in_words(name: str, split: GapSplit) -> str:
@@ -108,7 +112,7 @@ def _named_splits(model: ModelResults) -> Iterator[_NamedSplit]:
         if layer not in (best, layers[-1]):
             continue
         linear = model.by_readout[LINEAR][layer]
-        name = model.name if layer is None else f"{model.name} at layer {layer}"
+        name = model.name if layer is None else f"{model.name}{_AT_LAYER}{layer}"
         if best is not None and layer == best:
             name += " (best on val)"
         additive, ceiling = model.result(ADDITIVE, layer), model.result(CEILING, layer)
@@ -128,7 +132,7 @@ def _figure(splits: Sequence[_NamedSplit], metric: str) -> Figure:
     for axes, ((familiar, shifted), rows) in zip(column, panels.items(), strict=True):
         for row, (_, split) in enumerate(rows):
             _draw_split(axes, row, split)
-        names = [textwrap.fill(printable(name), 28, max_lines=3) for name, _ in rows]
+        names = [_row_label(name) for name, _ in rows]
         axes.set_yticks(range(len(rows)), names)
         axes.set(xlim=(-0.02, 1.02), ylim=(len(rows) - 0.5, -0.5), axisbelow=True)
         axes.set_title(
@@ -142,6 +146,13 @@ def _figure(splits: Sequence[_NamedSplit], metric: str) -> Figure:
     column[-1].set_xlabel(metric)
     figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=2)
     return figure
+
+
+def _row_label(name: str) -> str:
+    """Wrap a name, with its layer on a line of its own."""
+    model, _, layer = printable(name).partition(_AT_LAYER)
+    label = textwrap.fill(model, 28, max_lines=2)
+    return f"{label}\nlayer {layer}" if layer else label
 
 
 def _draw_split(axes: Axes, row: int, split: GapSplit) -> None:

@@ -80,10 +80,10 @@ def _dot_pages(
 
 
 def matching_note(results: Sequence[Result]) -> str:
-    """Name the results' matching, in brackets to follow a label, if they agree on one."""
+    """Name the results' matching, to follow a label, if they agree on one."""
     predicted = [result for result in results if result.get("masks") == "predicted"]
     matchings = {result.get("matching") for result in predicted or results[:1]} - {None}
-    return f" ({matchings.pop()} matching)" if len(matchings) == 1 else ""
+    return f", {matchings.pop()} matching" if len(matchings) == 1 else ""
 
 
 def _protocol_note(group: Sequence[Result]) -> str:

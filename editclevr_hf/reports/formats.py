@@ -13,7 +13,7 @@ from editclevr_hf.results.text import ABSENT, markdown_table, markdown_text, pri
 
 Column = tuple[str, str]  # a suite and a metric
 
-SUITE_TITLES = {ID: "ID", OOD: "OOD-core"}
+SUITE_TITLES = {ID: "ID", f"{ID}_core": "ID-core", OOD: "OOD-core"}
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}

@@ -134,7 +134,12 @@ def _default_suites(
 
 
 def _make_names_distinct(models: Sequence[SeedGroup]) -> None:
-    """Add its setting to a name that has several, and a number to one that still repeats."""
+    """Add to a name that repeats its probe or else its setting, and lastly a number."""
+    probes = {(model.name, model.results[0].get("probe")) for model in models}
+    probes_by_name = Counter(name for name, probe in probes if probe)
+    for model in models:
+        if probes_by_name[model.name] > 1 and "probe" in model.results[0]:
+            model.name += f" ({model.results[0]['probe']})"
     settings = {(model.name, model.results[0].setting) for model in models}
     settings_by_name = Counter(name for name, _ in settings)
     seen = Counter[str]()

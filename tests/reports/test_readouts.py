@@ -66,6 +66,12 @@ def test_a_ceiling_is_marked_last_and_never_bold(readouts, built, tmp_path, caps
         assert "Leaderboard" not in text and "lead in" not in text and "Clear leads" not in text
 
 
+def test_a_table_tells_a_model_s_readouts_apart(readouts):
+    rows = csv.DictReader(io.StringIO(ec.table(readouts, "csv")))
+    names = ["pixels (linear)", "pixels (additive)", "pixels (ceiling)"]
+    assert [row["model"] for row in rows] == names
+
+
 def test_the_best_layer_is_chosen_on_val_alone(readouts):
     layers = [(9, 0.8, 0.9), (5, 0.8, 0.1), (2, 0.7, 1.0)]
     results = [at_layer(readouts[0], *layer) for layer in layers]
