@@ -103,7 +103,7 @@ def _named_splits(model: ModelResults) -> Iterator[_NamedSplit]:
     """Split the gaps of a model's best and last layer, among those with a second readout."""
     layers = [
         layer
-        for layer in model.layers or [None]
+        for layer in (*model.layers, None)
         if model.result(LINEAR, layer)
         and (model.result(ADDITIVE, layer) or model.result(CEILING, layer))
     ]

@@ -77,8 +77,8 @@ def as_seeds(results: Sequence[Result]) -> SeedGroup:
         raise InputError("a list of seeds needs at least one result")
     for first, second in itertools.combinations(results, 2):
         if reason := _why_not_seeds(first, second):
-            names = f"{first['model']} and {second['model']}"
-            raise InputError(printable(f"{names} are not two seeds of one model: {reason}"))
+            both = f"{first['model']} and {second['model']}"
+            raise InputError(printable(f"{both} are not two seeds of one model: {reason}"))
     names = {result["model"] for result in results}
     name = names.pop() if len(names) == 1 else _name_without_any_seed(results[0])
     return SeedGroup(name, list(results))
