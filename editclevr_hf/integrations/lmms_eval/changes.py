@@ -21,8 +21,11 @@ def pictures(doc: Doc) -> list[Any]:
     return [doc["image_before"], doc["image_after"]]
 
 
-def prompt(doc: Doc, options: Any = None) -> str:
-    return changes_prompt(vocabulary_of(doc).factors)
+def prompt(doc: Doc, options: Mapping[str, Any] | None = None) -> str:
+    """Return the prompt of `ask`. `options` come from the task's `lmms_eval_specific_kwargs`."""
+    # The row's own edits will not do: in a split of several kinds, they would give its kind away.
+    split_edits = options.get("edits", ()) if options else ()
+    return changes_prompt(vocabulary_of(doc).factors, split_edits)
 
 
 def target(doc: Doc) -> str:

@@ -40,6 +40,9 @@ def write_task_files(
                     "dataset_name": config,
                     "test_split": split,
                 }
+                if spec.has_pairs:
+                    options = {"edits": _edits_of_suite(spec, suite)}
+                    content["lmms_eval_specific_kwargs"] = {"default": options}
                 if source.revision:
                     content["dataset_kwargs"] = {"revision": source.revision}
                 files[Path(output, f"{name}.yaml")] = content
@@ -50,6 +53,14 @@ def write_task_files(
         with replacing(path) as draft:
             draft.write_bytes((_SIGNATURE + yaml.safe_dump(content, sort_keys=False)).encode())
     return list(files)
+
+
+def _edits_of_suite(spec: Spec, suite: str) -> list[str]:
+    """Return the `edits` of the split behind a suite. A kind of edit may add to the prompt."""
+    for split in spec.test_splits:
+        if suite in (spec.suite_of(split), spec.cores.get(split)):
+            return list(spec.edits_of(split))
+    raise KeyError(suite)
 
 
 def _test_suites(source: Source, spec: Spec) -> dict[str, tuple[str, str]]:

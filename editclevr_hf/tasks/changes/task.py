@@ -49,6 +49,7 @@ class Changes(PairTask):
 
     def judge_alone(self, reply: str, row: Mapping[str, Any]) -> dict[str, float]:
         vocabulary = vocabulary_of(row)
+        # The harness has asked already, with the split's prompt. The judge does not read this one.
         prompts = [Prompt(changes_prompt(vocabulary.factors))]
         scores, _ = self.verdict(
             RepliedPair(read_truth(row, vocabulary), vocabulary, prompts, [reply])
