@@ -7,7 +7,7 @@ from typing import Any
 from measuring import against, no_arguments
 
 import editclevr_hf as ec
-from editclevr_hf.language.generation import ask
+from editclevr_hf.language.generation import generate_questions
 from editclevr_hf.language.programs import ANSWERS, Facts, relationships_in
 from editclevr_hf.specs.images import plan_image
 
@@ -24,7 +24,7 @@ def make_questions(split: str) -> tuple[list[Any], float]:
     for plan in plans:
         attributes = [thing.attributes for thing in plan.scene.objects]
         facts = Facts(attributes, relationships_in(plan.scene))
-        questions.extend(ask(plan.image_id, facts, types))
+        questions.extend(generate_questions(plan.image_id, facts, types))
     return questions, time.process_time() - start
 
 

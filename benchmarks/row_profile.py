@@ -18,7 +18,7 @@ STAGES = {
     "finding objects": {("compiled.py", "find_objects")},
     "grain and tones": {("renderer.py", "frame")},
     "planning": {("pairs.py", "plan_pair"), ("images.py", "plan_image")},
-    "questions": {("generation.py", "ask")},
+    "questions": {("generation.py", "generate_questions")},
     "PNG": {("columns.py", "encode_row")},
 }
 

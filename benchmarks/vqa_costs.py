@@ -10,7 +10,7 @@ from transformers import AutoTokenizer
 import editclevr_hf as ec
 from editclevr_hf.baselines.vqa.models import VqaTransformer, flops_per_step
 from editclevr_hf.baselines.vqa.recipes import DEPTHS, RECIPES
-from editclevr_hf.language.generation import ask
+from editclevr_hf.language.generation import generate_questions
 from editclevr_hf.language.programs import Facts, relationships_in
 from editclevr_hf.specs.images import plan_image
 
@@ -41,7 +41,7 @@ def question_lengths() -> list[int]:
         plan = plan_image(CLEVRTEX, SPLIT, index)
         attributes = [thing.attributes for thing in plan.scene.objects]
         facts = Facts(attributes, relationships_in(plan.scene))
-        for question in ask(plan.image_id, facts, types):
+        for question in generate_questions(plan.image_id, facts, types):
             texts.append(question["question"])
     tokenizer = AutoTokenizer.from_pretrained(RECIPE.text_model)
     return [len(token_ids) for token_ids in tokenizer(texts).input_ids]

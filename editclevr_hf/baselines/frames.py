@@ -56,8 +56,7 @@ class Frames:
 
     def images(self, start: int = 0) -> Iterator[Image]:
         """Yield the images, from number `start` on."""
-        paired = self.source.spec_of(self.split).task == "objects"
-        column = "image_before" if paired else "image"
+        column = "image_before" if self.source.spec_of(self.split).has_pairs else "image"
         rows = self.source.rows(self.split, [column])
         if self.sample:
             count = self.source.manifest.splits[self.split].rows

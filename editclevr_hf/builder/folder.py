@@ -48,6 +48,8 @@ from editclevr_hf.specs.spec import MANIFEST_FILE, Spec
 
 
 class Folder:
+    """Takes rendered rows by `save`, and makes a split of them by `publish`."""
+
     def __init__(self, path: StrPath) -> None:
         self.path = Path(path)
         if self.path.exists() and not self.path.is_dir():
@@ -106,7 +108,8 @@ class Folder:
     ) -> None:
         """Keep finished rows, the first of which is row `start`, until their split is packed."""
         schema = request.schema.with_metadata({"renderer": renderer})
-        table, folder = pa.Table.from_pylist(rows, schema), self._chunks_folder(request)
+        table = pa.Table.from_pylist(rows, schema)
+        folder = self._chunks_folder(request)
         with self._lock:
             self._write(folder / "settings.json", json.dumps(origin_to_dict(request.settings)))
             with replacing(folder / f"{start}-{start + len(rows)}.parquet", self._draft) as draft:
@@ -171,6 +174,7 @@ class Folder:
             )
 
     def _require_same(self, request: SplitRequest, held: Origin, *, begun: bool = False) -> None:
+        """Refuse other settings than those `held`, unless the request replaces the split."""
         if held == request.settings:
             return
         if Imported in (type(held), type(request.settings)):
@@ -203,8 +207,11 @@ class Folder:
         for path in self._chunks_folder(request).glob("*-*.parquet"):
             start, stop = map(int, path.stem.split("-"))
             chunks.append(Chunk(start, stop, path))
-        kept, start = self._kept(request), 0
-        for shard in kept.shards if kept else ():
+        kept = self._kept(request)
+        if not kept:
+            return chunks
+        start = 0
+        for shard in kept.shards:
             if self._is_intact(shard):
                 chunks.append(Chunk(start, start + shard.rows, self.path / shard.path))
             start += shard.rows

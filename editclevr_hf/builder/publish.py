@@ -9,7 +9,7 @@ from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath
 from editclevr_hf.hub.download import is_hub_id, open_source
 from editclevr_hf.hub.metric_scripts import metric_scripts
-from editclevr_hf.hub.push import Changes, push_dataset, push_metric
+from editclevr_hf.hub.push import PushSummary, push_dataset, push_metric
 from editclevr_hf.hub.repo import Repo
 
 _MAX_VIOLATIONS_SHOWN = 10
@@ -24,7 +24,7 @@ def push(
     tag: str | None = None,
     dry_run: bool = False,
     metrics: bool = True,
-) -> list[Changes]:
+) -> list[PushSummary]:
     """Validate and upload a folder's splits, or those named; other splits on the Hub stay.
 
     Args:
@@ -57,7 +57,7 @@ def push(
         owner = repo_id.split("/")[0]
         metric_names: set[str] = set()
         for split in chosen:
-            metric_names.update(ROW_KINDS[source.spec_of(split).task].metrics)
+            metric_names.update(ROW_KINDS[source.spec_of(split).row_kind].metrics)
         for name in sorted(metric_names):
             space = Repo(f"{owner}/{name}", "space", dry_run=dry_run)
             changes.append(push_metric(metric_scripts()[name], space, private))

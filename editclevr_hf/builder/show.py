@@ -66,4 +66,4 @@ def _parts_to_show(source: Source, split: str | None) -> list[tuple[Spec, str]]:
         available = ", ".join(part for part, shards in stored.items() if shards)
         raise InputError(f"{source.name} has no split {split!r}; it has {available}")
     first_spec, _ = parts[0]
-    return [(spec, part) for spec, part in parts if spec.task == first_spec.task]
+    return [(spec, part) for spec, part in parts if spec.row_kind == first_spec.row_kind]

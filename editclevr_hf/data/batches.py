@@ -10,17 +10,16 @@ import pyarrow as pa
 from editclevr_hf.errors import InputError
 
 
-def plain_batch(batch: Any, fields: Collection[str], *, stored_suffices: str | None = None) -> Any:
+def plain_batch(batch: Any, fields: Collection[str], *, label_column: str | None = None) -> Any:
     """Read the `fields` of a dataset, a data frame or an arrow table into a list of dicts.
 
     Lists and dicts stay as they are. A dataset's transform is applied, unless the dataset stores
-    the column that `stored_suffices` names: true labels need no transform, and it would decode
-    every image.
+    the `label_column`: true labels need no transform, and it would decode every image.
     """
     if isinstance(batch, datasets.DatasetDict | datasets.IterableDatasetDict):
         raise InputError(f"it holds whole splits; choose one of {', '.join(map(str, batch))}")
     if isinstance(batch, datasets.Dataset):
-        return _dataset_rows(batch, fields, stored_suffices)
+        return _dataset_rows(batch, fields, label_column)
     if isinstance(batch, datasets.IterableDataset):
         return _stream_rows(batch, fields)
     if isinstance(batch, pd.DataFrame):
@@ -35,7 +34,7 @@ def plain_batch(batch: Any, fields: Collection[str], *, stored_suffices: str | N
 
 
 def _dataset_rows(
-    dataset: datasets.Dataset, fields: Collection[str], stored_suffices: str | None
+    dataset: datasets.Dataset, fields: Collection[str], label_column: str | None
 ) -> list[dict[str, Any]]:
     names = [name for name in dataset.column_names if name in fields]
     stored_rows: list[dict[str, Any]]
@@ -44,7 +43,7 @@ def _dataset_rows(
     else:
         stored_rows = _empty_rows(len(dataset))
     has_transform = dataset.format["type"] == "custom"
-    if not has_transform or stored_suffices in names:
+    if not has_transform or label_column in names:
         return stored_rows
     return [
         stored | _select_fields(transformed, fields)

@@ -47,7 +47,7 @@ def configs_in(manifest: Manifest, spec: Spec) -> Configs:
 def title_of(spec: Spec) -> str:
     if not spec.is_built_in:
         return "Paired scenes from a custom spec"
-    return _TITLES.get(spec.benchmark, ROW_KINDS[spec.task].title)
+    return _TITLES.get(spec.benchmark, ROW_KINDS[spec.row_kind].title)
 
 
 def write_card(manifest: Manifest, name: str, earlier: dict[str, Any] | None = None) -> str:
@@ -115,12 +115,12 @@ def foreign_entries(
 def _metadata(manifest: Manifest) -> dict[str, Any]:
     rows = sum(split.rows for split in manifest.splits.values())
     category = next((name for top, name in _SIZE_CATEGORIES.items() if rows < top), "1M<n<10M")
-    tasks = dict.fromkeys(spec.task for spec in manifest.present)
+    row_kinds = dict.fromkeys(spec.row_kind for spec in manifest.present)
     metadata: dict[str, Any] = {
         "pretty_name": " and ".join(title_of(spec) for spec in manifest.present),
         "license": "cc-by-4.0",
         "language": ["en"],
-        "task_categories": [name for task in tasks for name in ROW_KINDS[task].hub_tasks],
+        "task_categories": [name for kind in row_kinds for name in ROW_KINDS[kind].hub_tasks],
         "tags": ["object-centric", "compositional-generalization", "clevr", "synthetic"],
         "size_categories": [category],
         "configs": [],

@@ -10,7 +10,7 @@ from PIL import Image
 from editclevr_hf.data.inputs import PADDING, as_array, as_records
 from editclevr_hf.data.old_rows import are_standard
 from editclevr_hf.errors import needs_extra
-from editclevr_hf.scenes.layout import MAX_OBJECTS, USUAL_OBJECTS
+from editclevr_hf.scenes.layout import MAX_OBJECTS, MAX_SPARSE_OBJECTS
 
 _KEPT_AS_LISTS = ("questions", "relationships", "program", "edits")
 
@@ -80,7 +80,7 @@ def _padded(scenes: Sequence[Any]) -> dict[str, NDArray[Any]]:
     records = [as_records(objects) for objects in scenes]
     first_object = records[0][0]
     # A fixed width lets batches be concatenated and gathered across processes.
-    width = USUAL_OBJECTS if are_standard(first_object) else MAX_OBJECTS
+    width = MAX_SPARSE_OBJECTS if are_standard(first_object) else MAX_OBJECTS
     width = max(width, *map(len, records))
     padded = {}
     for name, value in first_object.items():

@@ -25,11 +25,12 @@ def records_of(row: Mapping[str, Any]) -> list[EditRecord]:
 def describe_edits(spec: Spec, split: str, row: Row, edits: Sequence[EditRecord]) -> EditColumns:
     """Return the columns that follow from a row's objects and its edits."""
     before, after = _attributes_by_id(spec, row, "before"), _attributes_by_id(spec, row, "after")
+    # Columns such as `edit_factor` have room for one edit, and describe the first.
     first = edits[0] if edits else EditRecord(NO_EDIT)
     factor = first.factor if first.kind == ATTRIBUTE else NO_EDIT
 
     edited = before.get(first.object) or after.get(first.object)
-    others = [kind for id, kind in before.items() if id != first.object]
+    others = [attributes for id, attributes in before.items() if id != first.object]
     overlaps = [shared_values(edited, other) for other in others] if edited else []
 
     kept = [id for id in before if id in after]

@@ -5,7 +5,7 @@ from typing import cast
 from editclevr_hf.data.columns import describe_frame, encode_row
 from editclevr_hf.data.manifest import Settings
 from editclevr_hf.data.schema import ImageRow
-from editclevr_hf.language.generation import ask
+from editclevr_hf.language.generation import generate_questions
 from editclevr_hf.language.programs import Facts, relationships_in
 from editclevr_hf.render.frame import Renderer
 from editclevr_hf.specs.images import plan_image
@@ -23,7 +23,7 @@ def make_row(
             "variant": spec.splits[split].condition,
             **describe_frame(spec, plan.scene, plan.seed, renderer.render(plan.scene, plan.seed)),
             "relationships": facts.relationships,
-            "questions": ask(plan.image_id, facts, spec.types[split].world.types),
+            "questions": generate_questions(plan.image_id, facts, spec.types[split].world.types),
             "floor": plan.floor,
             "engine": settings.engine,
             "samples": settings.samples,

@@ -132,6 +132,7 @@ class Manifest:
     specs: Mapping[str, Spec] = field(default_factory=dict)  # by benchmark
 
     def spec(self, benchmark: str) -> Spec:
+        """Return the folder's spec of a benchmark, or the built-in one if it has none."""
         return self.specs.get(benchmark) or built_in(benchmark)
 
     @property
@@ -152,11 +153,12 @@ class Manifest:
         return {path for split in self.splits.values() for path in split.files}
 
     def of(self, benchmark: str) -> dict[str, StoredSplit]:
+        """Return the stored splits of one benchmark."""
         return {name: split for name, split in self.splits.items() if split.benchmark == benchmark}
 
     def scored_with(self, benchmark: str) -> list[Spec]:
         """List the benchmarks here with the same kind of row, which share a result."""
-        return [spec for spec in self.present if spec.task == built_in(benchmark).task]
+        return [spec for spec in self.present if spec.row_kind == built_in(benchmark).row_kind]
 
     def digests(self, benchmark: str) -> dict[str, str]:
         """Return the digest of each split that is scored with this benchmark."""

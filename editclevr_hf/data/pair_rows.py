@@ -37,16 +37,21 @@ def make_row(
         noise=settings.noise,
         alias=alias,
     )
-    names = {"pair_id": pair_id(spec, split, index, settings.seed, alias)}
-    return render_row(spec, split, pair, names | describe_split(spec, split), settings, renderer)
+    id_columns = {"pair_id": pair_id(spec, split, index, settings.seed, alias)}
+    id_columns |= describe_split(spec, split)
+    return render_row(spec, split, pair, id_columns, settings, renderer)
 
 
 def render_row(
-    spec: Spec, split: str, pair: Pair, names: Row, settings: Settings, renderer: Renderer
+    spec: Spec, split: str, pair: Pair, id_columns: Row, settings: Settings, renderer: Renderer
 ) -> PairRow:
-    """Render a pair into a row. `split` is empty for a pair that was made by hand."""
+    """Render a pair into a row.
+
+    `id_columns` has its `pair_id`, `suite` and `condition`. `split` is empty for a pair that was
+    made by hand.
+    """
     floors = {studio.floor: name for name, studio in spec.full_world.studios.items()}
-    row = names | {
+    row = id_columns | {
         "floor": floors[pair.before.studio.floor],
         "world": spec.world_json,
         "masks_suspect": False,
@@ -54,7 +59,8 @@ def render_row(
         "samples": settings.samples,
     }
     standard = standard_flag(spec, split)
-    scenes, frames = (pair.before, pair.after), renderer.render_pair(pair, spec.passes)
+    scenes = (pair.before, pair.after)
+    frames = renderer.render_pair(pair, spec.passes)
     for name, scene, seed, frame in zip(FRAMES, scenes, pair.seeds, frames, strict=True):
         columns = describe_frame(spec, scene, seed, frame)
         for stored, thing in zip(columns["objects"], scene.objects, strict=True):
@@ -67,11 +73,15 @@ def render_row(
 
 
 def standard_flag(spec: Spec, split: str) -> int:
-    """Return the field `standard` of a split's objects: a number, so that it can be padded."""
+    """Return the field `standard` of a split's objects: a number, so that it can be padded.
+
+    It is 1 for pairs like the paper's: in EditCLEVR's folder, with at most one attribute edited.
+    """
     return int(spec.standard and spec.edits_one_attribute(split))
 
 
 def describe_split(spec: Spec, split: str) -> Row:
+    """Return the columns that are the same in all rows of a split."""
     condition = spec.splits[split].condition or ""
     if len(condition) == 1:  # CoGenT's are capital letters
         condition = condition.upper()

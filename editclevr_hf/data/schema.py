@@ -105,15 +105,16 @@ class RowKind:
     hub_tasks: tuple[str, ...]
 
 
+# By `Spec.row_kind`.
 ROW_KINDS = {
-    "objects": RowKind(
+    "pairs": RowKind(
         title="EditCLEVR",
         unit="pairs",
         id_column="pair_id",
         metrics=("editclevr_sgia", "editclevr_changes"),
         hub_tasks=("image-feature-extraction", "image-segmentation"),
     ),
-    "answers": RowKind(
+    "images": RowKind(
         title="CLEVRTex compositional VQA",
         unit="images",
         id_column="image_id",

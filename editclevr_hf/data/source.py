@@ -54,7 +54,9 @@ class Source:
         splits = [name for spec in specs for name in spec.splits if name in self.manifest.splits]
         if splits:
             return splits
-        lacking = f"{self.name} holds no {ROW_KINDS[self.manifest.spec(benchmark).task].title} data"
+        lacking = (
+            f"{self.name} holds no {ROW_KINDS[self.manifest.spec(benchmark).row_kind].title} data"
+        )
         if self.in_memory:
             raise InputError(lacking)
         raise InputError(f"{lacking}; `editclevr build --benchmark {benchmark}` adds it")
@@ -91,7 +93,7 @@ class Source:
     ) -> Iterator[Row]:
         """Yield the rows with these ids, in stored order. Other shards are not read through."""
         wanted = set(ids)
-        key = ROW_KINDS[self.spec_of(split).task].id_column
+        key = ROW_KINDS[self.spec_of(split).row_kind].id_column
 
         def only_wanted(table: pa.Table) -> pa.Table:
             return table.filter([id in wanted for id in table[key].to_pylist()])

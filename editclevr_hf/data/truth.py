@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from editclevr_hf.scenes.edits import MOVE, NO_OBJECT, EditRecord
+from editclevr_hf.scenes.edits import MOVE, EditRecord
 
 Labels = NDArray[np.int64]  # [objects, factors] class ids
 Flags = NDArray[np.bool_]
@@ -26,15 +26,20 @@ class Truth:
 
     before: Labels
     after: Labels
-    # Where the frames differ in their objects or order: the place of each in the after frame.
+    # For each object of the before frame, its index in the after frame, or ABSENT. None if both
+    # frames list the same objects in the same order.
     successors: tuple[int, ...] | None = None
     edits: tuple[EditRecord, ...] = ()
 
     def align(self, before: NDArray[Any], after: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Put both frames' arrays over the pair's objects. An absent one repeats its entry."""
+        """Reorder an array of each frame, to give both an entry for each of the pair's objects.
+
+        An object that is in one frame only gets that frame's entry in both.
+        """
         if self.successors is None:
             return before, after
-        added, both = after[self._added], np.concatenate([before, after])
+        added = after[self._indices_of_added]
+        both = np.concatenate([before, after])
         places = [i if j == ABSENT else len(before) + j for i, j in enumerate(self.successors)]
         return np.concatenate([before, added]), np.concatenate([both[places], added])
 
@@ -43,7 +48,7 @@ class Truth:
         return np.asarray(np.logical_and(*self.align(before, after)))
 
     @cached_property
-    def _added(self) -> list[int]:
+    def _indices_of_added(self) -> list[int]:
         """The places in the after frame of the objects that are added."""
         if self.successors is None:
             return []
@@ -52,12 +57,12 @@ class Truth:
     @property
     def numbers_after(self) -> list[int]:
         """Where each object of the after frame is among the pair's objects."""
-        places = [*(self.successors or range(len(self.before))), *self._added]
+        places = [*(self.successors or range(len(self.before))), *self._indices_of_added]
         return [places.index(index) for index in range(len(self.after))]
 
     @cached_property
     def added(self) -> Flags:
-        return np.arange(len(self.before) + len(self._added)) >= len(self.before)
+        return np.arange(len(self.before) + len(self._indices_of_added)) >= len(self.before)
 
     @cached_property
     def removed(self) -> Flags:
@@ -77,11 +82,6 @@ class Truth:
     def moved(self) -> tuple[int, ...]:
         """The objects that a move puts elsewhere."""
         return tuple(edit.object for edit in self.edits if edit.kind == MOVE)
-
-    @property
-    def new_view(self) -> bool:
-        """Whether an edit is of the camera, and not of an object."""
-        return any(edit.object == NO_OBJECT for edit in self.edits)
 
     @cached_property
     def edited(self) -> Flags:

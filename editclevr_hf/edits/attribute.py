@@ -113,20 +113,25 @@ def _to_an_adjective(it: str, record: EditRecord) -> Clause:
 
 
 def _draw_one(draft: Draft, factor: str) -> tuple[Edit, ...]:
+    """Draw one edit of a factor. If the split asks for a distractor, another object becomes it."""
     target, *others = draft.rng.permutation(len(draft.objects)).tolist()
     edits = _draw_values(draft, target, (factor,))
     if draft.plan.distractor:
         alike = [
-            kind
-            for kind in draft.plan.types.world.types
-            if shared_values(kind, draft.objects[target]) >= draft.plan.distractor
+            attributes
+            for attributes in draft.plan.types.world.types
+            if shared_values(attributes, draft.objects[target]) >= draft.plan.distractor
         ]
         draft.objects[others[0]] = pick(draft.rng, alike)
     return tuple(edits)
 
 
 def _draw_several(draft: Draft, first: str, count: int, spread: str) -> tuple[Edit, ...]:
-    """Draw `count` edits, the first of the factor `first`. Not every type allows one object."""
+    """Draw `count` edits, the first of the factor `first`.
+
+    They are all of one object if `spread` asks for that, and if some type can change in so many
+    factors. Otherwise they are spread over several objects.
+    """
     on_one_object = _extended(draft.plan, (first,), count - 1) if spread == _ONE_OBJECT else []
     if on_one_object:
         groups = [pick(draft.rng, on_one_object)]

@@ -23,9 +23,9 @@ class SplitPlan:
     counts: range  # the numbers of objects in a pair's fuller frame
     visibility: VisibilityRule
     edits_per_pair: tuple[int, int]
-    distractor: int
+    distractor: int  # another object shares at least this many values with the edited one
     amount: tuple[float, float] | None
-    names_targets: bool
+    names_targets: bool  # whether the split has the key `target`
 
     @property
     def edited_factors(self) -> list[str]:
@@ -81,7 +81,7 @@ class Draft:
     targets: list[int] = field(default_factory=list)
 
     def choose_target(self) -> int:
-        """Pick an object that is no target yet, give it one of the target types, and return it."""
+        """Pick another object to edit, give it one of the target types, and return its index."""
         free = [index for index in range(len(self.objects)) if index not in self.targets]
         target = pick(self.rng, free)
         self.objects[target] = self.plan.types.target_world.sample(self.rng)
@@ -95,7 +95,11 @@ class Draft:
 
 @dataclass(frozen=True)
 class Drawn:
-    """What a kind has drawn before the layout: edits, or the object for one that needs places."""
+    """What `EditKind.draw` returns.
+
+    Most kinds give their `edits`. One that must know the objects' places, such as a move, gives
+    only its `target`, and makes the edit in `finish`.
+    """
 
     edits: tuple[Edit, ...] = ()
     target: int = NO_OBJECT

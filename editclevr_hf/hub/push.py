@@ -33,7 +33,7 @@ The first upload is in progress.
 
 
 @dataclass(frozen=True)
-class Changes:
+class PushSummary:
     """What a push did to one repository, or would do."""
 
     repo: str
@@ -52,7 +52,7 @@ class Changes:
 
 def push_dataset(
     source: Source, splits: list[str], repo: Repo, private: bool, tag: str | None
-) -> Changes:
+) -> PushSummary:
     """Publish some splits of a build. The repository's other splits stay as they are."""
     repo.open(private)
     card = repo.read(CARD_FILE)
@@ -83,7 +83,7 @@ def _publish(
     published: Manifest,
     card: bytes | None,
     tag: str | None,
-) -> Changes:
+) -> PushSummary:
     manifest = _merged_manifest(published, source, splits, repo.name)
     metadata = _earlier_metadata(repo, card, published)
     texts = {
@@ -107,7 +107,7 @@ def _publish(
     _commit_in_steps(repo, additions, switch, deletions, f"Publish {', '.join(splits)}")
     if tag:
         repo.tag(tag)
-    return Changes(f"datasets/{repo.name}", [*new_files, *changed_texts], old_files, repo.head)
+    return PushSummary(f"datasets/{repo.name}", [*new_files, *changed_texts], old_files, repo.head)
 
 
 def _merged_manifest(
@@ -194,11 +194,11 @@ def _strings_in(entry: Any) -> list[str]:
     return strings
 
 
-def push_metric(script: Path, space: Repo, private: bool) -> Changes:
+def push_metric(script: Path, space: Repo, private: bool) -> PushSummary:
     """Publish a metric's script and card to its Space, where they differ from what is there."""
     space.open(private)
     files = [script, script.with_name(CARD_FILE)]
     changed = [path for path in files if path.read_bytes() != space.read(path.name)]
     additions = [CommitOperationAdd(path.name, path.read_bytes()) for path in changed]
     space.commit(additions, "Update the metric")
-    return Changes(f"spaces/{space.name}", [path.name for path in changed], [], space.head)
+    return PushSummary(f"spaces/{space.name}", [path.name for path in changed], [], space.head)

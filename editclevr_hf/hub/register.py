@@ -131,6 +131,7 @@ def _register_dataset(folder: Path) -> None:
         settings = "; ".join(sorted({str(split.settings) for split in splits}))
         logger.info(
             f'load_dataset("{DATASET_NAME}", ...) now gives {folder} from any folder: '
-            f"{title_of(spec)}, {sum(split.rows for split in splits)} {ROW_KINDS[spec.task].unit}, "
+            f"{title_of(spec)}, {sum(split.rows for split in splits)} "
+            f"{ROW_KINDS[spec.row_kind].unit}, "
             f"{settings}, digest {manifest.digest(spec.benchmark)}."
         )

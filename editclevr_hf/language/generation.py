@@ -22,7 +22,9 @@ _MAX_TEMPLATES_TRIED = 400
 _DRAFTS_PER_TEMPLATE = 8
 
 
-def ask(image_id: str, facts: Facts, allowed: Sequence[Attributes]) -> list[dict[str, Any]]:
+def generate_questions(
+    image_id: str, facts: Facts, allowed: Sequence[Attributes]
+) -> list[dict[str, Any]]:
     """Return an image's questions as they are stored: 42, or fewer if the scene allows no more.
 
     `allowed` has the types of object that the questions may speak of.

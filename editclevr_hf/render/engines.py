@@ -34,7 +34,8 @@ class Engine:
         return samples or self.default_samples
 
     def checked_device(self, name: str | None) -> DeviceChoice:
-        if (device := DeviceChoice.named(name)).kind == "gpu" and not self.uses_gpu:
+        device = DeviceChoice.named(name)
+        if device.kind == "gpu" and not self.uses_gpu:
             raise InputError(
                 f"the fast engine runs on the CPU alone, not on {name}; --engine cycles uses GPUs"
             )

@@ -11,7 +11,8 @@ from editclevr_hf.scenes.scene import Scene
 from editclevr_hf.scenes.silhouettes import silhouettes_of
 from editclevr_hf.specs.spec import PASSES
 
-_MILLIMETRES = 1000  # in a scene unit
+DEPTH_STEPS_PER_UNIT = 1000  # depth is stored in millimetres
+NORMAL_STEPS_PER_UNIT = 127.5  # -1..1 is stored as 0..255
 _MAX_DEPTH = 65.535  # what 16 bits of millimetres hold; anything farther is stored as 0
 
 
@@ -30,10 +31,12 @@ def encode_passes(
     """
     passes = {}
     if "depth" in names:
-        millimetres = np.where(depth < _MAX_DEPTH, _MILLIMETRES * depth, 0)
+        millimetres = np.where(depth < _MAX_DEPTH, DEPTH_STEPS_PER_UNIT * depth, 0)
         passes["depth"] = np.rint(millimetres).astype(np.uint16)
     if "normals" in names:
-        passes["normals"] = np.rint(127.5 * (normals.clip(-1, 1) + 1)).astype(np.uint8)
+        passes["normals"] = np.rint(NORMAL_STEPS_PER_UNIT * (normals.clip(-1, 1) + 1)).astype(
+            np.uint8
+        )
     if "amodal" in names:
         passes["amodal"] = _amodal(scene, labels)
     return passes

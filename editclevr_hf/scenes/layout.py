@@ -17,9 +17,9 @@ MAX_OBJECTS = 12
 EXTENT = 3.0  # x and y of an object's centre lie in -EXTENT..EXTENT
 MIN_GAP = 0.25  # between two footprints
 # Two centres differ by at least this along both of the camera's axes, which keeps left, right,
-# front and behind clear. Scenes with more than USUAL_OBJECTS have no room for that rule.
+# front and behind clear. A denser scene has no room for that rule.
 MIN_AXIS_OFFSET = 0.4
-USUAL_OBJECTS = 6
+MAX_SPARSE_OBJECTS = 6  # as in EditCLEVR's own scenes
 CAMERA_JITTER = 0.5
 LIGHT_JITTER = 1.0
 
@@ -77,7 +77,7 @@ def crowded_pairs(scene: Scene, count: int = 0) -> Iterator[tuple[int, int]]:
 
     `count` is the number of objects that were laid out, if the scene lacks some of them.
     """
-    has_axis_rule = max(count, len(scene.objects)) <= USUAL_OBJECTS
+    has_axis_rule = max(count, len(scene.objects)) <= MAX_SPARSE_OBJECTS
     axes = scene.studio.camera.ground_axes.tolist() if has_axis_rule else []
     for (i, first), (j, second) in itertools.combinations(enumerate(scene.objects), 2):
         if too_close(first, second, axes):
@@ -112,7 +112,7 @@ def arrange(
     placed = largest
     misplaced: Sequence[int] = range(count)
     for _ in range(tries):
-        if count > USUAL_OBJECTS:
+        if count > MAX_SPARSE_OBJECTS:
             placed = _push_apart(rng, placed, misplaced)
         else:
             placed = _scatter(rng, largest, axes)

@@ -39,12 +39,15 @@ def plan_pair(
     noise: str = "fresh",
     alias: str | None = None,
 ) -> Pair:
-    """Plan row `index` of a split. It depends on the arguments alone; an `alias` gives other rows.
+    """Plan row `index` of a split. It depends on the arguments alone.
 
-    Stored datasets grow with these rows, so the order of the draws must not change.
+    An `alias` seeds the draws in place of the split's name, which gives other rows by the same
+    rules. Stored datasets grow with these rows, so the order of the draws must not change.
     """
-    plan, row = spec.plan_of(split), RowAddress(alias or split, index, seed)
-    world, rng = plan.types.world, stream("pair", seed, row.split, index)
+    plan = spec.plan_of(split)
+    world = plan.types.world
+    row = RowAddress(alias or split, index, seed)
+    rng = stream("pair", seed, row.split, index)
     edit, count = row.balanced(plan.edits, plan.counts)
     objects = [world.sample(rng) for _ in range(count)]
     studio = _draw_studio(rng, world)
@@ -53,12 +56,13 @@ def plan_pair(
         seeds = seeds[0], seeds[0]
         studio = replace(studio, shared_noise=True)
 
-    kind, draft = spec.kind_of(edit), Draft(plan, row, rng, objects, studio)
+    kind = spec.kind_of(edit)
+    draft = Draft(plan, row, rng, objects, studio)
     drawn = kind.draw(draft, edit)
     unplaced = Pair(Scene.unplaced(world, draft.objects, studio), drawn.edits, seeds)
     if edit == NO_EDIT and noop_jitter:
         unplaced = with_jitter(unplaced, stream("no-edit jitter", seed, row.split, index))
-    pair = _finished(kind, draft, drawn, unplaced)
+    pair = _lay_out_and_finish(kind, draft, drawn, unplaced)
     return _with_random_ids(rng, pair) if spec.changes_counts(split) else pair
 
 
@@ -74,29 +78,30 @@ def _draw_two_seeds(rng: np.random.RandomState) -> tuple[int, int]:
     return first, (first + int(rng.randint(1, _SEED_LIMIT))) % _SEED_LIMIT
 
 
-def _finished(kind: EditKind, draft: Draft, drawn: Drawn, unplaced: Pair) -> Pair:
-    """Lay the objects out, until the kind of edit can finish its part."""
+def _lay_out_and_finish(kind: EditKind, draft: Draft, drawn: Drawn, unplaced: Pair) -> Pair:
+    """Try layouts until `kind.finish` accepts one. A move, for example, needs a free place."""
     for _ in range(_MAX_LAYOUTS_PER_EDIT):
-        pair = kind.finish(draft, drawn, _arranged(draft, unplaced))
+        pair = kind.finish(draft, drawn, _lay_out(draft, unplaced))
         if pair is not None:
             return pair
     raise LayoutError(f"{len(draft.objects)} objects leave no room for a {kind.name}")
 
 
-def _arranged(draft: Draft, pair: Pair) -> Pair:
+def _lay_out(draft: Draft, pair: Pair) -> Pair:
     """Place the objects so that the rules hold in both frames."""
 
     def frames_of(scene: Scene) -> list[Scene]:
         return [scene, replace(pair, before=scene).after]
 
     edited_camera = replace(pair, studio_after=None).after.studio.camera
+    # An edit may move the camera, and the spacing rules must then hold in both views.
     views = [] if edited_camera == pair.before.studio.camera else [edited_camera]
     before = arrange(draft.rng, pair.before, draft.plan.visibility, frames_of, other_views=views)
     return replace(pair, before=before)
 
 
 def _with_random_ids(rng: np.random.RandomState, pair: Pair) -> Pair:
-    """Give the objects random ids. Counted from 0, a gap would show which the other frame has."""
+    """Give the objects random ids. With ids from 0, one frame's would betray an add or a remove."""
     ids = rng.permutation(_RANDOM_IDS).tolist()
     objects = tuple(replace(thing, id=ids[thing.id]) for thing in pair.before.objects)
     edits = tuple(edit.with_ids(ids) for edit in pair.edits)

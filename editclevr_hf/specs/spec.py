@@ -37,8 +37,10 @@ TEXTURED = "editclevr_tex"
 CLEVRTEX = "clevrtex"
 BENCHMARKS_OF_PAIRS = (EDITCLEVR, PLUS, TEXTURED)
 BUILT_IN = (*BENCHMARKS_OF_PAIRS, CLEVRTEX)
+# The kind of row that each value of a spec's key `task` asks for.
+_ROW_KIND_OF_KEY = {"objects": "pairs", "answers": "images"}
 # For each kind of row, the benchmark whose place in a folder a user's spec takes.
-FIRST_BENCHMARKS = {"objects": EDITCLEVR, "answers": CLEVRTEX}
+_MAIN_BENCHMARKS = {"pairs": EDITCLEVR, "images": CLEVRTEX}
 # For each world, the benchmark whose conditions any spec of that world may name.
 _CONDITIONS_OF_WORLD = {"clevr": EDITCLEVR, "clevrtex": CLEVRTEX}
 
@@ -57,7 +59,7 @@ class Spec(WorldSpec):
     """
 
     stated_name: Annotated[str, AfterValidator(checked_name)] | None = Field(None, alias="name")
-    task: str = "objects"
+    task: str = "objects"  # names no `Task`, but the kind of row: code reads `row_kind`
     objects: CountRange = (3, 6)
     min_pixels: Annotated[Whole, Field(ge=1)] = 50
     noise: str = "shared"
@@ -70,7 +72,7 @@ class Spec(WorldSpec):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        one_of("task", self.task, FIRST_BENCHMARKS)
+        one_of("task", self.task, _ROW_KIND_OF_KEY)
         one_of("noise", self.noise, NOISES)
         for name in self.passes:
             one_of("pass", name, PASSES)
@@ -135,13 +137,14 @@ class Spec(WorldSpec):
         return spec_from_json(json.dumps(self.to_dict() | {"noise": noise}))
 
     def with_standard(self, standard: bool) -> "Spec":
+        """Return a copy with this value of `standard`."""
         if standard == self.standard:
             return self
         return spec_from_json(json.dumps(self.to_dict() | {"standard": standard}))
 
     def for_a_new_folder(self) -> "Spec":
-        """Return the spec without what it has taken from a folder that it adds to."""
-        return self.with_standard(self.is_built_in and self.benchmark in FIRST_BENCHMARKS.values())
+        """Return a copy that is `standard` only if it is EditCLEVR or CLEVRTex itself."""
+        return self.with_standard(self.is_built_in and self.benchmark in _MAIN_BENCHMARKS.values())
 
     def continuing(self, stored: "Spec") -> "Spec":
         """Return a copy for the folder of `stored`, whose pair ids and stated roles it keeps."""
@@ -179,20 +182,29 @@ class Spec(WorldSpec):
 
     @cached_property
     def benchmark(self) -> str:
-        """Its place in a folder: that of the built-in benchmark that it equals, or replaces."""
+        """The built-in name under which a folder stores it. Results show `name` instead.
+
+        A user's own spec takes the place of "editclevr", or of "clevrtex" if it has no pairs.
+        """
         for name in (PLUS, TEXTURED):
             if self._has_the_scenes_of(built_in(name)) or self._has_the_scenes_of(_frozen(name)):
                 return name
-        return FIRST_BENCHMARKS[self.task]
+        return _MAIN_BENCHMARKS[self.row_kind]
 
     @cached_property
     def is_built_in(self) -> bool:
+        """Whether it plans the same scenes as a built-in spec."""
         return self._has_the_scenes_of(built_in(self.benchmark))
+
+    @property
+    def row_kind(self) -> str:
+        """What its rows are: "pairs", or single "images" with questions."""
+        return _ROW_KIND_OF_KEY[self.task]
 
     @property
     def has_pairs(self) -> bool:
         """Whether its rows are pairs, and not single images with questions."""
-        return self.task == "objects"
+        return self.row_kind == "pairs"
 
     @property
     def stated_noise(self) -> str | None:
@@ -239,14 +251,18 @@ class Spec(WorldSpec):
 
     @cached_property
     def types(self) -> dict[str, SplitTypes]:
+        """For each split, the types of object (a value of each factor) that it allows."""
         return types_by_split(self, _conditions_of(self.world) | self.conditions, self.splits)
 
     def plan_of(self, name: str) -> SplitPlan:
+        """Gather what the kinds of edit need to know about a split."""
         split, counts = self.splits[name], self.counts_of(name)
+        if self.changes_counts(name):
+            counts = counts[1:]  # these count the fuller frame, and the other has one object fewer
         return SplitPlan(
             types=self.types[name],
             edits=self.edits_of(name),
-            counts=counts[1:] if self.changes_counts(name) else counts,
+            counts=counts,
             visibility=VisibilityRule(self.min_pixels),
             edits_per_pair=split.edits_per_pair,
             distractor=split.distractor,
@@ -269,6 +285,7 @@ class Spec(WorldSpec):
         return self.splits[name].edits or varying
 
     def kind_of(self, edit: str) -> EditKind:
+        """Return the kind of an entry of a split's `edits`, such as "color" or "move"."""
         return kind_in_spec(edit, self.factors)
 
     def changes_counts(self, name: str) -> bool:
@@ -288,6 +305,7 @@ class Spec(WorldSpec):
         return split.role or role_from_name(name, split.suite)
 
     def suite_of(self, name: str) -> str:
+        """Return the name under which results show a split."""
         return self.splits[name].suite or name
 
     @cached_property
@@ -302,7 +320,7 @@ class Spec(WorldSpec):
 
     @cached_property
     def cores(self) -> dict[str, str]:
-        """The core suite of each test split that has one."""
+        """The core suite of each test split that has one. `Vocabulary.is_core` picks its pairs."""
         cores = {name: self.vocabulary.core_of(self.suite_of(name)) for name in self.test_splits}
         return {name: core for name, core in cores.items() if core}
 
@@ -318,7 +336,10 @@ class Spec(WorldSpec):
 
     @cached_property
     def subsets(self) -> dict[str, str]:
-        """The shifted cores, which are also stored apart, so that loading filters nothing."""
+        """Those of `cores` that are out of distribution.
+
+        Their rows are also stored in files of their own, so that `load_dataset` need not filter.
+        """
         return {name: core for name, core in self.cores.items() if is_shifted(self, name)}
 
     @property
@@ -356,7 +377,8 @@ def built_in_file(name: str) -> Path:
 
 @cache
 def built_in(name: str) -> Spec:
-    standard = name in FIRST_BENCHMARKS.values()
+    """Return the spec of a built-in benchmark."""
+    standard = name in _MAIN_BENCHMARKS.values()
     return Spec.model_validate(read_toml(built_in_file(name)) | {"standard": standard})
 
 
@@ -377,6 +399,7 @@ def _unpickled(text: str, worlds: dict[str, World], kinds: dict[str, EditKind]) 
 
 @cache
 def _frozen(benchmark: str) -> Spec:
+    """Return a benchmark as `frozen/` has it, which stays the same when the built-in one grows."""
     return Spec.model_validate(frozen_spec(benchmark))
 
 

@@ -82,7 +82,11 @@ class Vocabulary:
         return f"{suite}_core" if self.core and suite in self.core.suites else None
 
     def is_core(self, before: Iterable[Attributes], after: Iterable[Attributes]) -> bool:
-        """Tell whether a pair belongs to the core, given its objects' types in both frames."""
+        """Tell whether a pair belongs to the core, given its objects' types in both frames.
+
+        It does if one of the core's `edits` changes an object that matches the core's `objects`,
+        both before and after.
+        """
         core = self.core or Core()
         return any(
             any(old[factor] != new[factor] for factor in core.edits)

@@ -16,8 +16,9 @@ from editclevr_hf.stats.metric import Metric
 
 Estimates = dict[str, Estimate]  # by metric
 SeedOf = Callable[[str, Metric], int]  # from a suite and a metric
-# Some rows of a suite: those whose tag has a value. None stands for all of them.
+# Some rows of a suite: those whose tag has a value, as (tag, value), or all of them.
 _Part = tuple[str, str] | None
+_WHOLE_SUITE: _Part = None
 
 
 @dataclass(slots=True)
@@ -79,26 +80,27 @@ def summarize(
     def resample_suite(name: str) -> dict[_Part, dict[str, Resampled]]:
         return samples[name].resample(tags, lambda metric: seed_of(name, metric))
 
-    def estimate_gap(ends: Sequence[str]) -> Estimates:
-        first, second = ends
+    def estimate_gap(gap: Sequence[str]) -> Estimates:
+        first, second = gap
 
         def independent_seed(metric: Metric) -> int:
             # With one seed for both suites, their draws would rise and fall together.
             seed = seed_of(second, metric)
             return seed + 1 if seed == seed_of(first, metric) else seed
 
-        old, new = resampled[first][None], resampled[second][None]
+        old = resampled[first][_WHOLE_SUITE]
+        new = resampled[second][_WHOLE_SUITE]
         headline = [metric for metric in metrics if metric.headline]
         if any(independent_seed(metric) != seed_of(second, metric) for metric in headline):
-            new = samples[second].resample((), independent_seed)[None]
+            new = samples[second].resample((), independent_seed)[_WHOLE_SUITE]
         names = [metric.name for metric in headline]
         return {name: old[name].gap_to(new[name]) for name in names if name in old and name in new}
 
     resampled = dict(zip(samples, threaded_map(resample_suite, samples), strict=True))
-    scored_gaps = [ends for ends in gaps if set(ends) <= samples.keys()]
-    gap_names = [" to ".join(ends) for ends in scored_gaps]
+    scored_gaps = [gap for gap in gaps if set(gap) <= samples.keys()]
+    gap_names = [" to ".join(gap) for gap in scored_gaps]
     return {
-        "suites": {name: _estimates(parts[None]) for name, parts in resampled.items()},
+        "suites": {name: _estimates(parts[_WHOLE_SUITE]) for name, parts in resampled.items()},
         "gaps": dict(zip(gap_names, threaded_map(estimate_gap, scored_gaps), strict=True)),
         "breakdowns": {name: _breakdowns(parts) for name, parts in resampled.items()},
     }
@@ -162,9 +164,9 @@ class _Sample:
         # Totals with the same rows and seed share their draws, which take most of the time.
         batches: dict[tuple[_Part, int], list[tuple[_Part, Totals]]] = defaultdict(list)
         for part, chosen in parts.items():
-            drawn_from = part if self._clusters is None else None
+            drawn_from = part if self._clusters is None else _WHOLE_SUITE
             for metric in self._scores:
-                if part is None or metric.headline:
+                if part is _WHOLE_SUITE or metric.headline:
                     batch = batches[drawn_from, seed_of(metric)]
                     batch.append((part, self._totals(metric, chosen)))
         found: dict[_Part, dict[str, Resampled]] = {part: {} for part in parts}
@@ -176,7 +178,7 @@ class _Sample:
         return found
 
     def _parts(self, tags: Collection[str]) -> dict[_Part, NDArray[np.bool_]]:
-        parts: dict[_Part, NDArray[np.bool_]] = {None: np.ones(len(self._rows), bool)}
+        parts: dict[_Part, NDArray[np.bool_]] = {_WHOLE_SUITE: np.ones(len(self._rows), bool)}
         for tag in tags:
             values = [row.tags.get(tag) or "" for row in self._rows]
             column = np.array(values)

@@ -47,8 +47,10 @@ def _groups_of_splits(
 ) -> dict[str, list[str]]:
     """Return the splits that each benchmark, role and suite stands for, with the widest first."""
     present = manifest.scored_with(benchmark)
-    kind = manifest.spec(benchmark).task
-    groups: dict[str, list[str]] = {name: [] for name in BUILT_IN if built_in(name).task == kind}
+    kind = manifest.spec(benchmark).row_kind
+    groups: dict[str, list[str]] = {
+        name: [] for name in BUILT_IN if built_in(name).row_kind == kind
+    }
     groups |= {spec.benchmark: list(spec.splits) for spec in present}
     # `train` also limits the training splits of other benchmarks that have no limit themselves.
     unlimited = [spec for spec in present if spec.benchmark not in limited]

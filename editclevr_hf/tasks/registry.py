@@ -67,6 +67,7 @@ def register_metric(task: str, metric: Metric) -> None:
     if metric.score is None:
         raise InputError(f"the metric {metric.name} needs a function `score`")
     extended = copy.copy(task_named(task))
+    # Only an added metric has a `score`. A built-in one of this name stays, and so is refused.
     kept = [old for old in extended.metrics if old.name != metric.name or old.score is None]
     extended.metrics = (*kept, metric)
     _require_sound(extended)
@@ -85,6 +86,7 @@ def temporary_registry() -> Iterator[None]:
 
 
 def _require_sound(task: Task[Any]) -> None:
+    """Refuse a task whose results could not be stored or ranked."""
     for attribute in ("name", "metrics", "ranked_by"):
         if not hasattr(task, attribute):
             raise InputError(f"the task {type(task).__name__} lacks `{attribute}`")

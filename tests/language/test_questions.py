@@ -6,7 +6,7 @@ import pytest
 from naive_interpreter import IllPosed, answer
 from support import CLEVRTEX, python, require_blender, stored_rows
 
-from editclevr_hf.language.generation import ask
+from editclevr_hf.language.generation import generate_questions
 from editclevr_hf.language.programs import ANSWERS, RELATIONS, Facts, relationships_in
 from editclevr_hf.language.templates import TEMPLATES
 from editclevr_hf.specs.images import plan_image
@@ -25,7 +25,7 @@ def asked():
             things = shot.scene.objects
             facts = Facts([thing.attributes for thing in things], relationships_in(shot.scene))
             objects = [{**thing.attributes, "position": thing.position} for thing in things]
-            questions = ask(
+            questions = generate_questions(
                 shot.image_id, facts, CLEVRTEX.types[f"clevrtex_{variant}_train"].world.types
             )
             images.append((variant, objects, shot.scene.studio.camera.position, questions))
@@ -118,7 +118,7 @@ def test_descriptions_never_name_a_held_out_type(asked):
 def test_a_scene_that_allows_few_questions_ends_with_those():
     kind = CLEVRTEX.types["clevrtex_super_hard_train"].world.types[0]
     triplets = Facts([kind] * 3, {relation: [[], [], []] for relation in RELATIONS})
-    assert 0 < len(ask("triplets", triplets, [kind])) < 42
+    assert 0 < len(generate_questions("triplets", triplets, [kind])) < 42
 
 
 @pytest.mark.slow

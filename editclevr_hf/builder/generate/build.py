@@ -70,7 +70,8 @@ def build(
     Returns:
         The number of rows in each finished split.
     """
-    folder, workers = Folder(directory), whole_number("workers", workers, 1)
+    folder = Folder(directory)
+    workers = whole_number("workers", workers, 1)
     asked = RenderOptions.checked(
         engine=engine,
         seed=seed,
@@ -82,9 +83,9 @@ def build(
     if not 0 <= shard[0] < shard[1]:
         raise InputError(f"shard I/N needs 0 <= I < N, not {shard[0]}/{shard[1]}")
     chosen = _spec_for(folder, benchmark, spec)
-    kind = ROW_KINDS[chosen.task]
+    row_kind = ROW_KINDS[chosen.row_kind]
     if not chosen.has_pairs and asked.noise == "shared":
-        raise InputError(f"{kind.title} has no pairs, so noise and like-paper do not apply")
+        raise InputError(f"{row_kind.title} has no pairs, so noise and like-paper do not apply")
     if any(split.imported for split in folder.manifest.of(chosen.benchmark).values()):
         raise InputError(f"{directory} holds the authors' release; build into another folder")
 
@@ -99,7 +100,7 @@ def build(
     check_feasible(chosen)
 
     jobs = [job for request in requests.values() for job in _jobs(folder, request, device, shard)]
-    _render(folder, requests, jobs, kind.unit, workers, ray)
+    _render(folder, requests, jobs, row_kind.unit, workers, ray)
     return finish(folder, list(requests.values()))
 
 
@@ -132,6 +133,7 @@ def _render(
 
 
 def _spec_for(folder: Folder, benchmark: str, given: Spec | StrPath | None) -> Spec:
+    """Return the spec to build: the given one, or else the folder's, or else the built-in one."""
     if given is None:
         return folder.manifest.spec(built_in(benchmark).benchmark)
     spec = Spec.load(given)
@@ -167,15 +169,17 @@ def _runs_of_rows(
     folder: Folder, request: SplitRequest, step: int, shard: tuple[int, int]
 ) -> Iterator[range]:
     """Cut the missing rows along a fixed grid, so that shares agree whenever they start."""
+    share, shares = shard
+    # Each split starts at another share, so that small splits do not all fall to the first.
     offset = list(request.spec.splits).index(request.split)
     for gap in folder.missing(request):
         for cell in range(gap.start // step, math.ceil(gap.stop / step)):
-            if (cell + offset) % shard[1] == shard[0]:
+            if (cell + offset) % shares == share:
                 yield range(max(gap.start, cell * step), min(gap.stop, (cell + 1) * step))
 
 
 def finish(folder: Folder, requests: Sequence[SplitRequest]) -> dict[str, int]:
-    """Say where the folder differs from what was ordered, and return the finished splits' sizes."""
+    """Log where the folder differs from the requests, and return the finished splits' sizes."""
     stored, sizes = folder.manifest.splits, {}
     for request in requests:
         split = stored.get(request.split)

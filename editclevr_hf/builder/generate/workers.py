@@ -25,8 +25,8 @@ from editclevr_hf.render.engines import Engine, engine_named
 from editclevr_hf.specs.spec import Spec
 
 _ROW_MAKERS: dict[str, Callable[..., PairRow | ImageRow]] = {
-    "objects": pair_rows.make_row,
-    "answers": image_rows.make_row,
+    "pairs": pair_rows.make_row,
+    "images": image_rows.make_row,
 }
 _MAX_CRASHES = 3
 _JOBS_IN_FLIGHT_PER_WORKER = 4
@@ -59,7 +59,7 @@ def perform(job: RenderJob) -> Done:
     worker_number = int(os.environ.get(_WORKER_NUMBER, 0))
     device = replace(job.device, worker=worker_number)
     renderer = engine_named(job.settings.engine).open(job.settings.samples, device)
-    make_row = _ROW_MAKERS[job.spec.task]
+    make_row = _ROW_MAKERS[job.spec.row_kind]
     rows = [make_row(job.spec, job.split, index, job.settings, renderer) for index in job.rows]
     return job, rows, renderer.description
 

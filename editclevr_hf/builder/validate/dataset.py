@@ -25,7 +25,7 @@ from editclevr_hf.specs.spec import Spec
 
 _ROWS_WORTH_A_POOL = 500
 _PAIR_COLUMNS = ("edits", "num_objects", "ood_core")
-_ROW_RULES = {"objects": pair_rules.check_row, "answers": image_rules.check_row}
+_ROW_RULES = {"pairs": pair_rules.check_row, "images": image_rules.check_row}
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ def _check_shard(job: _ShardJob) -> list[Violation]:
     violations = []
     if sha256_of(job.path) != shard.sha256:
         violations.append(Violation(shard.path, "file", "it has changed since it was written"))
-    key = ROW_KINDS[spec.task].id_column
+    key = ROW_KINDS[spec.row_kind].id_column
     try:
         for row in read_shard(job.path, spec, job.split.row_format, list(features_of(spec))):
             for rule, found in _check_row(spec, job.split_name, job.split, row):
@@ -134,7 +134,7 @@ def _check_row(spec: Spec, name: str, split: StoredSplit, stored: Row) -> Iterat
         return
     try:
         row = decode_row(stored)
-        yield from _ROW_RULES[spec.task](spec, name, row, split.settings)
+        yield from _ROW_RULES[spec.row_kind](spec, name, row, split.settings)
     except (OSError, LookupError, TypeError, ValueError) as error:
         yield "readable row", repr(error)
         return
@@ -149,7 +149,7 @@ def _check_split(
     if name in source.manifest.at_odds_with(spec):
         yield Violation(name, "spec", "it was made from another one; build it again with --split")
         return
-    key = ROW_KINDS[spec.task].id_column
+    key = ROW_KINDS[spec.row_kind].id_column
     columns = [key, "checksum", *_PAIR_COLUMNS] if spec.has_pairs else [key, "checksum"]
     rows = list(source.rows(name, columns))
     seen.update(row[key] for row in rows)

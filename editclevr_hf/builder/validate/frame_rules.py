@@ -7,6 +7,7 @@ import numpy as np
 
 from editclevr_hf.data.columns import bounding_box
 from editclevr_hf.data.schema import Row
+from editclevr_hf.render.passes import DEPTH_STEPS_PER_UNIT, NORMAL_STEPS_PER_UNIT
 from editclevr_hf.scenes.layout import EXTENT, VisibilityRule, crowded_pairs
 from editclevr_hf.scenes.scene import Scene, SceneObject
 from editclevr_hf.scenes.silhouettes import predict_masks
@@ -24,9 +25,7 @@ _STRAY_SHARE = 0.03
 
 # Each render pass's type, and the axes that it has after height and width.
 _PASS_FORMATS = {"depth": (np.uint16, ()), "normals": (np.uint8, (3,)), "amodal": (np.uint16, ())}
-_DEPTH_STEPS_PER_UNIT = 1000
 _DEPTH_TOLERANCE = 1.5  # between an object's surface and its centre, as a multiple of its size
-_NORMAL_STEPS_PER_UNIT = 127.5  # -1..1 is stored as 0..255
 
 
 def check_pictures(spec: Spec, split: str, image: Any, mask: Any, objects: list[Row]) -> Violations:
@@ -114,13 +113,13 @@ def _depth_fits(depths: Any, thing: SceneObject, camera: Camera) -> bool:
     """Tell whether the depths on an object are close to the depth of its centre."""
     to_camera = np.subtract(camera.position, thing.position)
     centre_depth = to_camera @ camera.axes[2]
-    surface_depth = np.median(depths) / _DEPTH_STEPS_PER_UNIT
+    surface_depth = np.median(depths) / DEPTH_STEPS_PER_UNIT
     return bool(abs(surface_depth - centre_depth) < _DEPTH_TOLERANCE * thing.body.size)
 
 
 def _normals_face_camera(stored_normals: Any, thing: SceneObject, camera: Camera) -> bool:
     to_camera = np.subtract(camera.position, thing.position)
-    normals = stored_normals / _NORMAL_STEPS_PER_UNIT - 1
+    normals = stored_normals / NORMAL_STEPS_PER_UNIT - 1
     return bool(np.median(normals @ to_camera) > 0)
 
 

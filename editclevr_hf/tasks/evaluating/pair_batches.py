@@ -43,7 +43,7 @@ def score_rows(
 ) -> tuple[list[str], list[str]]:
     """Judge a batch. Return each pair's scores and its description, both as JSON text."""
     with error_context("references"):
-        batch = plain_batch(references, _FIELDS, stored_suffices="objects_before")
+        batch = plain_batch(references, _FIELDS, label_column="objects_before")
         expected = rows_of(batch, _FIELDS)
     if len(predicted) != len(expected):
         raise InputError(f"{len(predicted)} predictions for {len(expected)} references")

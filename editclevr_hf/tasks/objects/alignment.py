@@ -2,7 +2,7 @@
 
 Masks are stretched over the whole frame, so such masks would miss their objects, and the figures
 would measure the preprocessing. The first rows tell: the masks are laid over the true objects in
-each of the usual ways, and refused if another way fits far better than stretching does.
+each of the common ways, and refused if another way fits far better than stretching does.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from editclevr_hf.errors import InputError
-from editclevr_hf.tasks.objects.masks import CompactMasks, Masks
+from editclevr_hf.tasks.objects.compact_masks import CompactMasks
+from editclevr_hf.tasks.objects.masks import Masks
 from editclevr_hf.tasks.objects.predictions import Prediction
 from editclevr_hf.tasks.pairs.selection import LabeledPair
 

@@ -127,7 +127,7 @@ def encode_pairs(
     seeded = SeededEncoder(encoder, seed)
     total = sum(len(pair.frames) for pair in pairs.values())
     label_maps = LabelMaps(math.inf if quiet else total)  # a quiet call repeats a few frames
-    row: dict[str, Any] = {}
+    row: dict[str, Any] = {}  # the before frame's columns, until the after frame is encoded
     with progress_bar("Encoding", total, "frames", shown=not quiet) as bar:
         for batch in prefetched(_batches(_frames(source, pairs), batch_size)):
             found = seeded(batch)
@@ -159,9 +159,10 @@ def _batches(frames: Iterator[Frame], size: int) -> Iterator[list[Frame]]:
 
 
 def _frames(source: Source, pairs: Mapping[str, LabeledPair]) -> Iterator[Frame]:
+    """Read and decode the frames that the pairs need, split by split."""
     for split, group in itertools.groupby(pairs.values(), key=lambda pair: pair.split):
         wanted = {pair.pair_id: pair for pair in group}
-        names = next(iter(wanted.values())).frames
+        names = next(iter(wanted.values())).frames  # the same for all pairs of a split
         columns = ["pair_id", *(f"image_{name}" for name in names)]
         for row in source.rows_with_ids(split, wanted, columns):
             for name in names:

@@ -19,17 +19,6 @@ from editclevr_hf.tasks.objects.resizing import (
     resize_nearest,
 )
 
-__all__ = [
-    "CompactMasks",
-    "Masks",
-    "are_proposals",
-    "in_parts",
-    "regions_of",
-    "stretch",
-    "thresholded",
-    "winners_of",
-]
-
 Masks = NDArray[Any] | CompactMasks
 
 

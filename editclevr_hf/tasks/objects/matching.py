@@ -63,7 +63,13 @@ def match_frame(
     matching: str = "iou",
     authors: bool = False,
 ) -> Match:
-    """Match `masks` [K, h, w] to the `count` objects of the label map `labels`."""
+    """Match `masks` [K, h, w] to the `count` objects of the label map `labels`.
+
+    The matching "iou" gives each object a mask of its own, so that the total IoU is largest.
+    "strict" does so by overlap. With "soft", objects may share masks, and an object's vector is the
+    mean of all vectors, weighted by IoU. By the `authors`' rule, unless the matching is "iou", each
+    object takes the mask that overlaps it most.
+    """
     matched = np.zeros((count, vectors.shape[1]), np.float32)
     if not len(masks):
         return Match(matched, np.full(count, UNASSIGNED), np.zeros(count), np.zeros(count), 0.0)
@@ -96,8 +102,8 @@ def match_frame(
     return Match(
         vectors=matched,
         mask=np.where(found, chosen, UNASSIGNED),
-        overlap=hard.overlap[objects, chosen] * found,
-        iou=hard.iou[objects, chosen] * found,
+        overlap=np.where(found, hard.overlap[objects, chosen], 0.0),
+        iou=np.where(found, hard.iou[objects, chosen], 0.0),
         fg_ari=hard.fg_ari,
         mbo=float(hard.iou.max(axis=1).mean()),
         miou=float(hard.iou[linear_sum_assignment(hard.iou, maximize=True)].sum() / count),

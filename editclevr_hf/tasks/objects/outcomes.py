@@ -9,7 +9,8 @@ from editclevr_hf.data.truth import Flags, Labels, Truth
 from editclevr_hf.tasks.objects.matching import Match
 from editclevr_hf.tasks.objects.pair_scores import distances, localization_scores, semantic_scores
 
-# A failure has the first of these that applies. In their names, "moved" is said of a reading.
+# A failure has the first of these that applies. The keys are stored in results. In them, "moved"
+# means that the probes read a change, and not that an object went elsewhere.
 CAUSES = {
     "not found": "an object was not found",
     "target wrong": "the edit was misread",

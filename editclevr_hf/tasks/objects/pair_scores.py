@@ -23,7 +23,10 @@ def distances(before: NDArray[Any], after: NDArray[Any]) -> NDArray[np.float64]:
 def semantic_scores(
     truth: Truth, before: Labels, after: Labels, trusted: Flags
 ) -> dict[str, float]:
-    """Judge the labels decoded from both frames, over the trusted objects."""
+    """Judge the labels decoded from both frames.
+
+    `trusted` flags the objects that were matched in both frames. `metrics.py` defines each score.
+    """
     before, after = truth.align(before, after)
     _, true_after = truth.align(truth.before, truth.after)
     # These are [objects, factors].

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from editclevr_hf.data.inputs import as_numbers, as_vectors, require_finite
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.scenes.edits import FRAMES
-from editclevr_hf.tasks.objects.masks import CompactMasks, Masks, in_parts
+from editclevr_hf.tasks.objects.compact_masks import CompactMasks
+from editclevr_hf.tasks.objects.masks import Masks
+from editclevr_hf.tasks.objects.resizing import in_parts
 
 MAX_MASKS = 1024  # SAM 2 proposes a few dozen on these scenes
 MAX_MASK_SIDE = 1024

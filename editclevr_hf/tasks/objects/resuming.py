@@ -13,7 +13,9 @@ from editclevr_hf.errors import InputError
 from editclevr_hf.progress import logger
 from editclevr_hf.results.journal import Journal
 from editclevr_hf.tasks.headers import Header, read_header
-from editclevr_hf.tasks.objects.masks import CompactMasks, stretch
+from editclevr_hf.tasks.objects.closeness import are_close
+from editclevr_hf.tasks.objects.compact_masks import CompactMasks
+from editclevr_hf.tasks.objects.masks import stretch
 from editclevr_hf.tasks.objects.predictions import Prediction, read_prediction
 from editclevr_hf.tasks.objects.submissions import read_submission, write_predictions
 
@@ -90,12 +92,12 @@ class Parts:
             paths = (folder / f"part-{number:06}.parquet" for number in itertools.count())
             path = next(path for path in paths if path not in self._ids)
             ids: list[str] = []
-            write_predictions(path, self._header, _for_a_while(first, predictions, ids))
+            write_predictions(path, self._header, _until_time_is_up(first, predictions, ids))
             self._journal.add(dict.fromkeys(ids, path.name))
             self._ids[path] = ids
 
 
-def _for_a_while(
+def _until_time_is_up(
     first: Prediction, rest: Iterator[Prediction], ids: list[str]
 ) -> Iterator[Prediction]:
     """Yield predictions until the part's time is up, and add their ids to `ids`."""
@@ -111,20 +113,19 @@ def _agree(first: Prediction, second: Prediction, tolerance: float) -> bool:
     for frame, objects in first.frames.items():
         other = second.frames[frame]
         for old, new in ((objects.vectors, other.vectors), (objects.masks, other.masks)):
-            if not _close(old, new, tolerance):
+            if not _outputs_agree(old, new, tolerance):
                 return False
     return True
 
 
-def _close(old: Any, new: Any, tolerance: float) -> bool:
-    if isinstance(old, CompactMasks) and new is not None and len(old) == len(new):
+def _outputs_agree(old: Any, new: Any, tolerance: float) -> bool:
+    """Compare stored vectors or masks with new ones. Either may be None."""
+    if old is None or new is None:
+        return old is new
+    if isinstance(old, CompactMasks) and len(old) == len(new):
         # Single pixels are rounded coarsely, but the running totals along the rows are not.
         stretched = stretch(new, old.shape[1:]).reshape(old.shape)
-        totals = (masks.cumsum(axis=2, dtype=np.float32) for masks in (old.values, stretched))
-        return _close(next(totals), next(totals), max(tolerance, _COMPACT))
-    if getattr(old, "shape", None) != getattr(new, "shape", None):
-        return False
-    if old is None:
-        return True
-    change = np.linalg.norm(np.subtract(old, new, dtype=np.float32))
-    return bool(change <= tolerance * np.linalg.norm(old.astype(np.float32)))
+        old_totals = old.values.cumsum(axis=2, dtype=np.float32)
+        new_totals = stretched.cumsum(axis=2, dtype=np.float32)
+        return are_close(old_totals, new_totals, max(tolerance, _COMPACT))
+    return are_close(old, new, tolerance)

@@ -10,6 +10,7 @@ from PIL.Image import Image
 
 from editclevr_hf.data.inputs import as_numbers
 from editclevr_hf.errors import InputError, error_context
+from editclevr_hf.tasks.objects.closeness import clearly_differ
 from editclevr_hf.tasks.objects.encoders import Encoder, Oracle, encode_images
 from editclevr_hf.tasks.objects.generators import call_seeded, held_generators
 from editclevr_hf.tasks.objects.predictions import Objects
@@ -114,19 +115,15 @@ def _copies(found: Sequence[Objects], frames: Sequence[Frame]) -> list[Objects]:
 
 def _agree(first: Objects, second: Objects) -> bool:
     return (
-        _close(first.vectors, second.vectors, _VECTOR_TOLERANCE)
-        and _close(first.boxes, second.boxes, _VECTOR_TOLERANCE)
-        and _close(first.masks, second.masks, _MASK_TOLERANCE)
-        and _close(first.label_map, second.label_map, _MASK_TOLERANCE)
+        _outputs_agree(first.vectors, second.vectors, _VECTOR_TOLERANCE)
+        and _outputs_agree(first.boxes, second.boxes, _VECTOR_TOLERANCE)
+        and _outputs_agree(first.masks, second.masks, _MASK_TOLERANCE)
+        and _outputs_agree(first.label_map, second.label_map, _MASK_TOLERANCE)
     )
 
 
-def _close(first: Any, second: Any, tolerance: float) -> bool:
+def _outputs_agree(first: Any, second: Any, tolerance: float) -> bool:
     if first is None or second is None:
         return first is second
-    if first.shape != second.shape:
-        return False
-    with np.errstate(all="ignore"):
-        change = np.linalg.norm(np.subtract(first, second, dtype=np.float32))
-        # NaN passes, to be reported by the check that names it.
-        return not change > tolerance * np.linalg.norm(first.astype(np.float32))
+    # NaN passes, to be reported by the check that names it.
+    return not clearly_differ(first, second, tolerance)

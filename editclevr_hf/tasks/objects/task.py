@@ -109,6 +109,7 @@ def _probe_accuracy(title: str, probes: Content) -> Iterator[str]:
 
 
 def _has_default_c(suite: ScoredSuite) -> bool:
+    """Tell whether the probes' C is "auto", or the value that "auto" would have chosen."""
     c = suite.result["probe_c"]
     full_size = built_in(EDITCLEVR).splits["train"].size
     return c == "auto" or all(

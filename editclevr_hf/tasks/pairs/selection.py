@@ -42,12 +42,14 @@ def _frames_needed(role: str) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class LabeledPair:
+    """A pair's ground truth, without its images."""
+
     pair_id: str
     split: str
     role: str  # "train", "val" or "test"
     suites: tuple[str, ...]  # empty for the rows that serve the probes
     truth: Truth
-    layout: Layout | None  # where the probes or a move need it
+    layout: Layout | None  # the objects' places: only for training pairs, and for moves
     vocabulary: Vocabulary
     split_edits: tuple[str, ...]  # all that its split may have, as the spec names them
     tags: Mapping[str, str]  # by which results are broken down
@@ -60,27 +62,32 @@ class LabeledPair:
         return _frames_needed(self.role)
 
     def count(self, frame: str) -> int:
+        """Count the objects of the frame "before" or "after"."""
         return len(getattr(self.truth, frame))
 
     def labels(self, frame: str) -> NDArray[np.uint8]:
+        """Decode a frame's true masks, as a label map: 0 is the background, i + 1 is object i."""
         return np.asarray(decode_image(self.mask_files[frame]))
 
 
 class Selection:
-    """`known` has all a dataset's pairs by id, and `chosen` the first `limits[split]` of each."""
+    """The pairs of a dataset, by id: `known` has them all, and `chosen` those within the limits."""
 
     def __init__(self, source: Source, limits: Limits | None, *, masks: bool = True) -> None:
-        self._masks = masks
-        self.source, self.specs = source, source.manifest.scored_with(EDITCLEVR)
+        self._with_masks = masks
+        self.source = source
+        self.specs = source.manifest.scored_with(EDITCLEVR)
         self.limits = limits_by_split(limits, source.manifest, EDITCLEVR)
         self._splits = {split: self._load(split) for split in source.splits_of(EDITCLEVR)}
         self.known = {pair.pair_id: pair for pairs in self._splits.values() for pair in pairs}
 
     @cached_property
     def chosen(self) -> dict[str, LabeledPair]:
-        """A core suite is the core rows among those, unless it has a limit of its own.
+        """The first `limits[split]` pairs of each split.
 
-        Rows taken for a core alone stay out of the parent suite, whose mix they would skew.
+        A core suite gets those of them that belong to it. If it has a limit of its own, it gets its
+        own first pairs instead. Pairs taken for a core alone stay out of the parent suite, whose
+        mix they would skew.
         """
         chosen: dict[str, LabeledPair] = {}
         for split, pairs in self._splits.items():
@@ -105,7 +112,7 @@ class Selection:
 
     @cached_property
     def askable(self) -> dict[str, LabeledPair]:
-        """The test pairs that a model of language is asked about: those that encoders are too."""
+        """The chosen test pairs for `ask`, without those whose masks are suspect."""
         return {
             name: pair
             for name, pair in self.chosen.items()
@@ -118,7 +125,7 @@ class Selection:
         role, vocabulary = spec.role_of(split), spec.vocabulary
         split_edits = spec.edits_of(split)
         is_test = role == "test"
-        mask_frames = _frames_needed(role) if self._masks else ()
+        mask_frames = _frames_needed(role) if self._with_masks else ()
         columns = [*_COLUMNS, *(f"mask_{frame}" for frame in mask_frames)]
         found, checksums = [], []
         for row in self.source.all_rows(split, columns):
@@ -140,6 +147,6 @@ class Selection:
             checksums.append(row["checksum"])
         if content_digest(checksums) != stored.digest:
             raise InputError(f"{split} of {self.source.name} has changed; run `editclevr validate`")
-        if stored.imported:  # grouped by kind, so a prefix is no fair sample
+        if stored.imported:  # the authors' rows are grouped by edit, so a prefix is no fair sample
             found.sort(key=lambda pair: digest_of(pair.pair_id))
         return found

@@ -37,7 +37,7 @@ def pair_result(
         rows,
         task.metrics,
         suites=[suite for spec in specs for suite in spec.suites],
-        gaps=[ends for spec in specs for ends in spec.gaps],
+        gaps=[gap for spec in specs for gap in spec.gaps],
         tags=task.tags,
     )
     tested = Counter(row.pair.split for row in scored)

@@ -12,8 +12,8 @@ from editclevr_hf.specs.worlds import Vocabulary
 
 _OF_ANY_EDIT = {"edit_factor": "edit", "num_edits": "edits", "num_edited_objects": "edited objects"}
 _OF_THE_SCENE = {"num_objects": "objects", "occlusion": "occlusion"}
-# Each tag's title. It is a view, so it has the tags of kinds that are registered later.
-# A ChainMap lists its last map first.
+# Each tag's title. A ChainMap copies nothing, so it also has the tags of kinds of edit that are
+# registered later. It lists its last map first.
 TAGS = ChainMap(_OF_THE_SCENE, EDIT_TAGS, _OF_ANY_EDIT)
 
 

@@ -25,7 +25,7 @@ def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]
         fields = (*_FIELDS, *PREDICTION_COLUMNS)
         given = _entries(plain_batch(predictions, fields), fields)
     with error_context("references"):
-        expected = _entries(plain_batch(references, _FIELDS, stored_suffices="answer"), _FIELDS)
+        expected = _entries(plain_batch(references, _FIELDS, label_column="answer"), _FIELDS)
     if len(given) != len(expected):
         raise InputError(f"{len(given)} predictions for {len(expected)} references")
     verdicts, questions = [], []
@@ -34,14 +34,19 @@ def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]
         with error_context(f"question {name}" if name else f"question {number} of the batch"):
             if name and claimed and claimed != name:
                 raise InputError(f"the prediction is for {claimed}")
-            if (truth := _class_of(reference, "answer")) == INVALID:
+            truth = _class_of(reference, "answer")
+            if truth == INVALID:
                 raise InputError(f"the reference {reference['answer']!r} is none of the 28 answers")
             answer = _predicted_class(prediction, truth)
-        verdicts.append("right" if answer == truth else "invalid" if answer == INVALID else "wrong")
+        if answer == truth:
+            verdicts.append("right")
+        elif answer == INVALID:
+            verdicts.append("invalid")
+        else:
+            verdicts.append("wrong")
         name = name or claimed
-        questions.append(
-            json.dumps([str(reference.get("family") or ""), name and f"{name} {truth}"])
-        )
+        identity = f"{name} {truth}" if name else None
+        questions.append(json.dumps([str(reference.get("family") or ""), identity]))
     return verdicts, questions
 
 
@@ -78,7 +83,8 @@ def _class_of(entry: Mapping[str, Any], column: str) -> int:
     """
     if column not in entry:
         raise InputError(f"`{column}` is missing")
-    if (value := as_array(entry[column])).ndim:
+    value = as_array(entry[column])
+    if value.ndim:
         raise InputError(f"expected one answer, not shape {value.shape}; take the argmax of logits")
     answer = value.item()
     if type(answer) in (int, float) and answer in range(len(ANSWERS)):
