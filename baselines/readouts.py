@@ -1,13 +1,26 @@
-"""Encoders of several kinds, layer by layer, for scoring under every readout."""
+"""Score encoders under the linear probes, the additive readout and the ceiling.
 
+A backbone is scored at every layer, and those results go into WORK/readouts. The ceiling is slow,
+so it is fitted at the layers that are kept in RESULTS/readouts: the best on `val`, and the last.
+"""
+
+from pathlib import Path
 from typing import Any
 
+from editclevr_hf.results.layers import best_layer
 from settings import NO_PAIRS, encoded, limits, parse
 
 import editclevr_hf as ec
+from editclevr_hf.tasks.objects.layers import StoredLayer, layers_in
 
 PLAIN = limits(train=1000, test_id=500, core=300, no_edit=100) | {"val": 200}
-TEXTURED = {**NO_PAIRS, "tex_id_train": 1000, "tex_id_val": 200, "tex_id": 500, "tex_cood": 300}
+TEXTURED: dict[str, int | None] = {
+    **NO_PAIRS,
+    "tex_id_train": 1000,
+    "tex_id_val": 200,
+    "tex_id": 500,
+    "tex_cood": 300,
+}
 SAM2 = limits(train=400, test_id=100, core=60, no_edit=0)
 
 # Each run's model, its options, and the pairs that it takes with --reduced.
@@ -23,7 +36,42 @@ RUNS: dict[str, tuple[str, dict[str, Any], dict[str, int | None]]] = {
     "dinov2-small-textured": ("facebook/dinov2-small", {"layer": "all"}, TEXTURED),
 }
 
+READOUTS: dict[str, dict[str, Any]] = {
+    "linear": {},
+    "additive": {"probe": "additive"},
+    "ceiling": {"probe_on": "all"},
+}
+# The layer that DINOSAUR's CPU recipe and k-means read, to set beside them.
+ALSO_KEPT = {"dinov2-small": {6}}
+
 options = parse(__doc__, list(RUNS))
+
+
+def keep(result: ec.Result, name: str) -> None:
+    """Save and print one of the results that the docs show."""
+    result.save(options.results / "readouts" / f"{name}.json")
+    print(result, end="\n\n", flush=True)
+
+
+def score_layers(name: str, submission: Path, layers: list[StoredLayer]) -> None:
+    """Score every layer by the two quick readouts, and the kept layers by all three."""
+    by_readout = {
+        readout: ec.score_layers(submission, options.data, **READOUTS[readout])
+        for readout in ("linear", "additive")
+    }
+    kept = {best_layer(by_readout["linear"]), layers[-1].number, *ALSO_KEPT.get(name, ())}
+    for index, layer in enumerate(layers):
+        results = {readout: by_layer[index] for readout, by_layer in by_readout.items()}
+        if layer.number in kept:
+            scorer = ec.Scorer(options.data, limits=layer.header().limits, **READOUTS["ceiling"])
+            results["ceiling"] = scorer.fit(layer).score(layer)
+        for readout, result in results.items():
+            stem = f"{name}-layer{layer.number}-{readout}"
+            result.save(options.work / "readouts" / f"{stem}.json")
+            if layer.number in kept:
+                keep(result, stem)
+
+
 for name in options.models:
     model, model_options, pair_limits = RUNS[name]
     if model == "dinosaur":
@@ -31,4 +79,13 @@ for name in options.models:
         ec.train(model, options.data, folder, recipe="cpu", precision=options.precision)
         model_options = {"checkpoint": folder}
     encoder = ec.baseline(model, precision=options.precision, **model_options)
-    encoded(f"readouts-{name}", encoder, options, pair_limits)
+    submission = encoded(f"readouts-{name}", encoder, options, pair_limits)
+    layers = layers_in(submission)
+    if layers:
+        score_layers(name, submission, layers)
+        continue
+    for readout, arguments in READOUTS.items():
+        keep(ec.score(submission, options.data, **arguments), f"{name}-{readout}")
+        if model == "dinosaur":
+            strict = ec.score(submission, options.data, matching="strict", **arguments)
+            keep(strict, f"{name}-strict-{readout}")

@@ -167,7 +167,7 @@ class Backbone:
 
 def _layer_numbers(choice: Any, count: int) -> list[int]:
     """Turn a choice of layers into ascending indices of a model's `count` hidden states."""
-    numbers = set()
+    numbers: set[int] = set()
     for layer in as_list(choice):
         if layer == "all":
             numbers.update(range(1, count))  # state 0 has passed no block

@@ -1,8 +1,8 @@
 """The results of a model's layers, as one table for the terminal."""
 
 from collections.abc import Sequence
-from statistics import fmean
 
+from editclevr_hf.results.layers import best_layer, val_accuracy
 from editclevr_hf.results.registry import task_of
 from editclevr_hf.results.result import Result, headline_suites
 from editclevr_hf.results.text import ABSENT, for_terminal, plain_table, printable, with_interval
@@ -13,17 +13,16 @@ def layer_table(results: Sequence[Result]) -> str:
     first = results[0]
     task = task_of(first)
     suites = headline_suites(first.suites)
-    on_val = [fmean(r["probe_accuracy"].values()) if r["probe_accuracy"] else None for r in results]
-    best = on_val.index(max(on_val)) if None not in on_val else None
+    best = best_layer(results)
     rows = [["layer", "probes on val", *suites, ""]]
-    for index, result in enumerate(results):
-        accuracy = on_val[index]
+    for result in results:
+        layer, accuracy = result["details"]["layer"], val_accuracy(result)
         rows.append(
             [
-                str(result["details"]["layer"]),
+                str(layer),
                 ABSENT if accuracy is None else f"{accuracy:.3f}",
                 *(with_interval(result.estimate(suite, task.ranked_by)) for suite in suites),
-                "best on val" if index == best else "",
+                "best on val" if layer == best else "",
             ]
         )
     heading = printable(f"{task.metric(task.ranked_by).title} by layer: {first.setting}")
