@@ -7,10 +7,10 @@ so it is fitted at the layers that are kept in RESULTS/readouts: the best on `va
 from pathlib import Path
 from typing import Any
 
-from editclevr_hf.results.layers import best_layer
 from settings import NO_PAIRS, encoded, limits, parse
 
 import editclevr_hf as ec
+from editclevr_hf.results.layers import best_layer
 from editclevr_hf.tasks.objects.layers import StoredLayer, layers_in
 
 PLAIN = limits(train=1000, test_id=500, core=300, no_edit=100) | {"val": 200}

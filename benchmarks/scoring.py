@@ -92,7 +92,7 @@ def slot_model_rows(data: Path) -> Iterator[dict[str, Any]]:
         row: dict[str, Any] = {"pair_id": pair.pair_id}
         for frame in pair.frames:
             row[f"vectors_{frame}"] = slot_maker.vectors(getattr(pair.truth, frame))
-            label_map = Image.fromarray(pair.labels(frame))
+            label_map = Image.fromarray(pair.label_map(frame))
             coarse = label_map.resize(MASK_SIZE, Image.Resampling.NEAREST)
             masks = true_masks(np.asarray(coarse))
             noisy = masks + 0.1 * rng.random(masks.shape)

@@ -45,7 +45,7 @@ for pair in Selection(open_source(data), limits).chosen.values():
     row: dict[str, Any] = {"pair_id": pair.pair_id}
     for frame in pair.frames:
         row[f"vectors_{frame}"] = slot_maker.vectors(getattr(pair.truth, frame))
-        row[f"masks_{frame}"] = soft_masks(pair.labels(frame))
+        row[f"masks_{frame}"] = soft_masks(pair.label_map(frame))
     rows.append(row)
 
 with tempfile.TemporaryDirectory() as scratch:

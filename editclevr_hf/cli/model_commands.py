@@ -90,9 +90,7 @@ def add_to(commands: Any) -> None:
 
 def run(name: str, output: Path | None = None, as_json: bool = False, **options: Any) -> None:
     from editclevr_hf.results.result import require_replaceable
-    from editclevr_hf.tasks.objects.encoders import own_details
-    from editclevr_hf.tasks.objects.layers import LAYER_WIDTHS
-    from editclevr_hf.tasks.pipeline import run_and_save, run_layers_and_save
+    from editclevr_hf.tasks.pipeline import run_and_save
 
     output = output or _default_output(options.get("model", name + _run_ending(options)))
     require_replaceable(output)
@@ -106,15 +104,11 @@ def run(name: str, output: Path | None = None, as_json: bool = False, **options:
             options.setdefault("model", name)
         else:
             encoder = ec.baseline(name, **given)
-        has_layers = LAYER_WIDTHS in own_details(encoder)
-        if has_layers:
-            by_path = run_layers_and_save(encoder, output=output, **_with_limits(options))
-        else:
-            result = run_and_save(encoder, output=output, **_with_limits(options))
-    if has_layers:
-        _show_layers(list(by_path.values()), list(by_path), as_json)
+        saved = run_and_save(encoder, output=output, **_with_limits(options))
+    if len(saved) > 1:
+        _show_layers(list(saved.values()), list(saved), as_json)
     else:
-        _show(result, output, as_json)
+        _show(saved[output], output, as_json)
 
 
 def _run_ending(options: dict[str, Any]) -> str:

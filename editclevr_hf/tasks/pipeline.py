@@ -1,6 +1,5 @@
 """`score` and `run`: the whole protocol in one call."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -118,8 +117,20 @@ def run(
         The result, with every figure, its interval, and each pair's scores.
     """
     options = Options.checked(protocol, matching, probe, probe_c, probe_on)
-    path = Path(submission) if submission else None
-    return _run(encoder, data, path, options, model, limits, batch_size, seed, revision)
+    require_one_layer(own_details(encoder))
+    source = open_source(data, revision)
+    _require_training_pairs(source, limits)
+    if not submission:
+        scorer = Scorer(
+            source, limits=limits, batch_size=batch_size, seed=seed, **options.as_arguments()
+        )
+        result = scorer.fit(encoder).score(encoder, model=model)
+        warn_of_empty_splits(result)
+        return result
+    path = Path(submission)
+    with exclusive(path):  # or another run could replace the submission before it is scored
+        write_encoded(encoder, source, path, model, limits, batch_size, seed=seed)
+        return score(path, source, **options.as_arguments())
 
 
 def run_and_save(
@@ -134,45 +145,30 @@ def run_and_save(
     seed: int = 0,
     revision: str | None = None,
     **protocol: Any,
-) -> Result:
-    """Do `run`, and save the result. An earlier one is set aside with its submission."""
-    require_replaceable(output)
-    path, options = submission_for(output, submission), Options.checked(**protocol)
-    with exclusive(output):
-        result = _run(
-            encoder, data, path, options, model, limits, batch_size, seed, revision, [output]
-        )
-        result.save(output)
-    return result
-
-
-def run_layers_and_save(
-    encoder: Encoder | Oracle,
-    data: Data,
-    output: Path,
-    *,
-    model: str | None = None,
-    submission: Path | None = None,
-    limits: Limits | None = None,
-    batch_size: int = 16,
-    seed: int = 0,
-    revision: str | None = None,
-    **protocol: Any,
 ) -> dict[Path, Result]:
-    """Encode several layers in one pass, and save a result for each, named after `output`."""
-    Options.checked(**protocol)  # before the hours of encoding
-    outputs = [layer_path(output, int(layer)) for layer in own_details(encoder)[LAYER_WIDTHS]]
+    """Do `run`, and save the result. Several layers get a result each, named after `output`.
+
+    Returns:
+        The results, by their files. An earlier result is set aside with its submission.
+    """
+    layers = [int(layer) for layer in own_details(encoder).get(LAYER_WIDTHS, ())]
+    outputs = [layer_path(output, layer) for layer in layers] or [output]
+    # All that can be refused is refused before the hours of encoding.
     for path in outputs:
         require_replaceable(path)
-    submission = submission or submission_for(_with_ending(output, "-layers"), None)
+    submission = submission_for(_with_ending(output, "-layers") if layers else output, submission)
+    Options.checked(**protocol)
     source = open_source(data, revision)
     _require_training_pairs(source, limits)
-    with exclusive(submission):
-        write_encoded(encoder, source, submission, model, limits, batch_size, seed=seed)
-        results = dict(zip(outputs, score_layers(submission, source, **protocol), strict=True))
-        for path, result in results.items():
+    with exclusive(output), exclusive(submission):
+        write_encoded(encoder, source, submission, model, limits, batch_size, outputs, seed=seed)
+        if layers:
+            results = score_layers(submission, source, **protocol)
+        else:
+            results = [score(submission, source, **protocol)]
+        for path, result in zip(outputs, results, strict=True):
             result.save(path)
-    return results
+    return dict(zip(outputs, results, strict=True))
 
 
 def layer_path(output: Path, layer: int) -> Path:
@@ -182,33 +178,6 @@ def layer_path(output: Path, layer: int) -> Path:
 
 def _with_ending(output: Path, ending: str) -> Path:
     return output.with_name(f"{output.name.removesuffix('.json')}{ending}.json")
-
-
-def _run(
-    encoder: Encoder | Oracle,
-    data: Data,
-    path: Path | None,
-    options: Options,
-    model: str | None,
-    limits: Limits | None,
-    batch_size: int,
-    seed: int,
-    revision: str | None,
-    results: Sequence[Path] = (),
-) -> Result:
-    require_one_layer(own_details(encoder))
-    source = open_source(data, revision)
-    _require_training_pairs(source, limits)
-    if path is None:
-        scorer = Scorer(
-            source, limits=limits, batch_size=batch_size, seed=seed, **options.as_arguments()
-        )
-        result = scorer.fit(encoder).score(encoder, model=model)
-        warn_of_empty_splits(result)
-        return result
-    with exclusive(path):  # or another run could replace the submission before it is scored
-        write_encoded(encoder, source, path, model, limits, batch_size, results, seed=seed)
-        return score(path, source, **options.as_arguments())
 
 
 def _require_training_pairs(source: Source, limits: Limits | None) -> None:

@@ -128,7 +128,7 @@ def aligned(
         if not check.is_done and masks is not None and len(masks):
             pair = pair_of(prediction.pair_id)
             if pair is not None and not pair.masks_suspect:
-                check.add(masks, pair.labels("before"))
+                check.add(masks, pair.label_map("before"))
         yield prediction
     check.require_aligned()
 

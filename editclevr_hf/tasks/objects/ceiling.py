@@ -53,7 +53,7 @@ class Ceiling:
 
 def fold_of(pair: LabeledPair) -> int:
     """Choose a fold by the before frame's mask, so that pairs of one scene fall together."""
-    return xxhash.xxh3_64_intdigest(pair.labels("before").tobytes()) % FOLDS
+    return xxhash.xxh3_64_intdigest(pair.label_map("before").tobytes()) % FOLDS
 
 
 def _types_in(pair: LabeledPair) -> set[tuple[int, ...]]:

@@ -28,7 +28,7 @@ def compacted(prediction: Prediction, find_pair: Callable[[str], LabeledPair | N
         if pair is None:
             continue
         is_scored = frame in pair.frames  # the after frame of a training pair is not
-        labels = pair.labels(frame if is_scored else "before")
+        labels = pair.label_map(frame if is_scored else "before")
         with error_context(f"pair {pair.pair_id}"):
             require_upright(masks.shape, labels.shape, frame)
         if is_worth_compacting(masks, labels.shape):

@@ -69,7 +69,7 @@ class Gallery:
         for frame, reading in zip(FRAMES, (row.before, row.after), strict=True):
             masks = prediction.frames[frame].masks
             if masks is not None:
-                shape = row.pair.labels(frame).shape
+                shape = row.pair.label_map(frame).shape
                 png = encode_png(_label_map(masks, shape, reading.match, self._authors))
                 self._pictures[name][f"matched_{frame}"] = base64.b64encode(png).decode()
 

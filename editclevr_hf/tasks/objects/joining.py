@@ -81,7 +81,7 @@ def _match(pair: LabeledPair, frame: str, objects: Objects | None, options: Opti
         raise InputError(f"vectors_{frame} is missing")
     count, vectors = pair.count(frame), objects.vectors
     if objects.masks is not None:
-        labels = pair.labels(frame)
+        labels = pair.label_map(frame)
         require_upright(objects.masks.shape, labels.shape, frame)
         match = match_frame(
             vectors,

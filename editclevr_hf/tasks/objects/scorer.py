@@ -133,12 +133,12 @@ class Scorer:
         if self._probes is None:
             raise InputError("fit the scorer before scoring")
         selection = self._pairs if data is None else Selection(open_source(data), None)
-        training = {
+        train_split_of = {
             split: self._training_split_for(spec)
             for spec in selection.specs
             for split in spec.splits
         }
-        if self._probes and not any(training.values()):
+        if self._probes and not any(train_split_of.values()):
             raise InputError(
                 f"{selection.source.name} has other factors or values than the probes know"
             )
@@ -148,9 +148,9 @@ class Scorer:
         ceilings: dict[str, Ceiling] = {}
         if self._options.is_ceiling:
             matched = [_without_masks(found) for found in matched]
-            ceilings = self._fit_ceilings(matched, training)
+            ceilings = self._fit_ceilings(matched, train_split_of)
         for found in matched:
-            train = training[found.pair.split]
+            train = train_split_of[found.pair.split]
             probes = (
                 ceilings[train].probes_for(found.pair)
                 if train in ceilings
@@ -169,7 +169,9 @@ class Scorer:
         result.update(
             masks="predicted" if any("fg_ari" in row.scores for row in scored) else "true",
             **self._options.as_record(),
-            **self._record_of_probes(selection, training, ceilings, [row.pair for row in scored]),
+            **self._record_of_probes(
+                selection, train_split_of, ceilings, [row.pair for row in scored]
+            ),
             left_out=sorted(self._left_out(selection)),
             failures=failures_by_suite(scored, result.suites),
             confusion=confusions(scored, shown),
@@ -291,12 +293,12 @@ class Scorer:
         return ""
 
     def _fit_ceilings(
-        self, matched: Sequence[MatchedPair], training: Mapping[str, str]
+        self, matched: Sequence[MatchedPair], train_split_of: Mapping[str, str]
     ) -> dict[str, Ceiling]:
-        """Fit a ceiling for each training split in use. `training` is by test split."""
+        """Fit a ceiling for each training split in use."""
         ceilings = {}
         for train, examples in self._examples.items():
-            tested = [found for found in matched if training[found.pair.split] == train]
+            tested = [found for found in matched if train_split_of[found.pair.split] == train]
             if tested:
                 ceilings[train] = Ceiling(examples, tested, self._options)
         return ceilings
@@ -318,13 +320,13 @@ class Scorer:
     def _record_of_probes(
         self,
         selection: Selection,
-        training: Mapping[str, str],
+        train_split_of: Mapping[str, str],
         ceilings: Mapping[str, Ceiling],
         tested: Sequence[LabeledPair],
     ) -> dict[str, Any]:
-        """Return the result's keys about the probes. `training` is by test split."""
+        """Return the result's keys about the probes."""
         sizes = Counter(pair.split for pair in tested)
-        unread = [split for split in sizes if not training[split]]
+        unread = [split for split in sizes if not train_split_of[split]]
         if unread:
             logger.warning(
                 f"No training pairs were given for {', '.join(unread)}, so there are no probes, "
@@ -333,7 +335,7 @@ class Scorer:
         used = {
             train: fitted
             for train, fitted in (self._probes or {}).items()
-            if any(training[split] == train for split in sizes)
+            if any(train_split_of[split] == train for split in sizes)
         }
         fitted_on = training_splits(used, self._pairs, tested)
         for train, ceiling in ceilings.items():
@@ -347,7 +349,7 @@ class Scorer:
             "fitted_on": fitted_on,
             "engine": engines_of(origins),
             "noise": noises_of(origins),
-            "split_sizes": dict.fromkeys(training, 0) | probe_sizes | sizes,
+            "split_sizes": dict.fromkeys(train_split_of, 0) | probe_sizes | sizes,
         }
 
 

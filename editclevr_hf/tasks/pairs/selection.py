@@ -65,7 +65,7 @@ class LabeledPair:
         """Count the objects of the frame "before" or "after"."""
         return len(getattr(self.truth, frame))
 
-    def labels(self, frame: str) -> NDArray[np.uint8]:
+    def label_map(self, frame: str) -> NDArray[np.uint8]:
         """Decode a frame's true masks, as a label map: 0 is the background, i + 1 is object i."""
         return np.asarray(decode_image(self.mask_files[frame]))
 
