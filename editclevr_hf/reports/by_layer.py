@@ -160,8 +160,10 @@ def _draw_readout(axes: Axes, model: ModelResults, readout: str, suite: str) -> 
     means = [estimate["mean"] for estimate in estimates.values()]
     below = [abs(estimate["mean"] - estimate["ci_low"]) for estimate in estimates.values()]
     above = [abs(estimate["ci_high"] - estimate["mean"]) for estimate in estimates.values()]
+    # Side by side, so that the intervals do not hide each other.
+    shift = 0.12 * (list(model.by_readout).index(readout) - (len(model.by_readout) - 1) / 2)
     axes.errorbar(
-        list(estimates),
+        [layer + shift for layer in estimates],
         means,
         yerr=[below, above],
         label=readout,

@@ -97,8 +97,16 @@ def _probe_name(result: Result) -> str:
     return f"{printable(result['probe']).partition('(')[0]} probes"
 
 
+def _short_name(result: Result, length: int) -> str:
+    """Cut the middle out of a long name. Its end tells a layer or a ceiling."""
+    name = printable(result["model"])
+    if len(name) <= length:
+        return name
+    return f"{name[: length // 2]}...{name[-(length // 2) :]}"
+
+
 def _name_rows(axes: Axes, group: Sequence[Result]) -> None:
-    names = [textwrap.fill(printable(result["model"]), 28, max_lines=3) for result in group]
+    names = [textwrap.fill(_short_name(result, 70), 28) for result in group]
     axes.set_yticks(range(len(group)), names)
     axes.set_ylim(len(group) - 0.5, -0.5)
 
@@ -164,7 +172,7 @@ def _confusion(result: Result, suites: Sequence[str]) -> Figure:
             axes.set(title=factor, anchor="N")
             axes.tick_params(length=0, labelsize=6.5)
             axes.spines[:].set_visible(False)
-        name = textwrap.shorten(printable(result["model"]), 50, placeholder="...")
+        name = _short_name(result, 45)
         if result["probe"] != LINEAR:
             name += f", {_probe_name(result)},"
         part.suptitle(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from editclevr_hf.results.benchmark import reduced_splits, why_not_the_benchmark
 from editclevr_hf.results.comparability import why_invalid, why_seeds_not_comparable
-from editclevr_hf.results.readouts import CEILING_NOTE, LINEAR, is_ceiling
+from editclevr_hf.results.readouts import CEILING_NOTE, LINEAR, is_ceiling, readout_order
 from editclevr_hf.results.result import Result
 from editclevr_hf.results.seeds import SeedGroup
 
@@ -50,7 +50,10 @@ def _footnotes_among(models: Sequence[SeedGroup], suite: str) -> dict[SeedGroup,
     for model in models:
         if fault := why_invalid(model.suites[suite][0]):
             footnotes[model] = f"Not comparable with any other: {fault}."
-    sets = _comparable_sets([model for model in models if model not in footnotes], suite)
+    valid = [model for model in models if model not in footnotes]
+    # Of two sets of one size, that with the default probes goes without a footnote.
+    valid.sort(key=lambda model: readout_order(model.results[0]))
+    sets = _comparable_sets(valid, suite)
     set_by_footnote: dict[str, list[SeedGroup]] = {}
     for members in sets[1:]:
         footnote = f"Not comparable with {_conflict(members, sets[0], suite)}."

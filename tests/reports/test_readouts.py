@@ -67,9 +67,10 @@ def test_a_ceiling_is_marked_last_and_never_bold(readouts, built, tmp_path, caps
 
 
 def test_a_table_tells_a_model_s_readouts_apart(readouts):
-    rows = csv.DictReader(io.StringIO(ec.table(readouts, "csv")))
-    names = ["pixels (linear)", "pixels (additive)", "pixels (ceiling)"]
+    rows = list(csv.DictReader(io.StringIO(ec.table(readouts[::-1], "csv"))))
+    names = ["pixels (additive)", "pixels (linear)", "pixels (ceiling)"]
     assert [row["model"] for row in rows] == names
+    assert [bool(row["notes"]) for row in rows] == [True, False, True]
 
 
 def test_the_best_layer_is_chosen_on_val_alone(readouts):
@@ -129,6 +130,17 @@ def test_a_report_of_many_layers_shows_the_best_and_the_last(readouts, tmp_path)
         assert "0.583" in text  # layer 7's score
     assert (tmp_path / "by_layer.pdf").exists() and (tmp_path / "gap_split.pdf").exists()
     assert len(list(tmp_path.glob("*confusion*.png"))) == 6
+
+
+def test_a_submission_scored_again_by_the_additive_readout_splits_the_gap(built, tmp_path):
+    limits = ["--limit=train=60", "--limit=cogent_ood_core=4", "--limit=test_cogent=8"]
+    linear, additive = tmp_path / "a.json", tmp_path / "a-additive.json"
+    assert editclevr("run", "ground-truth", "--data", built, *limits, "-o", linear) == 0
+    submission = linear.with_suffix(".submission")
+    assert editclevr("score", submission, "--data", built, "--probe=additive", "-o", additive) == 0
+    markdown = ec.report([additive, linear], tmp_path)[0].read_text()
+    assert "no gap to split (the additive readout scores 1.000" in markdown
+    assert "ceiling" not in markdown
 
 
 def test_without_val_no_layer_is_the_best(readouts, tmp_path):
