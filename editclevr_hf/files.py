@@ -8,7 +8,7 @@ import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +56,11 @@ def exclusive(path: Path) -> Iterator[None]:
     try:
         yield
     finally:
+        if lock.lock_counter == 1:
+            # Removed while it is still held: filelock then sends whoever waits to a new file.
+            # Windows refuses to remove an open file, and there filelock does it on release.
+            with suppress(OSError):
+                name.unlink()
         lock.release()
 
 
