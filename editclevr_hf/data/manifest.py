@@ -160,6 +160,17 @@ class Manifest:
         """List the benchmarks here with the same kind of row, which share a result."""
         return [spec for spec in self.present if spec.row_kind == built_in(benchmark).row_kind]
 
+    def splits_scored_with(self, split: str) -> list[str]:
+        """List the other splits of its benchmark, and those that give it probes or take its."""
+        benchmark = self.splits[split].benchmark
+        names = list(self.of(benchmark))
+        train = self.spec(EDITCLEVR).train_split
+        if benchmark == PLUS and train in self.splits:
+            names.append(train)
+        if benchmark == EDITCLEVR and split == train:
+            names += self.of(PLUS)
+        return [name for name in names if name != split]
+
     def digests(self, benchmark: str) -> dict[str, str]:
         """Return the digest of each split that is scored with this benchmark."""
         digests: dict[str, str] = {}

@@ -85,6 +85,7 @@ def _publish(
     tag: str | None,
 ) -> PushSummary:
     manifest = _merged_manifest(published, source, splits, repo.name)
+    _require_no_new_mix(manifest, splits, [published, source.manifest], repo.name)
     metadata = _earlier_metadata(repo, card, published)
     texts = {
         MANIFEST_FILE: manifest.to_json().encode(),
@@ -127,6 +128,34 @@ def _merged_manifest(
     if len({split.imported for split in manifest.of(EDITCLEVR).values()}) > 1:
         raise InputError(f"{repo_name} would mix the authors' pairs with generated ones")
     return manifest
+
+
+def _require_no_new_mix(
+    merged: Manifest, pushed: list[str], origins: list[Manifest], repo_name: str
+) -> None:
+    """Refuse a split of another engine or noise than the published ones that it is scored with.
+
+    A mix that one of the `origins` already has is allowed, since older builds could make it.
+    """
+    for name in pushed:
+        for other in merged.splits_scored_with(name):
+            ours, theirs = _rendering(merged, name), _rendering(merged, other)
+            known = [(_rendering(origin, name), _rendering(origin, other)) for origin in origins]
+            if ours != theirs and (ours, theirs) not in known:
+                raise InputError(
+                    f"{repo_name} has {other} from {theirs}, and {name} from {ours} would be "
+                    f"scored together with it. Build {name} with the published engine and noise, "
+                    f"push {other} too, or choose another repository"
+                )
+
+
+def _rendering(manifest: Manifest, name: str) -> str | None:
+    """Describe a split's engine and noise, or return None if the manifest lacks it."""
+    split = manifest.splits.get(name)
+    if split is None:
+        return None
+    engine = "cycles" if split.imported else split.settings.engine
+    return f"the {engine} engine with {split.settings.noise} noise"
 
 
 def _superseded_files(repo: Repo, manifest: Manifest, metadata: dict[str, Any]) -> list[str]:

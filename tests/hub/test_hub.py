@@ -274,6 +274,22 @@ def test_a_users_spec_goes_up_with_its_rows_and_never_beside_another(hub, tiny, 
         ec.push(tiny, REPO, splits=["val"])
 
 
+@pytest.mark.parametrize(("benchmark", "split"), [("editclevr", "val"), ("editclevr_plus", "swap")])
+def test_a_split_never_goes_up_beside_another_noise(hub, tiny, tmp_path, benchmark, split):
+    ec.push(tiny, REPO, splits=["train"], metrics=False)
+    fresh = tmp_path / "fresh"
+    ec.build(fresh, benchmark=benchmark, splits=[split], scale=0.0001, noise="fresh", workers=1)
+    with pytest.raises(ec.InputError, match="has train from the fast engine with shared noise"):
+        ec.push(fresh, REPO, splits=[split], metrics=False)
+    assert list(open_source(REPO).manifest.splits) == ["train"]
+
+    ec.build(fresh, splits=["train"], scale=0.0001, workers=1)
+    ec.push(fresh, REPO, metrics=False)
+    assert {stored.settings.noise for stored in open_source(REPO).manifest.splits.values()} == {
+        "fresh"
+    }
+
+
 def test_clevrtex_goes_up_with_its_own_metric(hub, textured):
     ec.push(textured, REPO, splits=["clevrtex_cood"])
     assert "clevrtex_vqa.py" in hub.repos["spaces/owner/clevrtex_vqa"].files
