@@ -44,7 +44,11 @@ def match_rows(
     threads = ThreadpoolController()
 
     def wanted() -> Iterator[Prediction]:
-        for prediction in aligned(checked(rows), pairs.get):
+        predictions = checked(rows)
+        # The authors' scorer stretches whatever masks a cache holds, and its figures must repeat.
+        if not (stored and options.as_authors):
+            predictions = aligned(predictions, pairs.get)
+        for prediction in predictions:
             ids.append(prediction.pair_id)
             if prediction.pair_id in pairs:
                 yield prediction

@@ -187,3 +187,14 @@ def test_every_way_to_a_score_refuses(cropping, tiny_original, tmp_path):
     ):
         with pytest.raises(ec.InputError, match="centre crop"):
             attempt()
+
+
+def test_the_authors_protocol_scores_stored_masks_as_they_are(tiny_original, tmp_path):
+    rows = perfect_submission_rows(tiny_original)
+    for row in rows:
+        for column in ("masks_before", "masks_after"):
+            row[column] = row[column][:, :, 20:140]
+    path = ec.write_submission(tmp_path / "cropped", rows)
+    with pytest.raises(ec.InputError, match="centre crop"):
+        ec.score(path, tiny_original)
+    assert ec.score(path, tiny_original, protocol="authors").suites["atomic_id"]["miou"]["mean"] < 1
