@@ -92,7 +92,7 @@ def run(name: str, output: Path | None = None, as_json: bool = False, **options:
     from editclevr_hf.results.result import require_replaceable
     from editclevr_hf.tasks.pipeline import run_and_save
 
-    output = output or _default_output(options.get("model", name + _run_ending(options)))
+    output = output or _default_output(_run_name(name, options))
     require_replaceable(output)
     given = {key: options.pop(key) for key in _BASELINE_OPTIONS if key in options}
     with redirect_stdout(sys.stderr):  # the user's model may print
@@ -111,17 +111,20 @@ def run(name: str, output: Path | None = None, as_json: bool = False, **options:
         _show(saved[output], output, as_json)
 
 
-def _run_ending(options: dict[str, Any]) -> str:
-    """Return what tells a run's default file from those of other layers and readouts."""
+def _run_name(model: str, options: dict[str, Any]) -> str:
+    """Name a run's default file, apart from those of other layers, seeds and readouts."""
     words = []
     layers = options.get("layer", [])
-    if len(layers) == 1 and layers != ["all"]:
+    if len(layers) == 1 and layers != ["all"] and "model" not in options:
         words.append(f"layer{layers[0]}")
+    if "seed" in options:
+        words.append(f"seed{options['seed']}")
     if options.get("probe") == "additive":
         words.append("additive")
     if options.get("probe_on") == "all":
         words.append("ceiling")
-    return "".join(f"-{word}" for word in words)
+    name: str = options.get("model", model)
+    return "-".join([name, *(word for word in words if word not in name.split("-"))])
 
 
 def ask(model: str, output: Path | None = None, as_json: bool = False, **options: Any) -> None:

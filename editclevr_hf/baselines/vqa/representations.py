@@ -25,7 +25,8 @@ from editclevr_hf.errors import InputError
 from editclevr_hf.scenes.studio import Camera
 from editclevr_hf.specs.spec import CLEVRTEX, built_in
 from editclevr_hf.tasks.objects.closeness import are_close
-from editclevr_hf.tasks.objects.encoders import Encoder, details_of, encode_vectors, name_of
+from editclevr_hf.tasks.objects.encoders import Encoder, details_of, name_of
+from editclevr_hf.tasks.objects.seeding import seeded_vectors
 
 _BATCH_SIZE = 64
 _HALF_PRECISION = 0.01  # how far cached features may be from fresh ones, as a share of their norm
@@ -113,14 +114,14 @@ class Representations:
         return frames.features(self._encode, details)
 
     def _encode(self, images: list[Image]) -> list[Tensor]:
-        return [torch.tensor(vectors) for vectors in encode_vectors(self.encoder, images)]
+        return [torch.tensor(vectors) for vectors in seeded_vectors(self.encoder, images)]
 
     def _require_same_outputs(self, frames: Frames, details: dict[str, Any]) -> None:
         """Encode the first image again, and refuse to go on if the cache holds other features."""
         first_frame = replace(frames, limit=1)
         cached, _ = first_frame.features(self._encode, details).batch(np.arange(1))
-        [once] = encode_vectors(self.encoder, list(first_frame.images()))
-        [twice] = encode_vectors(self.encoder, list(first_frame.images()))
+        [once] = seeded_vectors(self.encoder, list(first_frame.images()))
+        [twice] = seeded_vectors(self.encoder, list(first_frame.images()))
         is_repeatable = are_close(once, twice, _HALF_PRECISION)  # or nothing can be told
         if is_repeatable and not are_close(once, cached[0].numpy(), _HALF_PRECISION):
             raise InputError(

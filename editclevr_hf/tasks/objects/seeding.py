@@ -1,5 +1,6 @@
 """Call an encoder so that its own randomness never counts as a change between two frames."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,7 @@ from PIL.Image import Image
 from editclevr_hf.data.inputs import as_numbers
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.tasks.objects.closeness import clearly_differ
-from editclevr_hf.tasks.objects.encoders import Encoder, Oracle, encode_images
+from editclevr_hf.tasks.objects.encoders import Encoder, Oracle, encode_images, encode_vectors
 from editclevr_hf.tasks.objects.generators import call_seeded, held_generators
 from editclevr_hf.tasks.objects.predictions import Objects
 from editclevr_hf.tasks.pairs.selection import LabeledPair
@@ -98,6 +99,13 @@ class SeededEncoder:
             return encode_images(self._encoder, images, lambda: [f.true_masks() for f in frames])
 
         return call_seeded(encode, f"{self._seed}/{key}", self._held)
+
+
+def seeded_vectors(encoder: Any, images: list[Image]) -> list[NDArray[Any]]:
+    """Return the vectors of images that are not paired. The same batch gets the same draw."""
+    key = f"batch {zlib.crc32(images[0].tobytes())}"
+    vectors, _ = call_seeded(lambda: encode_vectors(encoder, images), key, held_generators(encoder))
+    return vectors
 
 
 def _copies(found: Sequence[Objects], frames: Sequence[Frame]) -> list[Objects]:

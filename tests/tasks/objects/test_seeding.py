@@ -10,7 +10,8 @@ from types import ModuleType
 import numpy as np
 import pytest
 import torch
-from support import python
+from PIL import Image
+from support import editclevr, python
 
 import editclevr_hf as ec
 from editclevr_hf.baselines.devices import Hardware
@@ -18,6 +19,7 @@ from editclevr_hf.baselines.slots.encoders import SlotEncoder
 from editclevr_hf.baselines.slots.models import SlotAutoencoder
 from editclevr_hf.hub.download import open_source
 from editclevr_hf.tasks.objects.encoding import encode_pairs
+from editclevr_hf.tasks.objects.seeding import seeded_vectors
 from editclevr_hf.tasks.pairs.selection import Selection
 
 HALVES = np.repeat(np.eye(2, dtype=bool)[:, None], 3, axis=1)
@@ -208,3 +210,23 @@ untouched = torch.Generator().manual_seed(torch.initial_seed())
 print(draw() == torch.rand(3, generator=untouched).tolist())
 """
     assert python("-c", script).strip() == "True"
+
+
+def test_runs_with_other_seeds_keep_a_file_each_and_merge(tiny_original, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for seed, name in ((0, "mine"), (1, "mine"), (2, "mine-seed2")):
+        line = ["run", "random", "--data", tiny_original, "--name", name, "--seed", seed]
+        assert editclevr(*line) == 0
+    results = sorted((tmp_path / "runs").glob("*.json"))
+    assert [path.stem for path in results] == ["mine-seed0", "mine-seed1", "mine-seed2"]
+    assert "3 seeds" in ec.table(results, "markdown")
+    assert {path.suffix for path in (tmp_path / "runs").iterdir()} == {".json", ".submission"}
+
+
+def test_the_studys_features_of_a_random_encoder_repeat():
+    encoder = blind(np.random.rand)
+    dark, light = (Image.new("RGB", (8, 8), color) for color in ("black", "white"))
+    np.random.seed(0)
+    once, twice, other = (seeded_vectors(encoder, [image]) for image in (dark, dark, light))
+    assert np.array_equal(once, twice) and not np.array_equal(once, other)
+    assert np.random.rand() == np.random.RandomState(0).rand()
