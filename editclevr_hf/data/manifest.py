@@ -165,7 +165,7 @@ class Manifest:
         benchmark = self.splits[split].benchmark
         names = list(self.of(benchmark))
         train = self.spec(EDITCLEVR).train_split
-        if benchmark == PLUS and train in self.splits:
+        if benchmark == PLUS and train is not None and train in self.splits:
             names.append(train)
         if benchmark == EDITCLEVR and split == train:
             names += self.of(PLUS)
