@@ -65,7 +65,9 @@ def test_a_fresh_compilation_gives_the_bytes_of_a_cached_one(tiny, tmp_path):
 @pytest.mark.slow
 def test_a_cycles_build_is_valid_and_says_its_device(tmp_path, capsys):
     require_blender()
-    assert ec.build(tmp_path, scale=0.001, splits=["test_hard"]) == {"test_hard": 2}
+    assert ec.build(tmp_path, engine="cycles", scale=0.001, splits=["test_hard"]) == {
+        "test_hard": 2
+    }
     assert "Rendering with Cycles" in capsys.readouterr().err
     assert ec.validate(tmp_path) == []
 
