@@ -68,7 +68,7 @@ def as_records(value: Any, fields: Iterable[str] | None = None) -> list[Mapping[
         raise InputError(f"expected a list of dicts or a dict of columns, not {value!r:.60}")
     records = list(value)
     for record in records:
-        if not isinstance(record, Mapping):
+        if not isinstance(record, dict | Mapping):  # the first is far quicker to check
             raise InputError(f"expected a dict for each entry, not {record!r:.60}")
     return records
 

@@ -11,7 +11,6 @@ made in the current one, and the older schema drops what it lacks.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from typing import Any
 
 import pyarrow as pa
@@ -128,7 +127,8 @@ def _single_edit(row: Row, world: WorldSpec) -> list[Row]:
     if factor is None:
         return []
     old_value, new_value = row["old_value"], row["new_value"]
-    return [asdict(EditRecord(ATTRIBUTE, row["edited_object"], factor, old_value, new_value))]
+    record = EditRecord(ATTRIBUTE, row["edited_object"], factor, old_value, new_value)
+    return [dict(vars(record))]  # `asdict` would take most of the upgrade's time
 
 
 def amount_in_frames(row: Mapping[str, Any], kind: str, id: int) -> float:

@@ -14,11 +14,16 @@ from editclevr_hf.scenes.studio import CLEVR_STUDIO, Camera
 
 @dataclass(frozen=True)
 class Layout:
-    """Each object's x and y on the floor in both frames, and the camera's axes there."""
+    """Each object's x and y on the floor in both frames, and the before frame's camera."""
 
     before: Floats
     after: Floats
-    axes: Floats
+    camera: Camera
+
+    @property
+    def axes(self) -> Floats:
+        """The camera's directions to the right and to the front, on the floor."""
+        return self.camera.ground_axes
 
 
 def layout_of(row: Mapping[str, Any]) -> Layout | None:
@@ -30,7 +35,7 @@ def layout_of(row: Mapping[str, Any]) -> Layout | None:
             return None
         places.append(np.array([as_array(thing["position"])[:2] for thing in objects], float))
     before, after = places
-    return Layout(before, after, camera_of(row, "before").ground_axes)
+    return Layout(before, after, camera_of(row, "before"))
 
 
 def camera_of(row: Mapping[str, Any], frame: str) -> Camera:

@@ -19,7 +19,8 @@ def are_independent(masks: NDArray[Any]) -> bool:
     if masks.dtype == bool:
         return False
     excess = np.abs(masks.sum(axis=0, dtype=np.float32) - 1)
-    if excess.mean() <= _MEAN_EXCESS and excess.max() < _LARGEST_EXCESS:
+    largest = excess.max()
+    if largest <= _MEAN_EXCESS or (largest < _LARGEST_EXCESS and excess.mean() <= _MEAN_EXCESS):
         return False
     return bool(masks.max() > THRESHOLD)
 

@@ -106,7 +106,7 @@ def _read_masks(value: Any, count: int) -> Masks:
         return masks
     low, high, total = np.inf, -np.inf, np.zeros(masks.shape[1:], np.float32)
     for part in in_parts(masks):
-        wide = part.astype(np.float32)
+        wide = part.astype(np.float32, copy=False)
         require_finite(wide)
         low, high = min(low, wide.min()), max(high, wide.max())
         total += wide.sum(axis=0)
