@@ -8,6 +8,7 @@ import jinja2
 
 import editclevr_hf as ec
 from editclevr_hf.reports.published import ID, OOD, published
+from editclevr_hf.results.layers import best_layer
 from editclevr_hf.results.registry import metrics_of
 from editclevr_hf.results.text import markdown_table, with_interval
 from editclevr_hf.tasks.vqa.questions import COOD_SUITE
@@ -19,6 +20,8 @@ RESULTS = {
     for folder in (".", "further", "replies")
     for path in sorted((HERE / "results" / folder).glob("*.json"))
 }
+READOUT_RESULTS = HERE / "results" / "readouts"
+READOUTS = ("linear", "additive", "ceiling")
 METRICS = metrics_of(RESULTS.values())
 # The CPU recipes stand beside the paper's models, whose backbone is DINO.
 IN_THE_PAPER = {
@@ -88,16 +91,41 @@ def sizes() -> str:
     return markdown_table(rows)
 
 
-def by_layer() -> str:
-    """Lay out, for each backbone and suite, its best block beside its last."""
-    rows = [["Backbone", "Suite", "Best block", "Its SGIA", "The last block's"]]
-    for path in sorted((HERE / "results" / "layers").glob("*.json")):
-        stored = json.loads(path.read_bytes())
-        for title, suite in SUITES.items():
-            curve = dict(zip(stored["layers"], stored["sgia"]["as they are"][suite], strict=True))
-            best = max(curve, key=lambda block: curve[block]["mean"])
-            cells = (with_interval(curve[block]) for block in (best, max(curve)))
-            rows.append([path.stem, title, str(best), *cells])
+def readouts(titles: dict[str, str]) -> str:
+    """Lay out each model's kept layers, with both suites under each readout."""
+    columns = [(suite, readout) for suite in SUITES for readout in READOUTS]
+    rows = [["Model", *(f"{suite}, {readout}" for suite, readout in columns)]]
+    for name, title in titles.items():
+        for label, stem in _layers_of(name, title).items():
+            cells = []
+            for suite, readout in columns:
+                result = ec.Result.load(READOUT_RESULTS / f"{stem}-{readout}.json")
+                cells.append(with_interval(result.estimate(SUITES[suite], "sgia_all")))
+            rows.append([label, *cells])
+    return markdown_table(rows)
+
+
+def _layers_of(name: str, title: str) -> dict[str, str]:
+    """Return the start of the file names of each kept layer of a model, by the layer's label."""
+    results = [ec.Result.load(path) for path in READOUT_RESULTS.glob(f"{name}-layer*-linear.json")]
+    if not results:
+        return {title: name}
+    layers = sorted(result["details"]["layer"] for result in results)
+    notes = {layers[-1]: " (last)", best_layer(results): " (best)"}
+    return {f"{title}, layer {n}{notes.get(n, '')}": f"{name}-layer{n}" for n in layers}
+
+
+def new_look(titles: dict[str, str]) -> str:
+    """Lay out how many pairs of each other dataset pass, by SGIA (all), under two readouts."""
+    rows = [["Frames", "Pairs that pass, linear", "Additive"]]
+    for name, title in titles.items():
+        cells = []
+        for readout in ("linear", "additive"):
+            scores = ec.Result.load(READOUT_RESULTS / f"{name}-{readout}.json")["columns"][
+                "sgia_all"
+            ]
+            cells.append(f"{sum(scores):.0f} of {len(scores)}")
+        rows.append([title, *cells])
     return markdown_table(rows)
 
 
@@ -115,9 +143,12 @@ def page() -> str:
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
     environment.filters["figure"] = lambda name, metric: RESULTS[name].suites[ID][metric]["mean"]
     template = environment.from_string(text)
-    parts = {"table": table, "sizes": sizes, "by_layer": by_layer, "interval": with_interval}
+    parts = {"table": table, "sizes": sizes, "readouts": readouts, "interval": with_interval}
     parts |= {"replies": replies, "table_by_suite": table_by_suite, "overfit": overfit}
-    return str(template.render(results=RESULTS, **parts))
+    parts |= {"new_look": new_look}
+    kmeans = ec.Result.load(READOUT_RESULTS / "kmeans-linear.json")
+    kmeans_fg_ari = kmeans.suites[ID]["fg_ari"]["mean"]
+    return str(template.render(results=RESULTS, kmeans_fg_ari=kmeans_fg_ari, **parts))
 
 
 if __name__ == "__main__":
