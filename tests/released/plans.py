@@ -3,7 +3,7 @@
 import json
 
 import editclevr_hf as ec
-from editclevr_hf.language.generation import ask
+from editclevr_hf.language.generation import generate_questions
 from editclevr_hf.language.programs import ANSWERS, Facts, relationships_in
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.specs.images import plan_image
@@ -45,7 +45,7 @@ def planned_images():
             shot = plan_image(spec, split, index, seed)
             attributes = [thing.attributes for thing in shot.scene.objects]
             facts = Facts(attributes, relationships_in(shot.scene))
-            questions = ask(shot.image_id, facts, spec.types[split].world.types)
+            questions = generate_questions(shot.image_id, facts, spec.types[split].world.types)
             plans[shot.image_id] = {
                 "scene": [*describe_scene(shot.scene), shot.floor, shot.seed],
                 "first question": [questions[0]["question"], ANSWERS[questions[0]["answer"]]],
