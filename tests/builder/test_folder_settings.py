@@ -164,13 +164,6 @@ def test_a_stream_takes_the_folders_settings(folder, monkeypatch, suite):
 def test_plus_brings_the_split_of_its_probes_if_that_is_missing(tmp_path):
     options = {"benchmark": "editclevr_plus", "splits": ["swap"], "workers": 1}
     assert ec.build(tmp_path, scale=0.0001, **options, **OPTIONS) == {"train": 1, "swap": 1}
-    assert ec.build(tmp_path, scale=0.0002, seed=4, **options) == {"train": 2, "swap": 1}
-    assert ec.build(tmp_path, scale=0.0002, **options) == {"swap": 1}
+    assert ec.build(tmp_path, scale=0.0002, seed=4, **options) == {"swap": 1}
     assert stored_settings(tmp_path) == {"train": MADE_WITH, "swap": replace(MADE_WITH, seed=4)}
     assert stored_rows(tmp_path, "train")[0]["suite"] == "atomic_id"
-
-
-def test_plus_leaves_the_train_of_a_built_editclevr_as_it_is(folder):
-    options = {"benchmark": "editclevr_plus", "splits": ["swap"], "workers": 1}
-    assert ec.build(folder, scale=0.0002, **options) == {"swap": 1}
-    assert len(stored_rows(folder, "train")) == 1

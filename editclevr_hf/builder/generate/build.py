@@ -50,8 +50,7 @@ def build(
     Args:
         directory: The dataset's folder.
         benchmark: "editclevr", "editclevr_plus", "editclevr_tex" or "clevrtex". The second also
-            builds EditCLEVR's `train`, for its probes, unless the folder has it as part of
-            EditCLEVR.
+            builds EditCLEVR's `train`, for its probes, if that is missing.
         spec: A `Spec` or its file, in place of the benchmark's. A folder keeps its spec, so later
             builds there need it only if it has changed.
         engine: "fast", the default, or "cycles".

@@ -55,7 +55,7 @@ def plan_requests(
                 f"{PLUS} is scored with the probes of a train split, and the spec of "
                 f"{folder.path} has none. Add one to the spec, or choose another folder"
             )
-        if train and _builds_train_for_plus(manifest, train, scale):
+        if train and _builds_train_for_plus(manifest, train):
             wanted = {train: (probe_spec, RenderOptions() if train in known else asked)} | wanted
 
     # A replacement that was cut short goes on, in preference to the split that it replaces.
@@ -77,16 +77,12 @@ def _benchmark_of(split: str, spec: Spec, manifest: Manifest) -> str:
     return next((other.benchmark for other in specs if split in other.splits), EDITCLEVR)
 
 
-def _builds_train_for_plus(manifest: Manifest, train: str, scale: float) -> bool:
-    """Say whether the probes' split is missing, or is too small and serves EditCLEVR-Plus alone."""
+def _builds_train_for_plus(manifest: Manifest, train: str) -> bool:
+    """Say whether the probes' split is missing, and can be generated."""
     stored = manifest.of(EDITCLEVR)
     if any(split.imported for split in stored.values()):
         return False  # the authors' pairs and generated ones never share a benchmark
-    if train not in stored:
-        return True
-    # Beside EditCLEVR's other splits it keeps its size, or their submissions would not fit it.
-    size = scaled_size(manifest.spec(EDITCLEVR).splits[train].size, scale)
-    return stored.keys() == {train} and stored[train].rows < size
+    return train not in stored
 
 
 def _imported_as_cycles(manifest: Manifest) -> Mapping[str, KnownSplit]:
