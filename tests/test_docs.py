@@ -12,12 +12,14 @@ from editclevr_hf.results.registry import built_in_tasks
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
+@pytest.mark.slow
 def test_the_results_page_is_that_of_the_result_files():
     script = "import write_page as w; print(w.page() == w.PAGE.read_text('utf-8'))"
     current = python("-c", script, cwd=ROOT / "baselines") == "True\n"
     assert current, "run python baselines/write_page.py"
 
 
+@pytest.mark.slow
 def test_the_vqa_studys_tables_are_those_of_the_result_files():
     script = "import vqa_findings as f; print(*f.tables(), sep='\\n\\n')"
     tables = python("-c", script, cwd=ROOT / "baselines").strip().split("\n\n")

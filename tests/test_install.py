@@ -45,6 +45,7 @@ def git(*arguments, cwd):
     return subprocess.check_output(["git", *identity, *arguments], cwd=cwd, text=True)
 
 
+@pytest.mark.slow
 def test_a_wheel_and_a_git_url_install_the_same_working_package(tmp_path):
     source, fresh = tmp_path / "source", tmp_path / "venv/bin/python"
     for name in git("ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():

@@ -38,6 +38,7 @@ def record_of(folder):
         ("dinosaur", "anchored", None),
     ],
 )
+@pytest.mark.slow
 def test_train_says_what_it_would_take_and_writes_nothing(
     model, recipe, steps, tiny_original, tmp_path
 ):
@@ -55,6 +56,7 @@ def test_train_says_what_it_would_take_and_writes_nothing(
         ({"recipe": "small", "variants": ["medium"]}, "7 models"),
     ],
 )
+@pytest.mark.slow
 def test_the_study_says_what_it_would_take_and_writes_nothing(
     options, models, tiny_original, tmp_path
 ):

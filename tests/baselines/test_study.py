@@ -79,6 +79,7 @@ def test_two_budgets_of_one_model_are_told_apart(draw):
         ({"clevrtex_super_hard_train": "0" * 16}, 2),
     ],
 )
+@pytest.mark.slow
 def test_a_report_is_split_by_other_rows_but_not_by_more_splits(rebuilt, sections, tmp_path):
     first, second = (
         ec.Result.load(STORED / f"super_hard-{name}-4.json") for name in ("oracle", "dinosaurv2")

@@ -58,6 +58,7 @@ def imported(authors_samples, tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_ids_pixels_and_masks_are_kept(release, tiny, tmp_path):
     assert ec.import_release(tmp_path / "new", release)["train"] == 20
     assert ec.validate(tmp_path / "new") == []
@@ -72,6 +73,7 @@ def test_ids_pixels_and_masks_are_kept(release, tiny, tmp_path):
         ec.import_release(tiny, release)
 
 
+@pytest.mark.slow
 def test_what_a_killed_import_unpacked_is_cleared(release, tmp_path):
     (left := tmp_path / "new/.editclevr/release-killed").mkdir(parents=True)
     (left / "splits.json").touch()
@@ -82,6 +84,7 @@ def test_what_a_killed_import_unpacked_is_cleared(release, tmp_path):
     assert not list(tmp_path.glob("new/.editclevr/release-*"))
 
 
+@pytest.mark.slow
 def test_a_row_with_an_empty_plane_is_flagged_and_left_out_of_scores(release, tmp_path):
     path = next(release.glob("hard_distractor/*after.npz"))
     stored = dict(np.load(path))

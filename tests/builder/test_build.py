@@ -62,6 +62,7 @@ def test_rows_do_not_depend_on_scale_or_workers(built, tiny):
     assert checksums(tiny, "train") == checksums(built, "train")[:20]
 
 
+@pytest.mark.slow
 def test_a_larger_scale_renders_only_what_is_new(built, tiny, capsys):
     ec.build(tiny, scale=0.003)
     assert "20/20" in capsys.readouterr().err
@@ -69,6 +70,7 @@ def test_a_larger_scale_renders_only_what_is_new(built, tiny, capsys):
     assert ec.validate(tiny) == []
 
 
+@pytest.mark.slow
 def test_a_killed_build_resumes(built, tmp_path):
     line = "build", tmp_path, "--scale", 0.016, "--split", "train"
     process = start_editclevr(*line, "--workers", 1)
@@ -81,6 +83,7 @@ def test_a_killed_build_resumes(built, tmp_path):
 
 
 @pytest.mark.floors
+@pytest.mark.slow
 def test_a_regenerated_split_is_never_served_from_the_cache(tiny):
     def ids(config):
         return list(load_dataset(str(tiny), config, split="test")["pair_id"])
@@ -92,6 +95,7 @@ def test_a_regenerated_split_is_never_served_from_the_cache(tiny):
 
 
 @pytest.mark.parametrize(("unwritten", "seed"), [("README.md", 0), ("editclevr.json", 1)])
+@pytest.mark.slow
 def test_a_kill_between_the_card_and_the_manifest_leaves_them_in_step(
     tiny, monkeypatch, unwritten, seed
 ):
@@ -139,6 +143,7 @@ def test_other_peoples_files_are_left_alone(tiny):
     assert (tiny / "README.md").read_bytes() == edited
 
 
+@pytest.mark.slow
 def test_a_damaged_shard_is_rendered_again(tiny):
     next(tiny.glob("data/val/*.parquet")).write_bytes(b"cut short")
     ec.build(tiny, scale=0.002)

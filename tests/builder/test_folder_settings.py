@@ -59,6 +59,7 @@ def test_a_new_folder_has_the_fast_engine_shared_noise_and_jitter(tmp_path):
     assert set(planned(tmp_path, "clevrtex").values()) == {Settings("fast", 0, 4, noise="fresh")}
 
 
+@pytest.mark.slow
 def test_it_grows_and_gains_splits_and_benchmarks_with_no_option(folder):
     ec.build(folder, scale=0.0002, workers=1)
     ec.build(folder, benchmark="editclevr_plus", splits=["swap"], **SMALL)
@@ -70,6 +71,7 @@ def test_it_grows_and_gains_splits_and_benchmarks_with_no_option(folder):
     assert set(planned(folder, "clevrtex").values()) == {MADE_WITH}
 
 
+@pytest.mark.slow
 def test_unfinished_rows_are_enough_to_remember(tmp_path):
     options = {"splits": ["val"], "scale": 0.026, "workers": 1}  # two jobs, of 25 rows and of one
     assert ec.build(tmp_path, **options, **OPTIONS, shard=(0, 2)) == {}
@@ -80,6 +82,7 @@ def test_unfinished_rows_are_enough_to_remember(tmp_path):
     assert stored_settings(tmp_path) == {"val": MADE_WITH}
 
 
+@pytest.mark.slow
 def test_a_replaced_split_changes_only_what_was_asked(folder):
     ec.build(folder, splits=["test_noop"], seed=4, samples=2, **SMALL)
     replaced = replace(MADE_WITH, seed=4, samples=2, noop_jitter=True)
@@ -161,6 +164,7 @@ def test_a_stream_takes_the_folders_settings(folder, monkeypatch, suite):
     assert with_seed_3["pair_id"] == row["pair_id"] and with_seed_3["samples"] == 4
 
 
+@pytest.mark.slow
 def test_plus_brings_the_split_of_its_probes_if_that_is_missing(tmp_path):
     options = {"benchmark": "editclevr_plus", "splits": ["swap"], "workers": 1}
     assert ec.build(tmp_path, scale=0.0001, **options, **OPTIONS) == {"train": 1, "swap": 1}

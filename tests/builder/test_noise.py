@@ -25,6 +25,7 @@ def unchanged_share(row):
     return (before == after).all(axis=2)
 
 
+@pytest.mark.slow
 def test_an_edit_leaves_most_pixels_and_a_bystanders_grain_as_they_were(tiny_original, fresh_noise):
     on_bystanders = []
     shared_rows, fresh_rows = stored_rows(tiny_original, "train"), stored_rows(fresh_noise, "train")

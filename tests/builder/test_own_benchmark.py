@@ -59,6 +59,7 @@ def rows(own):
 
 
 @pytest.mark.floors
+@pytest.mark.slow
 def test_it_is_sound_loads_and_says_what_it_is(own, rows, tmp_path, capsys):
     assert ec.validate(own) == [] and editclevr("show", own, "-o", tmp_path / "sheet.png") == 0
     assert datasets.get_dataset_config_names(str(own)) == ["default"]
@@ -157,6 +158,7 @@ def test_it_is_run_trained_on_and_reported(own, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_folder_gains_splits_and_never_mixes_specs(own, tmp_path, capsys, caplog):
     folder, pixels = shutil.copytree(own, tmp_path / "mine"), ec.baseline("pixels")
     earlier, retargeted = (
@@ -179,6 +181,7 @@ def test_a_folder_gains_splits_and_never_mixes_specs(own, tmp_path, capsys, capl
     assert "test_new is left out, since the digest of test_new" in caplog.text
 
 
+@pytest.mark.slow
 def test_the_built_in_benchmark_gains_a_split_and_keeps_its_results(tiny, tmp_path):
     pixels, rows = ec.baseline("pixels"), checksums(tiny, "test_id")
     earlier = ec.run(pixels, tiny, limits={"test_hard": 0})
@@ -210,6 +213,7 @@ def test_pairs_in_the_textured_world_build_with_cycles(tmp_path):
 
 
 @pytest.mark.floors
+@pytest.mark.slow
 def test_datasets_in_memory_score_as_their_folder_does(tiny_original):
     pixels, splits = ec.baseline("pixels"), load_dataset(str(tiny_original))
     expected = ec.run(pixels, tiny_original)

@@ -17,6 +17,7 @@ def kinds(scene):
     return [thing.attributes for thing in scene.objects]
 
 
+@pytest.mark.slow
 def test_a_users_spec_mixes_every_kind_of_edit(tmp_path):
     edits = ["color", "none", "swap", "move", "add", "remove", "viewpoint"]
     splits = {"train": {"size": 14, "edits": edits}, "test": {"size": 7, "edits": edits}}
@@ -62,6 +63,7 @@ def test_a_row_gives_its_pair_again_and_the_stream_has_its_columns(plus_and_tex,
     assert next(iter(ec.fresh_pairs(split))).keys() == row.keys()
 
 
+@pytest.mark.slow
 def test_plus_alone_gets_its_probes_and_refuses_a_clashing_spec(tmp_path):
     options = {"scale": 0.0005, "workers": 1}
     ec.build(tmp_path / "a", benchmark="editclevr_plus", splits="swap", **options)

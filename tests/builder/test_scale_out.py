@@ -19,6 +19,7 @@ from editclevr_hf.data.schema import features_of
 ORDER = {"scale": 0.008, "splits": ["train"]}
 
 
+@pytest.mark.slow
 def test_shares_that_overlap_in_time_and_in_rows_make_one_sound_split(built, tmp_path):
     line = "build", tmp_path, "--scale", 0.008, "--split", "train"
     builds = [start_editclevr(*line, "--workers", 1, "--shard", s) for s in ("0/2", "1/2", "1/2")]
@@ -53,6 +54,7 @@ def kill_one_worker(is_worker):
     return victims
 
 
+@pytest.mark.slow
 def test_a_local_build_survives_a_killed_worker(built, tmp_path, capsys):
     kill_one_worker(lambda line: "LokyProcess" in line)
     ec.build(tmp_path, **ORDER | {"scale": 0.003})
@@ -60,6 +62,7 @@ def test_a_local_build_survives_a_killed_worker(built, tmp_path, capsys):
     assert checksums(tmp_path, "train") == checksums(built, "train")[:30]
 
 
+@pytest.mark.slow
 def test_a_ray_build_survives_a_killed_worker_and_takes_toys(built, tmp_path, monkeypatch):
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps the node on loopback
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"), prepend=os.pathsep)  # for the toys
@@ -106,6 +109,7 @@ def test_fresh_pairs_resume_without_rendering_earlier_rows(monkeypatch):
     )  # older `datasets` goes back a little
 
 
+@pytest.mark.slow
 def test_spawned_workers_and_ranks_get_fresh_pairs_of_their_own():
     ids, options = [], {"num_workers": 2, "multiprocessing_context": "spawn"}
     for rank in range(2):

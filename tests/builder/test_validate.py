@@ -44,12 +44,14 @@ SPOILERS = {
 }
 
 
+@pytest.mark.slow
 def test_a_fresh_build_is_sound(built, capsys):
     assert editclevr("validate", built) == 0
     assert "every rule holds" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("rule", SPOILERS)
+@pytest.mark.slow
 def test_a_broken_rule_is_named_with_its_pair(tiny, rule):
     row = rewrite(tiny, "test_hard", SPOILERS[rule])
     problems = ec.validate(tiny, splits=["test_hard"])

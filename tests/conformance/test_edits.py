@@ -65,6 +65,7 @@ def rows_of(folder, kind):
     return load_dataset(str(folder), split=SPLITS[kind])
 
 
+@pytest.mark.slow
 def test_the_build_is_sound_in_validates_pool_and_is_shown(folder, monkeypatch):
     monkeypatch.setattr(dataset, "_ROWS_WORTH_A_POOL", 0)
     assert ec.validate(folder) == []
@@ -147,6 +148,7 @@ def test_its_claim_is_read_as_a_right_reply(asked, knower, kind):
     assert any(EDIT_KINDS[kind].prompt_line in prompt for prompt in knower.prompts)
 
 
+@pytest.mark.slow
 def test_tables_and_reports_show_every_kind(encoded, asked, tmp_path):
     for name, result in [("encoded", encoded), ("asked", asked)]:
         pages = [path.read_text("utf-8") for path in ec.report(result, tmp_path / name)[:2]]

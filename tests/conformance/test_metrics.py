@@ -57,6 +57,7 @@ def with_toy(tiny_original):
         return [ec.run(ec.baseline(name), tiny_original) for name in ("constant", "ground-truth")]
 
 
+@pytest.mark.slow
 def test_an_added_metric_gets_every_kind_of_figure_and_changes_no_other(with_toy, tiny_original):
     constant, truth = with_toy
     assert truth.flat()["atomic_id/objects_read"] == 1 > constant.flat()["atomic_id/objects_read"]
@@ -69,6 +70,7 @@ def test_an_added_metric_gets_every_kind_of_figure_and_changes_no_other(with_toy
     assert "objects_read" not in ec.compare(constant, without)["atomic_id"]
 
 
+@pytest.mark.slow
 def test_an_added_metric_is_shown_where_it_is_not_registered(with_toy, tmp_path):
     assert "objects read" in str(with_toy[0])
     assert ec.compare(*with_toy)["atomic_id"]["objects_read"]["mean"] > 0.5

@@ -45,6 +45,7 @@ def controls(request, tmp_path_factory):
     return task, data, results, folder
 
 
+@pytest.mark.slow
 def test_every_figure_is_declared_and_within_its_bounds(controls):
     task, _, results, _ = controls
     assert results
@@ -78,6 +79,7 @@ def test_a_submission_says_its_task_and_scores_alike_again(controls):
         ec.score(folder / name, data, task=other)
 
 
+@pytest.mark.slow
 def test_a_result_is_saved_printed_compared_and_reported(controls, tmp_path):
     task, _, results, _ = controls
     in_order = list(results.values())

@@ -45,6 +45,7 @@ def folder(spec, tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_the_build_is_sound_in_validates_pool_and_is_shown(spec, folder, monkeypatch):
     monkeypatch.setattr(dataset, "_ROWS_WORTH_A_POOL", 0)
     assert ec.validate(folder) == []
@@ -63,6 +64,7 @@ def test_its_rows_name_its_values_and_give_their_pairs_again(spec, folder):
     assert next(iter(ec.fresh_pairs(spec=folder))).keys() == rows[0].keys()
 
 
+@pytest.mark.slow
 def test_encoders_are_scored_from_the_folder_and_from_memory(folder, tmp_path):
     for data in (dict(load_dataset(str(folder))), folder):
         perfect = ec.run(ec.baseline("ground-truth"), data, probe_c=1e4)

@@ -72,6 +72,7 @@ def test_a_build_that_was_begun_in_an_earlier_format_is_finished_in_it(tiny_orig
     assert ec.validate(tmp_path) == []
 
 
+@pytest.mark.slow
 def test_only_a_folder_with_the_column_edits_takes_a_split_of_moves(tiny, tmp_path):
     spec = ec.Spec.load("editclevr")
     spec = spec.changed(splits=spec.to_dict()["splits"] | {"moves": {"size": 1, "edits": "move"}})

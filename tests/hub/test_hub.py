@@ -73,6 +73,7 @@ def test_a_new_split_takes_the_columns_of_the_published_splits_beside_it(hub, ti
     assert not again.uploaded
 
 
+@pytest.mark.slow
 def test_stock_clients_read_a_release_and_then_a_replaced_split(hub, tiny, tmp_path):
     def expected():
         core, rows = checksums(tiny, "cogent_ood_core"), checksums(tiny, "test_cogent")
@@ -89,6 +90,7 @@ def test_stock_clients_read_a_release_and_then_a_replaced_split(hub, tiny, tmp_p
     assert checksums(REPO, "val") == kept and checksums(REPO, "test_cogent") != first
 
 
+@pytest.mark.slow
 def test_commands_take_a_hub_id_and_revision(hub, tiny, tmp_path, capsys):
     commit = ec.push(tiny, REPO, tag="v1", private=True)[0].commit
     assert all(repo.private for repo in hub.repos.values())
@@ -105,6 +107,7 @@ def test_commands_take_a_hub_id_and_revision(hub, tiny, tmp_path, capsys):
 
 
 @pytest.mark.floors
+@pytest.mark.slow
 def test_only_changes_are_sent_and_a_dry_run_sends_nothing(hub, tiny):
     planned = ec.push(tiny, REPO, dry_run=True)
     assert not hub.repos
@@ -116,6 +119,7 @@ def test_only_changes_are_sent_and_a_dry_run_sends_nothing(hub, tiny):
     assert touched == {"val", "previews"}
 
 
+@pytest.mark.slow
 def test_no_commit_shows_a_mixture_however_many_there_are(hub, tiny, monkeypatch):
     monkeypatch.setattr(push, "FILES_PER_COMMIT", 3)
     ec.push(tiny, REPO)
@@ -131,6 +135,7 @@ def test_no_commit_shows_a_mixture_however_many_there_are(hub, tiny, monkeypatch
         assert listed_files(files) <= set(files)
 
 
+@pytest.mark.slow
 def test_configs_that_exist_only_on_the_hub_stay(hub, tiny):
     ec.push(tiny, REPO)
     repo = hub.repos[PLACE]
@@ -144,6 +149,7 @@ def test_configs_that_exist_only_on_the_hub_stay(hub, tiny):
     assert "a.csv" in listed_files(repo.files) and "a.csv" in repo.files
 
 
+@pytest.mark.slow
 def test_a_strangers_dataset_a_taken_tag_and_broken_data_are_refused(hub, tiny):
     hub.repos["datasets/owner/other"] = Repository()
     hub.repos["datasets/owner/other"].commit({"train.csv": b"a\n1\n"})
@@ -178,6 +184,7 @@ def test_without_a_token_the_message_says_how_to_get_one(hub, tiny, monkeypatch,
         ("/lfs/", HANG_UP, "connection failed"),
     ],
 )
+@pytest.mark.slow
 def test_a_fault_leaves_the_data_whole_and_a_rerun_completes(
     hub, tiny, monkeypatch, capsys, caplog, where, fault, message
 ):
@@ -212,6 +219,7 @@ def test_passing_faults_are_ridden_out(hub, tiny):
 @pytest.mark.parametrize(
     "headers", [{}, {"Retry-After": 300}, {"RateLimit": '"api";r=0;t=300'}], ids=str
 )
+@pytest.mark.slow
 def test_a_rate_limit_of_five_minutes_is_waited_out(hub, tiny, monkeypatch, headers):
     pauses = []
     monkeypatch.setattr(hub_repo, "RETRY_SECONDS", RETRY_SECONDS)
@@ -256,6 +264,7 @@ def test_a_dry_run_works_offline(hub, tiny, capsys):
     assert "+ data/train/" in printed.out and "cannot be reached" in printed.err
 
 
+@pytest.mark.slow
 def test_replacing_a_split_changes_its_seed_alone(hub, tmp_path):
     folder = tmp_path / "mine"
     ec.build(folder, scale=0.003, splits=["val"], samples=2, noise="fresh", workers=1)
@@ -275,6 +284,7 @@ def test_a_users_spec_goes_up_with_its_rows_and_never_beside_another(hub, tiny, 
 
 
 @pytest.mark.parametrize(("benchmark", "split"), [("editclevr", "val"), ("editclevr_plus", "swap")])
+@pytest.mark.slow
 def test_a_split_never_goes_up_beside_another_noise(hub, tiny, tmp_path, benchmark, split):
     ec.push(tiny, REPO, splits=["train"], metrics=False)
     fresh = tmp_path / "fresh"

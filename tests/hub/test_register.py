@@ -34,6 +34,7 @@ def undone_afterwards():
 
 
 @pytest.mark.floors
+@pytest.mark.slow
 def test_a_registered_build_loads_from_anywhere_until_undone(tiny, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     folder = tiny.rename(tmp_path / "another name")

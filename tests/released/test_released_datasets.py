@@ -47,6 +47,7 @@ def assert_is_recorded_row(row, recorded, where):
 
 
 @pytest.mark.parametrize("sample", samples_of("datasets"))
+@pytest.mark.slow
 def test_a_dataset_loads_and_is_shown(sample):
     release, name, configs = look_up("datasets", sample)
     for config, sizes in configs.items():
@@ -63,6 +64,7 @@ def test_a_dataset_is_sound(sample):
 
 
 @pytest.mark.parametrize("sample", samples_of("growth"))
+@pytest.mark.slow
 def test_a_dataset_grows_with_the_rows_that_it_would_have_had(sample, tmp_path):
     release, name, steps = look_up("growth", sample)
     stored = release / name

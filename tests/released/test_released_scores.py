@@ -38,6 +38,7 @@ def assert_same_figures(result, path):
 
 
 @pytest.mark.parametrize("sample", samples_of("results"))
+@pytest.mark.slow
 def test_a_submission_scores_as_it_did(sample):
     release, name, scored = look_up("results", sample)
     result = ec.score(release / scored["submission"], release / scored["data"], **scored["options"])
@@ -112,6 +113,7 @@ def test_a_result_is_comparable_with_its_submission_scored_today(sample):
         (SECOND, ["own-spec", "changes-own-spec", "vqa"], "own-spec"),
     ],
 )
+@pytest.mark.slow
 def test_results_make_a_report(release, names, data, tmp_path):
     paths = [release / f"{name}.json" for name in names]
     written = {path.name: path for path in ec.report(paths, tmp_path, data=release / data)}

@@ -38,6 +38,7 @@ def at_layer(result, layer, val, score=None):
     return result
 
 
+@pytest.mark.slow
 def test_a_ceiling_is_marked_last_and_never_bold(readouts, built, tmp_path, capsys):
     linear, _, ceiling = readouts
     truth = run("ground-truth", built, probe_on="all")
@@ -116,6 +117,7 @@ def test_only_the_same_vectors_on_the_same_pairs_are_grouped(readouts, built):
         assert len({model.name for model in group_by_model([linear, other])}) == 2
 
 
+@pytest.mark.slow
 def test_a_report_of_many_layers_shows_the_best_and_the_last(readouts, tmp_path):
     results = [
         at_layer(result, layer, val=1 - abs(layer - 5) / 20, score=layer / 12)
@@ -132,6 +134,7 @@ def test_a_report_of_many_layers_shows_the_best_and_the_last(readouts, tmp_path)
     assert len(list(tmp_path.glob("*confusion*.png"))) == 6
 
 
+@pytest.mark.slow
 def test_a_submission_scored_again_by_the_additive_readout_splits_the_gap(built, tmp_path):
     limits = ["--limit=train=60", "--limit=cogent_ood_core=4", "--limit=test_cogent=8"]
     linear, additive = tmp_path / "a.json", tmp_path / "a-additive.json"
@@ -143,6 +146,7 @@ def test_a_submission_scored_again_by_the_additive_readout_splits_the_gap(built,
     assert "ceiling" not in markdown
 
 
+@pytest.mark.slow
 def test_without_val_no_layer_is_the_best(readouts, tmp_path):
     markdown, _ = ec.report([at_layer(readouts[0], layer, None) for layer in (1, 2)], tmp_path)
     assert "No layer is named the best" in markdown.read_text()

@@ -33,6 +33,7 @@ def test_compare_is_paired(results, tmp_path, capsys):
 
 
 @pytest.mark.parametrize("other", [{"dataset_digest": "0" * 16}, {"protocol": "authors"}])
+@pytest.mark.slow
 def test_unlike_results_are_never_set_against_each_other(results, tmp_path, other):
     unlike = ec.Result(results[1] | other)
     with pytest.raises(ec.InputError, match="cannot be compared"):
@@ -41,6 +42,7 @@ def test_unlike_results_are_never_set_against_each_other(results, tmp_path, othe
     assert markdown.read_text().count("Table 1") == html.read_text().count("Leaderboard") == 2
 
 
+@pytest.mark.slow
 def test_the_report_ranks_illustrates_and_keeps_names_as_text(results, tmp_path):
     markdown, html = (path.read_text() for path in ec.report(results, tmp_path))
     assert markdown.index("| ground-truth") < markdown.index("mine")
@@ -51,6 +53,7 @@ def test_the_report_ranks_illustrates_and_keeps_names_as_text(results, tmp_path)
     assert {source[:5] for source in re.findall(r'(?:src|href)="(.*?)"', html)} == {"data:"}
 
 
+@pytest.mark.slow
 def test_only_our_own_files_are_replaced(results, tmp_path):
     (mine := tmp_path / "report.md").write_text("mine")
     for write in (lambda: ec.report(results, tmp_path), lambda: results[0].save(mine)):
@@ -72,6 +75,7 @@ def test_a_result_file_comes_back_whole_or_is_refused(results, tmp_path):
             ec.Result.load(path)
 
 
+@pytest.mark.slow
 def test_the_report_draws_its_figures_and_defines_its_metrics(results, tmp_path):
     _, html = ec.report(results[0], tmp_path)
     for name in ("id_against_ood", "by_edit_factor", "failure_causes", "probe_confusion_1"):

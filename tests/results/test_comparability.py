@@ -56,6 +56,7 @@ def markdown(results, **options):
     return ec.table(results, "markdown", suites=[ID], metrics=["sgia_all"], **options)
 
 
+@pytest.mark.slow
 def test_a_clear_lead_is_bold_and_every_format_names_the_matching(truth, blind):
     assert "| ground-truth | **1.000** |" in markdown([blind, truth])
     assert "spec" not in truth
@@ -152,6 +153,7 @@ def test_only_recorded_seeds_are_merged(truth, variants, merged):
     assert ("| a (2 seeds) |" in text) == ("seeds" in text) == merged
 
 
+@pytest.mark.slow
 def test_dataset_seeds_are_merged(tiny_original, tmp_path):
     ec.build(tmp_path / "other", engine="fast", scale=0.002, seed=1, workers=1)
     results = [ec.run(ec.baseline("pixels"), data) for data in (tiny_original, tmp_path / "other")]
@@ -165,6 +167,7 @@ def test_a_superseded_file_beside_its_successor_is_left_out(truth, tmp_path):
     assert markdown([tmp_path / "mine.earlier-1.json"]) == markdown([truth])
 
 
+@pytest.mark.slow
 def test_only_the_benchmark_stands_beside_the_paper_or_on_a_leaderboard(tiny_original, tmp_path):
     spec = tmp_path / "easy.toml"
     text = ec.Spec.load("editclevr").to_toml()

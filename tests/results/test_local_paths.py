@@ -32,6 +32,7 @@ def test_other_text_is_kept(text):
     assert without_paths(text) == text
 
 
+@pytest.mark.slow
 def test_results_and_reports_hold_no_path_and_the_gallery_has_pictures(tiny, tmp_path):
     def encoder(images, masks):
         return ec.baseline("constant").encoder(images, masks)

@@ -46,6 +46,7 @@ def test_saving_over_another_result_keeps_it(tiny_original, tmp_path):
     assert [ec.Result.load(path) for path in tmp_path.glob("earlier/*")] == [first]
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_both_keep_their_own(tiny_original, tmp_path):
     line = "--data", tiny_original, "-o", "mine.json"
     runs = [start_editclevr("run", model, *line) for model in ("pixels", "ground-truth")]
@@ -62,6 +63,7 @@ def test_names_with_dots_and_colons_get_their_own_submissions(tiny_original, tmp
     assert editclevr("score", "run:12:30.submission", "--data", tiny_original) == 0
 
 
+@pytest.mark.slow
 def test_a_pipe_that_cannot_encode_delta_gets_the_table(tiny_original):
     line = sys.executable, "-m", "editclevr_hf", "run", "constant", "--data", tiny_original
     piped = os.environ | {"PYTHONIOENCODING": "cp1252"}

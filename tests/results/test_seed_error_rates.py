@@ -40,6 +40,7 @@ def share_found(seeds, seed_spread, lead, trials):
 
 @pytest.mark.parametrize("seed_spread", [0, 0.5])
 @pytest.mark.parametrize("seeds", [2, 3, 5])
+@pytest.mark.slow
 def test_equal_models_seldom_differ_and_a_real_lead_is_found(seeds, seed_spread):
     false_alarms = share_found(seeds, seed_spread, lead=0, trials=1000)
     power = share_found(seeds, seed_spread, lead=1.5, trials=200)

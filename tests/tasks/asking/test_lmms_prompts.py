@@ -1,5 +1,6 @@
 """lmms-eval asks in the words of `ask`, even where a kind of edit adds a line to them."""
 
+import pytest
 import yaml
 from conformance.pair_benchmarks import registered
 from datasets import load_dataset
@@ -12,6 +13,7 @@ from editclevr_hf.integrations.lmms_eval.task_files import write_task_files
 from editclevr_hf.tasks.changes.task import TASK
 
 
+@pytest.mark.slow
 def test_every_pair_of_a_split_gets_the_prompt_lines_of_all_its_kinds(tmp_path):
     folder = tmp_path / "data"
     with registered(toy_edit):

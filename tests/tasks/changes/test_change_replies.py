@@ -214,6 +214,7 @@ JSON = st.recursive(
 
 @settings(max_examples=300)
 @given(st.text() | st.lists(st.sampled_from(PIECES)).map(" ".join) | JSON.map(json.dumps))
+@pytest.mark.slow
 def test_no_reply_crashes_the_reader(text):
     scores = judged(text)
     assert not (scores["unparsed"] and scores["change_detected"])

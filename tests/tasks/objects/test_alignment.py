@@ -115,6 +115,7 @@ def check(frames):
 
 @pytest.mark.parametrize("side", [14, 16, 28, 128])
 @pytest.mark.parametrize("cause", VIEWS)
+@pytest.mark.slow
 def test_imperfect_masks_of_another_geometry_are_refused(scenes, cause, side):
     rng = np.random.default_rng(0)
     with pytest.raises(ec.InputError, match=cause):
@@ -141,6 +142,7 @@ def test_flat_masks_that_only_seem_square_are_refused(scenes):
 
 @pytest.mark.parametrize("side", [7, 28])
 @pytest.mark.parametrize("name", BAD_MODELS)
+@pytest.mark.slow
 def test_a_bad_model_is_not_refused(scenes, name, side):
     rng = np.random.default_rng(side)
     frames = [(BAD_MODELS[name](labels, side, rng), labels) for labels in scenes]
@@ -160,6 +162,7 @@ def cropping(tiny_original):
     return lambda images: [outputs[image.tobytes()] for image in images]
 
 
+@pytest.mark.slow
 def test_encode_refuses_early_and_leaves_nothing_to_resume(cropping, tiny, tmp_path, monkeypatch):
     monkeypatch.setattr(resuming, "SECONDS_PER_PART", 0)
     seen = set()
@@ -189,6 +192,7 @@ def test_every_way_to_a_score_refuses(cropping, tiny_original, tmp_path):
             attempt()
 
 
+@pytest.mark.slow
 def test_the_authors_protocol_scores_stored_masks_as_they_are(tiny_original, tmp_path):
     rows = perfect_submission_rows(tiny_original)
     for row in rows:

@@ -44,6 +44,7 @@ def softened(row, rng, noise, squash):
     ("noise", "squash", "with_data"),
     [(0, softmax, False), (1, softmax, True), (1, sigmoid, True)],
 )
+@pytest.mark.slow
 def test_a_submission_scores_exactly_as_its_rows_do(
     tiny_original, tmp_path, noise, squash, with_data
 ):

@@ -52,6 +52,7 @@ def score(data, predictions, **options):
 
 @pytest.mark.parametrize("draw_masks", [with_floor, without_floor, swallowing_the_floor])
 @pytest.mark.parametrize("grid", [14, 16, 28])
+@pytest.mark.slow
 def test_a_perfect_model_scores_at_least_98_per_cent_on_any_grid(built, rows, draw_masks, grid):
     result = score(built, perfect_model(rows, draw_masks, grid))
     assert result["matching"] == "iou"

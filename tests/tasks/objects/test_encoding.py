@@ -33,6 +33,7 @@ def vectors_in(path):
 
 
 @pytest.mark.parametrize("batch_size", [1, 2, 7])
+@pytest.mark.slow
 def test_functions_and_modules_need_no_wrapper(tiny, tmp_path, batch_size):
     module = Halves().train()
     forms = [

@@ -193,6 +193,7 @@ def test_rows_with_vectors_added_are_not_scored_by_their_true_labels(metric, tin
     assert scores["n"] == scores["n_eoa"] == len(rows) and "sgia" not in scores
 
 
+@pytest.mark.slow
 def test_a_pickled_metric_opens_in_another_process(metric, tmp_path):
     metric.add(predictions=PAIR, references=PAIR)
     (tmp_path / "metric").write_bytes(pickle.dumps(metric))
@@ -272,6 +273,7 @@ for epoch in range(4):
 """
 
 
+@pytest.mark.slow
 def test_several_processes_share_a_kept_or_fresh_metric_for_several_epochs(metric):
     lines = [[sys.executable, "-c", RANK, str(rank), json.dumps(PAIR)] for rank in range(2)]
     ranks = [subprocess.Popen(line, stdout=subprocess.PIPE, text=True) for line in lines]

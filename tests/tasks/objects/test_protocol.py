@@ -35,6 +35,7 @@ def test_the_ground_truth_scores_one_in_every_suite(built):
     assert (result["engine"], result["probe_c_used"]) == ("fast", 10_000 / 160)
 
 
+@pytest.mark.slow
 def test_controls_fall_in_their_order(built):
     limits = IDS_ONLY | {"test_noop": 8}
     constant, random, pixels = (
@@ -49,6 +50,7 @@ def test_controls_fall_in_their_order(built):
 
 
 @pytest.mark.parametrize("matching", ["strict", "soft"])
+@pytest.mark.slow
 def test_one_mask_over_everything_earns_nothing(built, perfect, matching):
     def cover(row):
         everything = np.ones((1, 4, 4), bool)

@@ -34,6 +34,7 @@ def sgia(result, suite):
 @pytest.mark.parametrize(
     ("control", "expected"), [("ground-truth", 1), ("constant", 0), ("random", 0)]
 )
+@pytest.mark.slow
 def test_the_controls_keep_their_scores(built, options, control, expected):
     limits = LIMITS | {"test_id": 12, "test_cogent": 12}
     result = ec.run(ec.baseline(control), built, limits=limits, **options)

@@ -57,6 +57,7 @@ def test_missing_duplicate_and_unknown_ids_are_named(rows, tiny):
         score([*rows, rows[0] | {"pair_id": "stranger"}], tiny)
 
 
+@pytest.mark.slow
 def test_another_datasets_submission_is_refused_though_its_ids_agree(rows, tiny, tiny_original):
     ec.build(tiny, engine="fast", scale=0.002, splits=["test_id"], samples=2)
     with pytest.raises(ec.InputError, match="for another dataset: its test_id"):
