@@ -20,7 +20,7 @@ endif
 demo: $(VENV)/.with-baselines $(DEMO_NEEDS)
 	$(BIN)/editclevr build $(DATA) $(DEMO_OPTIONS)
 	$(BIN)/editclevr register
-	$(BIN)/editclevr run facebook/dinov2-small --data $(DATA) --precision auto \
+	$(BIN)/editclevr run facebook/dinov2-small --layer 5 --data $(DATA) --precision auto \
 		--limit train=400 --limit val=20 --limit test_id=80 --limit cogent_ood_core=20 \
 		--limit test_noop=16 --limit test_hard=32 --limit test_cogent=32 -o runs/demo.json
 	$(BIN)/editclevr score runs/demo.submission --data $(DATA) --probe additive \
