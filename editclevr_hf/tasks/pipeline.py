@@ -15,7 +15,7 @@ from editclevr_hf.tasks.objects.encoders import Encoder, Oracle, own_details
 from editclevr_hf.tasks.objects.encoding import write_encoded
 from editclevr_hf.tasks.objects.layers import LAYER_WIDTHS, layers_in, require_one_layer
 from editclevr_hf.tasks.objects.options import Options, ProbeC, ProbeKind
-from editclevr_hf.tasks.objects.scorer import Scorer, score_submission, warn_of_empty_splits
+from editclevr_hf.tasks.objects.scorer import Scorer, scorer_for, warn_of_empty_splits
 from editclevr_hf.tasks.submitted_task import task_of_file
 
 
@@ -74,7 +74,10 @@ def score_layers(
     if not layers:
         raise InputError(f"{submission} does not hold several layers; give it to `score`")
     source = open_source(data, revision)
-    return [score_submission(layer, source, checked_limits(limits), arguments) for layer in layers]
+    scorer = scorer_for(Path(submission), source, checked_limits(limits), arguments)
+    results = [scorer.fit(layer).score(layer) for layer in layers]
+    warn_of_empty_splits(results[0])  # every layer has the same pairs
+    return results
 
 
 def run(

@@ -360,14 +360,19 @@ def _without_masks(found: MatchedPair) -> MatchedPair:
 
 
 def score_submission(
-    path: Path | StoredLayer, source: Source, limits: Limits, options: Mapping[str, Any]
+    path: Path, source: Source, limits: Limits, options: Mapping[str, Any]
 ) -> Result:
     """Fit the probes on a submission, and score it. `limits` add to those in its header."""
-    stored = limits_by_split(read_header(Path(path)).limits, source.manifest, EDITCLEVR)
-    given = limits_by_split(limits, source.manifest, EDITCLEVR)
-    result = Scorer(source, limits=stored | given, **options).fit(path).score(path)
+    result = scorer_for(path, source, limits, options).fit(path).score(path)
     warn_of_empty_splits(result)
     return result
+
+
+def scorer_for(path: Path, source: Source, limits: Limits, options: Mapping[str, Any]) -> Scorer:
+    """Make a scorer of a submission's pairs. `limits` add to those in its header."""
+    stored = limits_by_split(read_header(path).limits, source.manifest, EDITCLEVR)
+    given = limits_by_split(limits, source.manifest, EDITCLEVR)
+    return Scorer(source, limits=stored | given, **options)
 
 
 def warn_of_empty_splits(result: Result) -> None:
