@@ -24,6 +24,9 @@ class EditKind(ABC):
     name: str  # in a spec's `edits`, and as a record's `kind`
     # If it is drawn by an amount: the range for a split that states no `amount`.
     default_amount: tuple[float, float] | None = None
+    # If it is graded, so that a model has a threshold for it: the unit of `abs(record.amount)`,
+    # such as "degrees of hue".
+    unit: str | None = None
     count_change = 0  # how many more objects the after frame has
     tag_titles: Mapping[str, str] = MappingProxyType({})  # of the keys that `tags` returns
     # A line that tells a vision-language model how to report it, if the prompt does not already.
