@@ -1,10 +1,10 @@
 """Which columns hold the ids and a model's replies, in a file or in a batch given to a metric."""
 
-import json
 from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Any
 
 from editclevr_hf.errors import InputError
+from editclevr_hf.tasks.reply_text import reply_text
 
 QUESTION_ID, PAIR_ID, ANY_ID = "question_id", "pair_id", "id"
 ID_COLUMNS = (QUESTION_ID, PAIR_ID, ANY_ID)
@@ -44,15 +44,6 @@ def columns_with_replies(
     if len(names) > 1 and "answer" in names and answer_is_true is not None and answer_is_true():
         names.remove("answer")
     return names
-
-
-def reply_text(reply: Any) -> str:
-    """Return a reply as text that can be stored. JSON that was already parsed is a reply too."""
-    if isinstance(reply, str):
-        return reply.encode(errors="replace").decode()
-    if isinstance(reply, Mapping | list):
-        return json.dumps(reply, default=str)
-    raise InputError(f"a reply is text, not {reply!r:.60}; a call that failed cannot be scored")
 
 
 def reply_in(record: Mapping[str, Any], fallback: str | None = None) -> str:

@@ -13,8 +13,8 @@ from editclevr_hf.progress import progress_bar
 from editclevr_hf.results.journal import Journal
 from editclevr_hf.tasks.asking.requests import Request, Requests
 from editclevr_hf.tasks.headers import Header, require_replaceable
-from editclevr_hf.tasks.reply_columns import reply_text
 from editclevr_hf.tasks.reply_tables import write_replies
+from editclevr_hf.tasks.reply_text import reply_text
 
 SECONDS_BEFORE_RETRY = 0.5  # doubled each time
 _FAILURES_IN_A_ROW = 3  # after which the model is taken to be down

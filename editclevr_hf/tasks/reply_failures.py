@@ -1,0 +1,71 @@
+"""Tell the trace of a failed call from a model's reply."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from editclevr_hf.errors import InputError
+
+_CHARACTERS_READ = 1000  # an error names its cause at the start
+
+# What harnesses and clients write in place of a reply.
+_FAILURE_TEXT = re.compile(
+    r"\[LMMS_EVAL_REQUEST_FAILED"
+    r"|Failed to obtain answer via API"  # VLMEvalKit
+    r"|Traceback \(most recent call last\)"
+    r"|(?:\w+\.)*(?-i:[A-Z]\w*(?:Error|Exception))(?:[:(]|$)"  # "openai.RateLimitError: ..."
+    r"|\W*(?:(?:api|request|call|connection|server|internal server)[ _])?(?:error|failed)\W*$"
+    r"|\W*(?:request timed out|timed out|timeout|rate limit exceeded|too many requests"
+    r"|service unavailable|bad gateway|gateway time-?out|overloaded)\W*$"
+    r"|(?:error code|http(?: error)?|status code):? ?[45]\d\d\b"
+    r"|[45]\d\d:? (?:client error|server error|too many|internal|service|bad |gateway"
+    r"|unauthorized|forbidden|resource.exhausted|unavailable)"
+    r"|<!doctype html|<html\b",
+    re.IGNORECASE,
+)
+# A model may itself say "Error: I see one image only". That is a reply, so it takes one of the
+# causes below to make such a text a failed call.
+_ERROR_PREFIX = re.compile(
+    r"\W*(?:(?:an|api|request|call) )?(?:error|exception|failed)\b", re.IGNORECASE
+)
+_CAUSE = re.compile(
+    r"\b[45]\d\d\b|rate.?limit|too many requests|quota|overloaded|time.?out|timed out|connection"
+    r"|server error|service unavailable|\bapi\b|retries|out of memory|\w(?-i:Error|Exception)\b",
+    re.IGNORECASE,
+)
+
+
+class FailedCallError(InputError):
+    """What stands in the place of a reply shows that the call to the model failed."""
+
+
+def failed_call(trace: Any) -> FailedCallError:
+    """Make the error for what a failed call left in the place of a reply."""
+    return FailedCallError(
+        f"a reply is text, not {trace!r:.120}; a call that failed cannot be scored"
+    )
+
+
+def is_failure_text(text: str) -> bool:
+    """Say whether a text is the error message of a client, a server or a harness."""
+    start = text.strip()[:_CHARACTERS_READ]
+    if _FAILURE_TEXT.match(start):
+        return True
+    return bool(_ERROR_PREFIX.match(start) and _CAUSE.search(start))
+
+
+def is_error_body(body: Mapping[Any, Any]) -> bool:
+    """Say whether JSON data is a server's report of an error, which no model would write."""
+    if isinstance(body.get("error"), Mapping) and body["error"]:
+        return True
+    if "error" in (body.get("object"), body.get("type"), body.get("status")):
+        return True
+    if any(is_error_status(body.get(key)) for key in ("code", "status", "status_code")):
+        return True
+    messages = [body.get(key) for key in ("error", "errors", "detail", "message")]
+    return any(_CAUSE.search(str(message)[:_CHARACTERS_READ]) for message in messages if message)
+
+
+def is_error_status(status: Any) -> bool:
+    """Say whether a value is an HTTP status of failure."""
+    return isinstance(status, int) and 400 <= status < 600
