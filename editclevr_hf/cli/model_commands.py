@@ -69,6 +69,19 @@ def add_to(commands: Any) -> None:
     add("--max-new-tokens", type=int, metavar="N", help="default: 256, and 32 for vqa")
     add_device(add)
 
+    add = command(
+        commands, "contrast", contrast, "have an image-text model match frames and captions"
+    )
+    add("model", metavar="MODEL", help="a checkpoint id, module:function, chance or blind")
+    add_dataset(add, "--data")
+    add_limits(add)
+    add("-o", "--output", type=Path, metavar="FILE", help="default: runs/MODEL-contrast.json")
+    add("--submission", metavar="FILE", help="the raw scores (default: beside the result)")
+    add("--name", help="the model's name in the result")
+    add("--batch-size", type=int, metavar="N", help="pairs at a time (default: 8)")
+    add("--device", metavar="D", help="cpu, cuda, cuda:1 or mps (default: the GPU, if any)")
+    add("--precision", choices=("float32", "bfloat16", "float16"), help="default: float32")
+
     add = command(commands, "lmms-tasks", lmms_tasks, "write a dataset's tasks for lmms-eval")
     add_dataset(add)
     add("-o", "--output", metavar="DIR", help="for --include_path (default: lmms-tasks)")
@@ -134,6 +147,15 @@ def ask(model: str, output: Path | None = None, as_json: bool = False, **options
         output = output or _default_output(f"{name}-{task}")
         asked = imported(model) if IMPORT_PATH.fullmatch(model) else model
         result = ec.ask(asked, output=output, **_with_limits(options))
+    _show(result, output, as_json)
+
+
+def contrast(model: str, output: Path | None = None, as_json: bool = False, **options: Any) -> None:
+    name = options.setdefault("name", model)
+    output = output or _default_output(f"{name}-contrast")
+    with redirect_stdout(sys.stderr):  # the user's modules may print
+        scored = imported(model) if IMPORT_PATH.fullmatch(model) else model
+        result = ec.contrast(scored, output=output, **_with_limits(options))
     _show(result, output, as_json)
 
 
