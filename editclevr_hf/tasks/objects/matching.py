@@ -24,6 +24,7 @@ class Match:
     overlap: NDArray[np.float64]  # the paper's BO: the share of the object that its mask covers
     iou: NDArray[np.float64]
     fg_ari: float | None = None  # None where the model was given the true masks
+    ari: float = 0.0  # as `fg_ari`, over the background too
     mbo: float = 0.0  # the mean of each true object's best IoU with any mask
     miou: float = 0.0  # the mean IoU under the one-to-one matching that makes it largest
     gated: bool = True  # whether an object needs MIN_OVERLAP to be usable, as in the paper
@@ -105,6 +106,7 @@ def match_frame(
         overlap=np.where(found, hard.overlap[objects, chosen], 0.0),
         iou=np.where(found, hard.iou[objects, chosen], 0.0),
         fg_ari=hard.fg_ari,
+        ari=hard.ari,
         mbo=float(hard.iou.max(axis=1).mean()),
         miou=float(hard.iou[linear_sum_assignment(hard.iou, maximize=True)].sum() / count),
         gated=matching != "iou",

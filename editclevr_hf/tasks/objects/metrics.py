@@ -147,6 +147,16 @@ METRICS = (
         group="discovery",
     ),
     Metric(
+        "ari",
+        "ARI",
+        "The adjusted Rand index over all pixels, with the background as one more object. Masks "
+        "that split the background score low.",
+        proportion=False,
+        bounds=(-0.5, 1.0),
+        headline=False,
+        group="discovery",
+    ),
+    Metric(
         "mbo",
         "mBO",
         "Each true object's best intersection over union (IoU) with any mask, averaged.",

@@ -20,7 +20,8 @@ class Overlaps:
 
     overlap: ByObjectAndMask  # the paper's BO: the intersection over the true object's area
     iou: ByObjectAndMask
-    fg_ari: float
+    fg_ari: float  # over the objects' pixels
+    ari: float  # over all pixels, with the background as one more object
 
 
 def hard_overlaps(masks: Masks, labels: LabelMap, count: int, *, authors: bool) -> Overlaps:
@@ -39,21 +40,44 @@ def hard_overlaps(masks: Masks, labels: LabelMap, count: int, *, authors: bool) 
         membership = np.eye(256, count, dtype=np.float32).take(pixel_labels - 1, axis=0)
         shared = (on_objects @ membership).T.astype(np.float64)
         # A pixel of several proposals counts for the smallest, which has the highest rank.
-        ranks = (-areas).argsort(kind="stable").argsort().astype(np.uint16) + np.uint16(1)
+        largest_first = (-areas).argsort(kind="stable")
+        ranks = largest_first.argsort().astype(np.uint16) + np.uint16(1)
         clusters = (on_objects * ranks[:, None]).max(axis=0)
         count_on_objects(pixel_labels[None], clusters[None], contingency)
+        cluster_areas = _visible_areas(regions, largest_first)
     else:
         winners = winners_of(masks, labels.shape, authors=authors)
         areas = np.empty(len(masks))
         count_on_objects(labels, winners, contingency)
         count_winners(winners.ravel("K"), areas)
         shared = contingency[:count, 1:]
+        cluster_areas = areas.astype(np.int64)
     true_areas = contingency.sum(axis=1)[:count]
     return Overlaps(
         overlap=shared / np.maximum(true_areas[:, None], 1),
         iou=_iou(shared, true_areas, areas),
         fg_ari=adjusted_rand_index(contingency),
+        ari=adjusted_rand_index(_with_background(contingency, cluster_areas, labels.size)),
     )
+
+
+def _visible_areas(regions: NDArray[np.bool_], order: NDArray[Any]) -> NDArray[np.int64]:
+    """Stack the regions [K, pixels] in this order, and return how much of each is left in view."""
+    covered = np.zeros(regions.shape[1], bool)
+    covered_areas = []
+    for index in reversed(order):
+        covered |= regions[index]
+        covered_areas.append(np.count_nonzero(covered))
+    return np.diff(covered_areas, prepend=0)[::-1]
+
+
+def _with_background(
+    contingency: NDArray[np.int64], cluster_areas: NDArray[np.int64], pixels: int
+) -> NDArray[np.int64]:
+    """Add a row for the background, which has what the objects leave of each cluster."""
+    without_mask = pixels - cluster_areas.sum()
+    background = np.concatenate([[without_mask], cluster_areas]) - contingency.sum(axis=0)
+    return np.concatenate([contingency, background[None]])
 
 
 def soft_iou(masks: Masks, labels: LabelMap, count: int) -> ByObjectAndMask:

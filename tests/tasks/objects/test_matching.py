@@ -59,11 +59,34 @@ def test_soft_masks_match_as_torch_and_brute_force_would(seed):
     found = match_frame(np.eye(4), masks, labels, 3, matching="strict")
     assert found.overlap.sum() == pytest.approx(best)
     assert found.fg_ari == pytest.approx(adjusted_rand_score(labels[labels > 0], slots[labels > 0]))
+    assert found.ari == pytest.approx(adjusted_rand_score(labels.ravel(), slots.ravel()))
 
     values, objects = stretched[0].numpy(), [labels == i for i in (1, 2, 3)]
     iou = np.array([[v[o].sum() / (o.sum() + v[~o].sum()) for v in values] for o in objects])
     best = max(itertools.permutations(range(4), 3), key=lambda chosen: iou[range(3), chosen].sum())
     assert match_frame(np.eye(4), masks, labels, 3).mask.tolist() == list(best)
+
+
+@given(seeds)
+def test_the_ari_gives_a_pixel_to_its_smallest_proposal_or_to_none(seed):
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(4, size=(12, 16), dtype=np.uint8)
+    masks = rng.random((5, 12, 16)) < rng.random((5, 1, 1))
+    clusters = np.zeros(labels.shape, int)
+    for index in sorted(range(5), key=lambda index: -masks[index].sum()):
+        clusters[masks[index]] = index + 1
+    found = match_frame(np.eye(5), masks, labels, 3)
+    assert found.ari == pytest.approx(adjusted_rand_score(labels.ravel(), clusters.ravel()))
+
+
+def test_the_ari_sees_a_split_background_and_the_foreground_ari_does_not():
+    labels = np.array([[1, 1, 2, 2, 0, 0, 0, 0]], np.uint8)
+    exact = match_frame(np.eye(2), np.stack([labels == 1, labels == 2]), labels, 2)
+    assert exact.ari == exact.fg_ari == 1
+    slots = np.array([[0, 0, 1, 1, 0, 0, 1, 1]])
+    leaking = match_frame(np.eye(2), np.float32([slots == 0, slots == 1]), labels, 2)
+    assert leaking.fg_ari == 1
+    assert leaking.ari == pytest.approx(adjusted_rand_score(labels.ravel(), slots.ravel()))
 
 
 @pytest.mark.parametrize("matching", ["iou", "strict", "soft"])
