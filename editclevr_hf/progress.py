@@ -1,6 +1,7 @@
 """Notes and progress bars. Both go to standard error, which keeps standard output for results."""
 
 import logging
+import os
 import sys
 from typing import Any
 
@@ -27,7 +28,9 @@ if logger.level == logging.NOTSET:
 def progress_bar(
     title: str, total: int, unit: str, done: int = 0, *, shown: bool = True
 ) -> "tqdm[Any]":
-    """Return a bar that starts at `done`. It is hidden whenever the package's notes are."""
+    """Return a bar that starts at `done`. It is hidden with the notes, or by TQDM_DISABLE."""
+    # tqdm reads this only when it is imported, and lets the argument `disable` overrule it.
+    disabled = os.environ.get("TQDM_DISABLE", "").lower() not in ("", "0", "false", "no", "off")
     interval = 0.2 if sys.stderr.isatty() else 15  # seconds; a log file needs few updates
     return tqdm(
         desc=title,
@@ -37,6 +40,6 @@ def progress_bar(
         mininterval=interval,
         maxinterval=interval * 4,
         smoothing=0,
-        disable=not (shown and logger.isEnabledFor(logging.INFO)),
+        disable=disabled or not shown or not logger.isEnabledFor(logging.INFO),
         file=sys.stderr,
     )
