@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 from datasets import load_dataset
-from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
 import editclevr_hf as ec
+from editclevr_hf.tasks.objects.probes import logistic_regression
 
 FACTORS = ("material", "shape", "size")
 TRAIN_IMAGES = 600
@@ -39,8 +39,7 @@ def encode_objects(config: str, split: str, images: int) -> tuple[Any, dict[str,
 
 train_vectors, train_labels = encode_objects("clevrtex_super_easy", "train", TRAIN_IMAGES)
 probes = {
-    factor: LogisticRegression(C=20, max_iter=1000).fit(train_vectors, train_labels[factor])
-    for factor in FACTORS
+    factor: logistic_regression(c=20).fit(train_vectors, train_labels[factor]) for factor in FACTORS
 }
 for config in ("clevrtex_super_easy", "clevrtex_cood"):
     vectors, labels = encode_objects(config, "test", TEST_IMAGES)

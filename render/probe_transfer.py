@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 from datasets import load_dataset
-from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
 import editclevr_hf as ec
+from editclevr_hf.tasks.objects.probes import logistic_regression
 
 FACTORS = ("color", "material", "size", "shape")
 TRAIN_FRAMES = 1000
@@ -48,7 +48,7 @@ def fit_probes(rows: list[Any]) -> dict[str, Any]:
     probes = {}
     for factor in FACTORS:
         # C keeps the penalty for each frame as it is with C=1 on the full 10,000 frames.
-        probe = LogisticRegression(C=10_000 / len(rows), max_iter=1000)
+        probe = logistic_regression(c=10_000 / len(rows))
         probes[factor] = probe.fit(vectors, [thing[factor] for thing in objects])
     return probes
 

@@ -54,7 +54,6 @@ class Probe:
 def fit_probe(vectors: NDArray[Any], labels: Labels, kind: str, c: float) -> Probe:
     """Fit a probe of one factor: "linear", with the inverse penalty `c`, or else an MLP."""
     from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression
     from sklearn.neural_network import MLPClassifier
 
     classes, counts = np.unique(labels, return_counts=True)
@@ -64,7 +63,7 @@ def fit_probe(vectors: NDArray[Any], labels: Labels, kind: str, c: float) -> Pro
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # said below, in the user's terms
         if kind == "linear":
-            model = LogisticRegression(C=c, max_iter=_MAX_LINEAR_ITERATIONS).fit(vectors, labels)
+            model = logistic_regression(c).fit(vectors, labels)
             weights, biases = [model.coef_.T], [model.intercept_]
         else:
             # With two classes, early stopping holds out some of each, and so needs two of each.
@@ -83,3 +82,14 @@ def fit_probe(vectors: NDArray[Any], labels: Labels, kind: str, c: float) -> Pro
         for weight, bias in zip(weights, biases, strict=True)
     ]
     return Probe(tuple(layers), classes)
+
+
+def logistic_regression(c: float) -> Any:
+    """Return an unfitted linear probe with the inverse penalty `c`."""
+    from sklearn.linear_model import LogisticRegression
+
+    model = LogisticRegression(max_iter=_MAX_LINEAR_ITERATIONS)
+    # scikit-learn 1.10 replaces `C` by its inverse `alpha`, and does not exist for Python 3.11.
+    if "alpha" in model.get_params():
+        return model.set_params(alpha=1 / c)
+    return model.set_params(C=c)
