@@ -1,4 +1,4 @@
-"""Write a CLEVRTex split in the layout of CLEVR's own files, for tools that read those."""
+"""Write a split of questions in the layout of CLEVR's own files, for tools that read those."""
 
 import json
 import math
@@ -12,18 +12,17 @@ from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, replacing
 from editclevr_hf.hub.download import open_source
-from editclevr_hf.language.programs import ANSWERS
-from editclevr_hf.language.templates import TEMPLATES
+from editclevr_hf.language.programs import choices_of
+from editclevr_hf.language.templates import templates_for
 from editclevr_hf.scenes.studio import Camera
-from editclevr_hf.specs.spec import CLEVRTEX, built_in
-
-_TEMPLATE_NUMBERS = {template.name: number for number, template in enumerate(TEMPLATES)}
+from editclevr_hf.specs.spec import CLEVRTEX
+from editclevr_hf.specs.worlds import Vocabulary
 
 
 def export_clevr(
     data: StrPath, split: str, output: StrPath, *, revision: str | None = None
 ) -> list[Path]:
-    """Write a CLEVRTex split as CLEVR's images and JSON files.
+    """Write a split of CLEVRTex, or of any spec with questions, as CLEVR's images and JSON files.
 
     Args:
         data: A built folder, or a Hub id.
@@ -37,7 +36,7 @@ def export_clevr(
     source = open_source(data, revision)
     stored = list(source.manifest.of(CLEVRTEX))
     if split not in stored:
-        raise InputError(f"{source.name} has no CLEVRTex split {split!r}; it has {stored}")
+        raise InputError(f"{source.name} has no split of questions {split!r}; it has {stored}")
     images = Path(output, "images", split)
     scenes = Path(output, "scenes", f"{split}_scenes.json")
     questions = Path(output, "questions", f"{split}_questions.json")
@@ -65,23 +64,24 @@ def _read_images(source: Source, split: str, columns: list[str]) -> Iterator[tup
 
 def _scenes(source: Source, split: str) -> Iterator[Row]:
     """Yield the entries of CLEVR's file of scenes."""
+    vocabulary = source.spec_of(split).vocabulary
     for image_fields, row in _read_images(source, split, ["objects", "relationships", "camera"]):
         camera = Camera(tuple(row["camera"]))
         yield {
             **image_fields,
-            "objects": [_clevr_object(stored, camera) for stored in row["objects"]],
+            "objects": [_clevr_object(stored, vocabulary, camera) for stored in row["objects"]],
             "relationships": row["relationships"],
             "directions": _directions(camera),
         }
 
 
-def _clevr_object(stored: Row, camera: Camera) -> Row:
+def _clevr_object(stored: Row, vocabulary: Vocabulary, camera: Camera) -> Row:
     position = np.array(stored["position"])
     x, y = camera.project(position[np.newaxis])[0].tolist()
     towards_viewer = camera.axes[2]
     depth = float((camera.position - position) @ towards_viewer)
     return {
-        **built_in(CLEVRTEX).vocabulary.attributes_of(stored),
+        **vocabulary.attributes_of(stored),
         "3d_coords": stored["position"],
         "pixel_coords": [round(x), round(y), depth],
         "rotation": math.degrees(stored["rotation"]),
@@ -107,6 +107,8 @@ def _directions(camera: Camera) -> dict[str, list[float]]:
 
 def _questions(source: Source, split: str) -> Iterator[Row]:
     """Yield the entries of CLEVR's file of questions."""
+    templates = templates_for(tuple(source.spec_of(split).factors))
+    template_numbers = {template.name: number for number, template in enumerate(templates)}
     question_index = 0
     for image_fields, row in _read_images(source, split, ["questions"]):
         for question in row["questions"]:
@@ -114,8 +116,8 @@ def _questions(source: Source, split: str) -> Iterator[Row]:
                 "question_index": question_index,
                 **image_fields,
                 **question,
-                "answer": ANSWERS[question["answer"]],
-                "question_family_index": _TEMPLATE_NUMBERS[question["template"]],
+                "answer": choices_of(question)[question["answer"]],
+                "question_family_index": template_numbers[question["template"]],
             }
             question_index += 1
 

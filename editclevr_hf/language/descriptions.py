@@ -6,25 +6,29 @@ from functools import cache
 from random import Random
 
 from editclevr_hf.language.programs import Facts
-from editclevr_hf.language.wording import WORD_ORDER, Description, choose
+from editclevr_hf.language.wording import Description, choose, in_word_order
 from editclevr_hf.scenes.world import Attributes
 
 FactorNames = tuple[str, ...]
 
-# Every subset of the factors, from none to all.
-_FACTOR_SUBSETS = [
-    subset
-    for size in range(len(WORD_ORDER) + 1)
-    for subset in itertools.combinations(WORD_ORDER, size)
-]
 _PRESENT_SHARE = 0.8  # how often a random description is taken from an object of the scene
 
 
 @cache
-def factor_subsets(hidden: FactorNames, allow_empty: bool) -> list[FactorNames]:
-    """Return the sets of factors that a description may name, if it must not name `hidden`."""
-    subsets = [subset for subset in _FACTOR_SUBSETS if set(subset).isdisjoint(hidden)]
-    return subsets if allow_empty else [subset for subset in subsets if subset]
+def _factor_subsets(
+    factors: FactorNames, hidden: FactorNames, allow_empty: bool
+) -> list[FactorNames]:
+    shown = [factor for factor in in_word_order(factors) if factor not in hidden]
+    sizes = range(0 if allow_empty else 1, len(shown) + 1)
+    return [subset for size in sizes for subset in itertools.combinations(shown, size)]
+
+
+def varying_factors(types: Sequence[Attributes]) -> FactorNames:
+    """Return the factors in which some types of object differ. No other is worth a word."""
+    first = types[0]
+    return tuple(
+        factor for factor in first if any(other[factor] != first[factor] for other in types)
+    )
 
 
 def describe(attributes: Attributes, factors: FactorNames) -> Description:
@@ -38,19 +42,24 @@ class Describer:
     def __init__(self, facts: Facts, allowed: Sequence[Attributes]) -> None:
         self._facts = facts
         self._allowed = allowed
+        self.factors = varying_factors(allowed)
         self._descriptions = [self._descriptions_of(attributes) for attributes in facts.objects]
         self.unique_descriptions = cache(self._unique_descriptions)
+
+    def factor_subsets(self, hidden: FactorNames, allow_empty: bool) -> list[FactorNames]:
+        """Return the sets of factors that a description may name, if it must not name `hidden`."""
+        return _factor_subsets(self.factors, hidden, allow_empty)
 
     def _descriptions_of(
         self, attributes: Attributes
     ) -> dict[FactorNames, tuple[Description, int]]:
         """Return, for each subset of factors, a type's description and the objects that fit it."""
         descriptions = {}
-        for factors in _FACTOR_SUBSETS:
+        for factors in self.factor_subsets(hidden=(), allow_empty=True):
             description = describe(attributes, factors)
             matches = self._facts.everything
-            for _, value in description:
-                matches &= self._facts.having[value]
+            for factor, value in description:
+                matches &= self._facts.having[factor, value]
             descriptions[factors] = description, matches
         return descriptions
 
@@ -63,7 +72,7 @@ class Describer:
         Otherwise the words that chose the set would be needless.
         """
         is_whole_scene = among == self._facts.everything
-        subsets = factor_subsets(hidden, allow_empty=not is_whole_scene)
+        subsets = self.factor_subsets(hidden, allow_empty=not is_whole_scene)
         found = []
         for index, descriptions in enumerate(self._descriptions):
             itself = 1 << index

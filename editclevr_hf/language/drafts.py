@@ -3,23 +3,33 @@
 from random import Random
 from typing import Any
 
-from editclevr_hf.language.descriptions import Describer, FactorNames, factor_subsets
-from editclevr_hf.language.programs import FUNCTIONS, RELATIONS, Facts, Node
+from editclevr_hf.language.descriptions import Describer, FactorNames
+from editclevr_hf.language.programs import RELATIONS, Facts, Node, function_named
 from editclevr_hf.language.templates import Call
-from editclevr_hf.language.wording import WORD_ORDER, Description, choose
-
-_FILTERS = {factor: f"filter_{factor}" for factor in WORD_ORDER}
+from editclevr_hf.language.wording import Description, choose
 
 
 class DeadEnd(Exception):
     """The choices so far lead to no sound question."""
 
 
+def _naming_only(
+    factors: FactorNames, options: list[tuple[int, list[Description]]]
+) -> list[tuple[int, list[Description]]]:
+    """Keep, of each object's descriptions, the one that names exactly these factors."""
+    return [
+        (index, [description])
+        for index, descriptions in options
+        for description in descriptions
+        if {factor for factor, _ in description} == set(factors)
+    ]
+
+
 class Draft:
     """A question in the making: its program, each node's result, and what fills each slot.
 
     `factors_by_slot` has the factors that each set's description names. Drafts that share it
-    describe their sets in equal detail.
+    describe their sets in equal detail. An entry for the slot of a single object binds that too.
     """
 
     def __init__(
@@ -57,7 +67,7 @@ class Draft:
             first_set, second_set = (self.results[index - 1] for index in inputs)
             if first_set == second_set:
                 raise DeadEnd
-        result = FUNCTIONS[function](self._facts, *[self.results[index] for index in inputs])
+        result = function_named(function)(self._facts, *[self.results[index] for index in inputs])
         return self._add((function, inputs, ()), result)
 
     def _add(self, node: Node, result: Any) -> int:
@@ -70,7 +80,10 @@ class Draft:
         anchor = self.results[anchor_node]
         beside = self._facts.beside
         # An empty side would answer "none" whatever the description.
-        relation = choose(self._rng, [side for side in RELATIONS if beside[side][anchor]])
+        sides = [side for side in RELATIONS if beside[side][anchor]]
+        if not sides:
+            raise DeadEnd
+        relation = choose(self._rng, sides)
         self.slots[call.slot] = relation
         return self._add(("relate", (anchor_node,), (relation,)), beside[relation][anchor])
 
@@ -86,20 +99,22 @@ class Draft:
         objects = self.results[node]
         is_one_object = call.function == "the"
         if is_one_object:
-            description = self._describe_one(objects, hidden)
+            description = self._describe_one(call, objects, hidden)
         else:
             description = self._describe_set(call, hidden)
         self.slots[call.slot] = description
         for factor, value in description:
-            objects &= self._facts.having[value]
-            node = self._add((_FILTERS[factor], (node,), (value,)), objects)
+            objects &= self._facts.having[factor, value]
+            node = self._add((f"filter_{factor}", (node,), (value,)), objects)
         if is_one_object:
             index = objects.bit_length() - 1  # of the one bit that is left
             node = self._add(("unique", (node,), ()), index)
         return node
 
-    def _describe_one(self, among: int, hidden: FactorNames) -> Description:
+    def _describe_one(self, call: Call, among: int, hidden: FactorNames) -> Description:
         options = self._describer.unique_descriptions(among, hidden)
+        if call.slot in self._factors_by_slot:
+            options = _naming_only(self._factors_by_slot[call.slot], options)
         if self._named_objects:
             # Naming an object twice could give the answer away, or compare it with itself.
             options = [(i, ways) for i, ways in options if i not in self._named_objects]
@@ -111,7 +126,9 @@ class Draft:
 
     def _describe_set(self, call: Call, hidden: FactorNames) -> Description:
         if call.slot not in self._factors_by_slot:
-            options = factor_subsets(hidden, allow_empty=call.function == "all")
+            options = self._describer.factor_subsets(hidden, allow_empty=call.function == "all")
+            if not options:
+                raise DeadEnd
             # The shorter of two draws, since long descriptions seldom fit more than one object.
             draws = choose(self._rng, options), choose(self._rng, options)
             self._factors_by_slot[call.slot] = min(draws, key=len)

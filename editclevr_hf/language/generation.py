@@ -5,49 +5,65 @@ drafted several times, and one of the distinct answers that came up is drawn. A 
 yes or no is used only if both came up, and then gives one question of each.
 """
 
+import math
 from collections.abc import Sequence
 from random import Random
 from typing import Any
 
 from editclevr_hf.language.descriptions import Describer, FactorNames
 from editclevr_hf.language.drafts import DeadEnd, Draft
-from editclevr_hf.language.programs import ANSWERS, Facts, Node, as_answer, is_degenerate
-from editclevr_hf.language.templates import TEMPLATES, Template
-from editclevr_hf.language.wording import choose, question_text
+from editclevr_hf.language.programs import (
+    ANSWERS,
+    Facts,
+    Node,
+    as_answer,
+    as_stored,
+    holds_in,
+    is_degenerate,
+)
+from editclevr_hf.language.templates import Template, templates_for
+from editclevr_hf.language.wording import choose, question_text, shuffled
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.scenes.world import Attributes
 
-QUESTIONS_PER_IMAGE = 42
-_MAX_TEMPLATES_TRIED = 400
+CLEVRTEX_QUESTIONS = 42
+_TRIES_PER_42_QUESTIONS = 400  # each of one template
 _DRAFTS_PER_TEMPLATE = 8
 
 
 def generate_questions(
-    image_id: str, facts: Facts, allowed: Sequence[Attributes]
+    image_id: str,
+    facts: Facts,
+    allowed: Sequence[Attributes],
+    *,
+    count: int = CLEVRTEX_QUESTIONS,
+    answers: Sequence[str] = ANSWERS,
+    readings: Sequence[Facts] = (),
 ) -> list[dict[str, Any]]:
-    """Return an image's questions as they are stored: 42, or fewer if the scene allows no more.
+    """Return an image's questions as they are stored: `count`, or all that the scene allows.
 
-    `allowed` has the types of object that the questions may speak of.
+    `allowed` has the types of object that the questions may speak of, and `answers` gives the class
+    ids. Each answer must also hold in the other `readings` of the scene.
     """
     rng = Random(int(digest_of("questions", image_id), 16))
     describer = Describer(facts, allowed)
+    templates = templates_for(describer.factors)
     asked: set[tuple[Node, ...]] = set()
     questions: list[dict[str, Any]] = []
-    for _ in range(_MAX_TEMPLATES_TRIED):
-        template = choose(rng, TEMPLATES)
-        drafts = _drafts_by_answer(template, facts, describer, rng, asked)
-        room = QUESTIONS_PER_IMAGE - len(questions)
+    for _ in range(_TRIES_PER_42_QUESTIONS * math.ceil(count / CLEVRTEX_QUESTIONS)):
+        template = choose(rng, templates)
+        drafts = _drafts_by_answer(template, facts, readings, describer, rng, asked)
+        room = count - len(questions)
         for answer in _answers_to_use(rng, template, list(drafts), room):
             draft = drafts[answer]
             asked.add(tuple(draft.program))
-            questions.append(_stored_question(rng, template, draft, answer))
-        if len(questions) == QUESTIONS_PER_IMAGE:
+            questions.append(_stored_question(rng, template, draft, answers.index(answer)))
+        if len(questions) == count:
             break
-    # Shuffled, so that a place in the list tells no answer. `rng.shuffle` may change with Python.
-    questions.sort(key=lambda _: rng.random())
+    # Shuffled, so that a place in the list tells no answer.
     return [
         {"question_id": f"{image_id}-{number:02}", **question}
-        for number, question in enumerate(questions)
+        for number, question in enumerate(shuffled(rng, questions))
     ]
 
 
@@ -63,25 +79,23 @@ def _answers_to_use(rng: Random, template: Template, answers: list[str], room: i
 
 def _weight(answer: str) -> int:
     """Weigh an answer. Few scenes offer a high count, so those that do should use it."""
-    return 2 ** int(answer) if answer.isdigit() else 1
+    return 2 ** int(answer) if answer.isdecimal() else 1
 
 
-def _stored_question(rng: Random, template: Template, draft: Draft, answer: str) -> dict[str, Any]:
+def _stored_question(rng: Random, template: Template, draft: Draft, answer: int) -> dict[str, Any]:
     return {
         "question": question_text(rng, template, draft.slots),
-        "answer": ANSWERS.index(answer),
+        "answer": answer,
         "family": template.family,
         "template": template.name,
-        "program": [
-            {"function": function, "inputs": inputs, "value_inputs": values}
-            for function, inputs, values in draft.program
-        ],
+        "program": as_stored(draft.program),
     }
 
 
 def _drafts_by_answer(
     template: Template,
     facts: Facts,
+    readings: Sequence[Facts],
     describer: Describer,
     rng: Random,
     asked: set[tuple[Node, ...]],
@@ -100,7 +114,9 @@ def _drafts_by_answer(
         answer = as_answer(draft.results[-1])
         if answer in found or tuple(draft.program) in asked:
             continue
-        if not is_degenerate(draft.program, facts, draft.results):
+        if is_degenerate(draft.program, facts, draft.results):
+            continue
+        if holds_in(draft.program, draft.results[-1], readings):
             found[answer] = draft
             if len(found) == enough_answers:
                 break

@@ -1,21 +1,23 @@
 """Programs in CLEVR's form, and their interpreter. A set of objects is an int, one bit each."""
 
 import operator
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from editclevr_hf.scenes.layout import MAX_OBJECTS, MIN_AXIS_OFFSET
 from editclevr_hf.scenes.mesh import Floats
 from editclevr_hf.scenes.relations import MARGIN, sides
 from editclevr_hf.scenes.scene import Scene
 from editclevr_hf.scenes.world import Attributes
-from editclevr_hf.specs.spec import CLEVRTEX, built_in
+from editclevr_hf.specs.spec import Spec
 
-# Stored rows and checkpoints hold these as class ids, so the list may never change. Counts come
-# first, so that the number 2 means "2" whether it is read as a count or a class id.
+# CLEVRTex's. Stored rows and checkpoints hold these as class ids, so the list may never change.
+# Counts come first, so that the number 2 means "2" whether it is read as a count or a class id.
 ANSWERS = (
     *("0", "1", "2", "3", "4", "5", "6", "yes", "no"),
     *("green tiled", "blue denim", "red fabric", "green forest"),
@@ -24,7 +26,7 @@ ANSWERS = (
     *("small", "medium", "large"),
 )
 RELATIONS = ("left", "right", "front", "behind")
-_FACTORS = built_in(CLEVRTEX).factors
+CHOICE_SEPARATOR = ", "  # in the field `choices` of a question
 
 
 # A function's name, the indices of its input nodes, and its values. It is a plain tuple because
@@ -32,6 +34,37 @@ _FACTORS = built_in(CLEVRTEX).factors
 Node = tuple[str, tuple[int, ...], tuple[str, ...]]
 Program = Sequence[Node]
 Relationships = Mapping[str, Sequence[Sequence[int]]]
+
+
+def answers_of(spec: Spec) -> tuple[str, ...]:
+    """Return the answers to the questions of a spec of images, in the order of their class ids."""
+    if spec.standard:
+        return ANSWERS
+    # Counts go as high as in any scene, so that a more crowded split can be added to a dataset.
+    counts = [str(count) for count in range(MAX_OBJECTS + 1)]
+    values = [value for names in spec.factors.values() for value in names]
+    return (*counts, "yes", "no", *values)
+
+
+def choices_of(question: Mapping[str, Any]) -> tuple[str, ...]:
+    """Return the answers that a stored question's class id picks from. CLEVRTex's name none."""
+    choices = question.get("choices")
+    return tuple(str(choices).split(CHOICE_SEPARATOR)) if choices else ANSWERS
+
+
+def as_stored(program: Program) -> list[dict[str, Any]]:
+    """Convert a program to CLEVR's list of dicts."""
+    return [
+        {"function": function, "inputs": list(inputs), "value_inputs": list(values)}
+        for function, inputs, values in program
+    ]
+
+
+def from_stored(nodes: Iterable[Mapping[str, Any]]) -> tuple[Node, ...]:
+    """Convert CLEVR's list of dicts to a program."""
+    return tuple(
+        (node["function"], tuple(node["inputs"]), tuple(node["value_inputs"])) for node in nodes
+    )
 
 
 def relationships_in(scene: Scene) -> dict[str, list[list[int]]]:
@@ -75,12 +108,12 @@ class Facts:
         return (1 << len(self.objects)) - 1
 
     @cached_property
-    def having(self) -> dict[str, int]:
-        """Return the set of objects with each value. No two factors share a value's name."""
-        sets = {}
-        for factor, values in _FACTORS.items():
-            for value in values:
-                sets[value] = _filter(self, self.everything, factor, value)
+    def having(self) -> Mapping[tuple[str, str], int]:
+        """Return the set of objects with each (factor, value). It is empty for an absent one."""
+        sets: defaultdict[tuple[str, str], int] = defaultdict(int)
+        for index, attributes in enumerate(self.objects):
+            for factor, value in attributes.items():
+                sets[factor, value] |= 1 << index
         return sets
 
     @cached_property
@@ -90,6 +123,17 @@ class Facts:
             relation: [_as_set(indices) for indices in by_object]
             for relation, by_object in self.relationships.items()
         }
+
+
+def borderline_readings(objects: Sequence[Attributes], places: Floats, axes: Floats) -> list[Facts]:
+    """Return a scene's facts as two viewers see them, who differ on objects that nearly line up.
+
+    To the first, any offset puts an object on one side of another. The second needs a clear one.
+    """
+    return [
+        Facts(objects, relationships_among(places, axes, margin))
+        for margin in (0.0, MIN_AXIS_OFFSET)
+    ]
 
 
 def _scene(facts: Facts) -> int:
@@ -106,8 +150,7 @@ def _relate(facts: Facts, anchor: int, relation: str) -> int:
 
 
 def _filter(facts: Facts, objects: int, factor: str, value: str) -> int:
-    matches = (i for i, attributes in enumerate(facts.objects) if attributes[factor] == value)
-    return objects & _as_set(matches)
+    return objects & facts.having[factor, value]
 
 
 def _nth_from(facts: Facts, objects: int, relation: str, rank: str) -> int:
@@ -121,29 +164,32 @@ def _on_inputs(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda facts, *inputs: function(*inputs)
 
 
-def _factor_functions(factor: str) -> dict[str, Callable[..., Any]]:
-    """Return CLEVR's four functions of one factor, by name."""
-
-    def filter_by(facts: Facts, objects: int, value: str) -> int:
-        return objects & facts.having[value]
-
-    def same(facts: Facts, index: int) -> int:
-        itself = 1 << index
-        return facts.having[facts.objects[index][factor]] & ~itself
-
-    def query(facts: Facts, index: int) -> str:
-        return facts.objects[index][factor]
-
-    return {
-        f"filter_{factor}": filter_by,
-        f"same_{factor}": same,
-        f"query_{factor}": query,
-        f"equal_{factor}": _on_inputs(operator.eq),
-    }
+def _filter_by(factor: str, facts: Facts, objects: int, value: str) -> int:
+    return objects & facts.having[factor, value]
 
 
+def _same(factor: str, facts: Facts, index: int) -> int:
+    itself = 1 << index
+    return facts.having[factor, facts.objects[index][factor]] & ~itself
+
+
+def _query(factor: str, facts: Facts, index: int) -> str:
+    return facts.objects[index][factor]
+
+
+def _equal(factor: str, facts: Facts, first: str, second: str) -> bool:
+    return first == second
+
+
+# CLEVR has these four for each factor, as in `filter_color`.
+_FUNCTIONS_OF_A_FACTOR: dict[str, Callable[..., Any]] = {
+    "filter": _filter_by,
+    "same": _same,
+    "query": _query,
+    "equal": _equal,
+}
 # Each takes the facts, its inputs' results, and its values. None makes the question invalid.
-FUNCTIONS: dict[str, Callable[..., Any]] = {
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "scene": _scene,
     "unique": _unique,
     "relate": _relate,
@@ -157,12 +203,19 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "less_than": _on_inputs(operator.lt),
     "greater_than": _on_inputs(operator.gt),
 }
-for _factor in _FACTORS:
-    FUNCTIONS.update(_factor_functions(_factor))
+
+
+@cache
+def function_named(name: str) -> Callable[..., Any]:
+    """Return one of CLEVR's functions, such as `count`, or `same_X` for any factor X."""
+    if name in _FUNCTIONS:
+        return _FUNCTIONS[name]
+    prefix, _, factor = name.partition("_")
+    return partial(_FUNCTIONS_OF_A_FACTOR[prefix], factor)
 
 
 def as_answer(result: Any) -> str:
-    """Return a program's result as one of ANSWERS."""
+    """Return a program's result as the name of an answer."""
     if isinstance(result, bool):
         return "yes" if result else "no"
     return str(result)
@@ -175,11 +228,20 @@ def execute(program: Program, facts: Facts, start: Sequence[Any] = ()) -> list[A
     """
     results = list(start)
     for function, inputs, values in program[len(start) :]:
-        result = FUNCTIONS[function](facts, *[results[index] for index in inputs], *values)
+        result = function_named(function)(facts, *[results[index] for index in inputs], *values)
         if result is None:
             return None
         results.append(result)
     return results
+
+
+def holds_in(program: Program, result: Any, readings: Iterable[Facts]) -> bool:
+    """Tell whether a program is valid, and ends in this result, in each reading of a scene."""
+    for facts in readings:
+        results = execute(program, facts)
+        if results is None or results[-1] != result:
+            return False
+    return True
 
 
 def is_degenerate(program: Program, facts: Facts, results: Sequence[Any]) -> bool:

@@ -1,11 +1,13 @@
 """Read `templates.toml`, which explains its own notation."""
 
 import ast
+import itertools
 import re
 import string
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -70,13 +72,41 @@ def _template(family: str, entry: dict[str, Any], values: list[str]) -> Template
     return Template(family, f"{family}/{filled(entry['name'])}", program, wordings)
 
 
-def _templates(entries_by_family: dict[str, Any]) -> Iterator[Template]:
-    for family, entries in entries_by_family.items():
+def _rows_of_values(entry: dict[str, Any], factors: tuple[str, ...]) -> list[list[str]]:
+    """Return the values of $X and $Y in each repetition of an entry."""
+    each = entry.get("each", [[]])  # without `each`: once, with no values
+    if each == "factor":
+        return [[factor] for factor in factors]
+    if each == "two factors":
+        return [list(pair) for pair in itertools.permutations(factors, 2)]
+    return list(each)
+
+
+def _shared_factors(call: Call) -> Iterator[str]:
+    """Yield the factor of each `same_*` in a program."""
+    if call.function.startswith("same_"):
+        yield call.function.removeprefix("same_")
+    for argument in call.arguments:
+        yield from _shared_factors(argument)
+
+
+def read_templates(path: Path, factors: tuple[str, ...]) -> tuple[Template, ...]:
+    """Read a file's templates of questions about objects that differ in these factors."""
+    templates = []
+    for family, entries in tomllib.loads(path.read_text("utf-8")).items():
         for entry in entries:
-            for values in entry.get("each", [[]]):  # without `each`: once, with no values
-                yield _template(family, entry, values)
+            for values in _rows_of_values(entry, factors):
+                template = _template(family, entry, values)
+                if set(_shared_factors(template.program)) <= set(factors):
+                    templates.append(template)
+    return tuple(templates)
 
 
-_ENTRIES = tomllib.loads(Path(__file__).with_name("templates.toml").read_text("utf-8"))
-FAMILIES = tuple(_ENTRIES)
-TEMPLATES = tuple(_templates(_ENTRIES))
+@cache
+def templates_for(factors: tuple[str, ...]) -> tuple[Template, ...]:
+    """Return the templates of questions about single images."""
+    return read_templates(_FILE, factors)
+
+
+_FILE = Path(__file__).with_name("templates.toml")
+FAMILIES = tuple(tomllib.loads(_FILE.read_text("utf-8")))

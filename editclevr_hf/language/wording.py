@@ -1,6 +1,7 @@
 """Put a template's descriptions and relations into English."""
 
-from collections.abc import Mapping, Sequence
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import TypeVar
@@ -11,7 +12,6 @@ T = TypeVar("T")
 
 # The factors and values that pick out some objects, in the order in which English names them.
 Description = tuple[tuple[str, str], ...]
-WORD_ORDER = ("size", "material", "shape")
 
 SYNONYMS = {
     "thing": ("thing", "object"),
@@ -27,15 +27,27 @@ SYNONYMS = {
 _PLURALS = {"torus": "tori", "icosahedron": "icosahedra"}
 
 
+def in_word_order(factors: Iterable[str]) -> tuple[str, ...]:
+    """Sort factors as English names them: the size first, and the shape last."""
+    position = {"size": 0, "shape": 2}
+    return tuple(sorted(factors, key=lambda factor: position.get(factor, 1)))
+
+
 def plural(noun: str) -> str:
     """Return a noun's plural."""
-    return _PLURALS.get(noun, f"{noun}s")
+    ending = "es" if noun.endswith(("s", "x", "ch", "sh")) else "s"
+    return _PLURALS.get(noun, noun + ending)
 
 
 def choose(rng: Random, options: Sequence[T]) -> T:
     """Draw one of the options, each as likely as the others."""
     # Only `random()` is promised to give the same numbers in every Python release.
     return options[int(rng.random() * len(options))]
+
+
+def shuffled(rng: Random, items: Iterable[T]) -> list[T]:
+    """Return the items in a random order. `rng.shuffle` may change with Python."""
+    return sorted(items, key=lambda _: rng.random())
 
 
 @dataclass(frozen=True)
@@ -49,7 +61,8 @@ class _NounPhrase:
         noun = plural(self.noun) if form == "s" else self.noun
         text = " ".join([*self.adjectives, noun])
         if form == "a":
-            article = "an" if text[0] in "aeiou" else "a"
+            first_letter = unicodedata.normalize("NFD", text)[0]  # without its accent
+            article = "an" if first_letter in "aeiou" else "a"
             return f"{article} {text}"
         return text
 

@@ -8,10 +8,12 @@ from support import CLEVRTEX, python, require_blender, stored_rows
 
 from editclevr_hf.language.generation import generate_questions
 from editclevr_hf.language.programs import ANSWERS, RELATIONS, Facts, relationships_in
-from editclevr_hf.language.templates import TEMPLATES
+from editclevr_hf.language.templates import templates_for
 from editclevr_hf.specs.images import plan_image
 
 SYNONYMS = {"sphere": "ball", "cube": "block", "small": "tiny", "large": "big", "torus": "tori"}
+
+TEMPLATES = templates_for(tuple(CLEVRTEX.factors))
 
 
 @pytest.fixture(scope="module")

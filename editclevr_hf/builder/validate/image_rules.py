@@ -1,7 +1,6 @@
-"""The rules of CLEVRTex rows."""
+"""The rules of images with questions."""
 
 from collections import Counter
-from functools import cache
 
 from editclevr_hf.builder.validate.frame_rules import (
     Violations,
@@ -13,15 +12,20 @@ from editclevr_hf.data.columns import restore_scene
 from editclevr_hf.data.manifest import Origin
 from editclevr_hf.data.schema import Row
 from editclevr_hf.language.programs import (
-    ANSWERS,
     Facts,
     Program,
+    answers_of,
     as_answer,
+    borderline_readings,
+    choices_of,
     execute,
+    from_stored,
+    holds_in,
     is_degenerate,
     relationships_in,
 )
-from editclevr_hf.specs.spec import CLEVRTEX, Spec, built_in
+from editclevr_hf.scenes.scene import Scene
+from editclevr_hf.specs.spec import Spec
 
 
 def check_row(spec: Spec, split: str, row: Row, origin: Origin) -> Violations:
@@ -30,63 +34,69 @@ def check_row(spec: Spec, split: str, row: Row, origin: Origin) -> Violations:
     if malformed:
         yield from malformed
         return
-    variant = spec.splits[split].condition
+    variant = spec.splits[split].condition or ""
     scene = restore_scene(spec, row)
     facts = Facts([thing.attributes for thing in scene.objects], relationships_in(scene))
     for index, attributes in enumerate(facts.objects):
         if not spec.types[split].world.allows(attributes):
             description = " ".join(attributes.values())
-            yield "held-out type", f"object {index} is a {description}, in {variant}"
+            yield "held-out type", f"object {index} is a {description}, in {variant or split}"
     yield from check_boxes(row["mask"], row["objects"])
     yield from check_layout(spec, scene, row["mask"], row["objects"])
     expected = {"variant": variant, "engine": origin.engine, "relationships": facts.relationships}
     for column, value in expected.items():
         if row[column] != value:
             yield "derived column", f"{column} is {row[column]!r}, and should be {value!r}"
-    yield from _check_questions(row, facts, split)
+    yield from _check_questions(spec, split, row, scene, facts)
 
 
-def _check_questions(row: Row, facts: Facts, split: str) -> Violations:
+def _check_questions(spec: Spec, split: str, row: Row, scene: Scene, facts: Facts) -> Violations:
     """Check each question of a row, and that as many are answered yes as no."""
+    answers = answers_of(spec)
+    readings = borderline_readings(facts.objects, scene.places, scene.studio.camera.ground_axes)
+    # Only a crowded scene has objects that nearly line up.
+    readings = [reading for reading in readings if reading != facts]
+    types = [set(attributes.values()) for attributes in spec.types[split].world.types]
     seen_programs = set()
     seen_texts = set()
     for number, question in enumerate(row["questions"]):
         name = question["question_id"]
-        program = _read_program(question)
+        program = from_stored(question["program"])
         if name != f"{row['image_id']}-{number:02}":
             yield "question id", f"question {number} is called {name}"
         if program in seen_programs or question["question"] in seen_texts:
             yield "repeated question", name
         seen_programs.add(program)
         seen_texts.add(question["question"])
-        if not all(_fits_a_type(split, values) for values in _descriptions(program)):
-            yield "held-out type", f"{name} describes a type that {split} lacks"
-        yield from _check_answer(question, program, facts)
-    answers = Counter(ANSWERS[question["answer"]] for question in row["questions"])
-    if answers["yes"] != answers["no"]:
-        yield "balance", f"{answers['yes']} answers are yes, and {answers['no']} no"
+        for values in set(_descriptions(program)):
+            if not any(values <= values_of_type for values_of_type in types):
+                yield "held-out type", f"{name} describes a type that {split} lacks"
+        if choices_of(question) != answers or not 0 <= question["answer"] < len(answers):
+            yield "answer", f"{name} has other choices than the spec's, or an answer outside them"
+            return
+        yield from _check_answer(question, program, facts, readings)
+    counts = Counter(answers[question["answer"]] for question in row["questions"])
+    if counts["yes"] != counts["no"]:
+        yield "balance", f"{counts['yes']} answers are yes, and {counts['no']} no"
 
 
-def _read_program(question: Row) -> Program:
-    return tuple(
-        (node["function"], tuple(node["inputs"]), tuple(node["value_inputs"]))
-        for node in question["program"]
-    )
-
-
-def _check_answer(question: Row, program: Program, facts: Facts) -> Violations:
-    """Check that a question's program runs, gives the stored answer, and is not degenerate."""
+def _check_answer(
+    question: Row, program: Program, facts: Facts, readings: list[Facts]
+) -> Violations:
+    """Check that a question's program runs, gives the stored answer, and is well posed."""
     name = question["question_id"]
     results = execute(program, facts)
     if results is None:
         yield "ill-posed question", name
         return
     answer = as_answer(results[-1])
-    stored_answer = ANSWERS[question["answer"]]
+    stored_answer = choices_of(question)[question["answer"]]
     if answer != stored_answer:
         yield "answer", f"{name} has {stored_answer}, and its program gives {answer}"
     elif is_degenerate(program, facts, results):
         yield "degenerate question", name
+    elif not holds_in(program, results[-1], readings):
+        yield "ill-posed question", f"{name} turns on objects that nearly line up"
 
 
 def _descriptions(program: Program) -> list[frozenset[str]]:
@@ -103,10 +113,3 @@ def _descriptions(program: Program) -> list[frozenset[str]]:
         else:
             descriptions.append(frozenset())
     return descriptions
-
-
-@cache
-def _fits_a_type(split: str, values: frozenset[str]) -> bool:
-    """Tell whether some type of object that a split allows has all of these attribute values."""
-    allowed_types = built_in(CLEVRTEX).types[split].world.types
-    return any(values.issubset(attributes.values()) for attributes in allowed_types)
