@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from editclevr_hf.data.checksums import checksum
+from editclevr_hf.data.label_colors import encode_mask
 from editclevr_hf.data.schema import ObjectRecord, Row
 from editclevr_hf.files import decode_image, encode_png
 from editclevr_hf.render.frame import Frame
@@ -65,7 +66,8 @@ def encode_row(row: Row) -> Row:
     stored = row | {"checksum": checksum(row)}
     for name, value in row.items():
         if isinstance(value, np.ndarray):
-            stored[name] = {"bytes": encode_png(value), "path": None}
+            encode = encode_mask if name.startswith("mask") else encode_png
+            stored[name] = {"bytes": encode(value), "path": None}
     return stored
 
 
