@@ -7,6 +7,7 @@ import datasets
 import pandas as pd
 import pyarrow as pa
 
+from editclevr_hf.data.plain import ARROW_TABLES, TABLES, as_mapping
 from editclevr_hf.errors import InputError
 
 
@@ -24,12 +25,12 @@ def plain_batch(batch: Any, fields: Collection[str], *, label_column: str | None
         return _stream_rows(batch, fields)
     if isinstance(batch, pd.DataFrame):
         return _data_frame_rows(batch, fields)
-    if isinstance(batch, pa.Table | pa.RecordBatch | datasets.table.Table):
+    if isinstance(batch, ARROW_TABLES):
         return batch.select([name for name in batch.column_names if name in fields]).to_pylist()
     if isinstance(batch, pa.Array | pa.ChunkedArray):
         return batch.to_pylist()
     if isinstance(batch, list):
-        return [row.to_dict() if isinstance(row, pd.Series) else row for row in batch]
+        return [as_mapping(row) if isinstance(row, (pd.Series, *TABLES)) else row for row in batch]
     return batch
 
 

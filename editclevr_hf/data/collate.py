@@ -1,6 +1,6 @@
 """Batch dataset rows for a torch DataLoader."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,14 @@ from PIL import Image
 
 from editclevr_hf.data.inputs import PADDING, as_array, as_records
 from editclevr_hf.data.old_rows import are_standard
-from editclevr_hf.errors import needs_extra
+from editclevr_hf.data.plain import PICTURE_COLUMNS, each_row, plain_picture, plain_value
+from editclevr_hf.errors import InputError, needs_extra
 from editclevr_hf.scenes.layout import MAX_OBJECTS, MAX_SPARSE_OBJECTS
 
 _KEPT_AS_LISTS = ("questions", "relationships", "program", "edits")
 
 
-def collate(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+def collate(rows: Iterable[Any]) -> dict[str, Any]:
     """Stack rows, in any `datasets` format, into a dict of tensors and lists of strings.
 
     Images are [B, 3, H, W] and masks [B, H, W]: uint8, unless a transform has made them floats,
@@ -24,7 +25,7 @@ def collate(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     `cross_entropy` ignores.
 
     Args:
-        rows: Pairs, images or questions, as a DataLoader passes them.
+        rows: Pairs, images or questions, as a DataLoader passes them, or a slice of a dataset.
 
     Returns:
         The batch, by column.
@@ -36,21 +37,32 @@ def collate(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         array = np.ascontiguousarray(values)
         return torch.from_numpy(array.astype(np.float32) if array.dtype == np.float64 else array)
 
+    records = list(each_row(rows))
+    if not records:
+        raise InputError("a batch needs at least one row")
     batch: dict[str, Any] = {}
-    for column in rows[0]:
-        values = [row[column] for row in rows]
+    for column in records[0]:
+        values = [row[column] for row in records]
+        if column in PICTURE_COLUMNS and isinstance(values[0], Mapping):  # not yet decoded
+            values = [plain_picture(value) for value in values]
         if column.startswith("objects"):
             batch[column] = {name: tensor(array) for name, array in _padded(values).items()}
         elif isinstance(values[0], str) or column in _KEPT_AS_LISTS:
-            batch[column] = values
+            batch[column] = plain_value(values)
         elif column.startswith(("depth_", "amodal_")):  # torch can do little with uint16
             planes = np.stack([np.squeeze(as_array(value)) for value in values])
             batch[column] = tensor(planes if planes.dtype.kind == "f" else planes.astype(np.int32))
         elif _is_picture(column, values[0]):
             batch[column] = tensor([_channels_first(value) for value in values])
         else:
-            batch[column] = tensor([as_array(value) for value in values])
+            batch[column] = tensor([_widened(value) for value in values])
     return batch
+
+
+def _widened(value: Any) -> NDArray[Any]:
+    """Convert a value to an array. pandas gives stored integers in 32 bits, and the rest in 64."""
+    array = as_array(value)
+    return array.astype(np.int64) if array.dtype == np.int32 else array
 
 
 def _is_picture(column: str, value: Any) -> bool:
@@ -84,7 +96,7 @@ def _padded(scenes: Sequence[Any]) -> dict[str, NDArray[Any]]:
     width = max(width, *map(len, records))
     padded = {}
     for name, value in first_object.items():
-        sample = as_array(value)
+        sample = _widened(value)
         padded[name] = np.full((len(records), width, *sample.shape), PADDING, sample.dtype)
         for row, objects in enumerate(records):
             padded[name][row, : len(objects)] = as_array([thing[name] for thing in objects])

@@ -14,6 +14,7 @@ from editclevr_hf.data.columns import decode_row
 from editclevr_hf.data.inputs import as_records
 from editclevr_hf.data.manifest import Manifest, Settings, Shard, StoredSplit, content_digest
 from editclevr_hf.data.parquet import ROWS_PER_GROUP
+from editclevr_hf.data.read_streams import read_streams
 from editclevr_hf.data.references import declared_vocabulary, read_truth, vocabulary_of
 from editclevr_hf.data.schema import Row, features_of
 from editclevr_hf.data.source import Source
@@ -54,13 +55,14 @@ class TableSource(Source):
 
 
 def open_tables(data: Any) -> TableSource:
-    """Check a `Dataset`, or a dict of them by split, and give it the manifest that it implies."""
+    """Check a `Dataset` or a stream, or a dict of them by split, and give it a manifest."""
+    data = read_streams(data)
     tables = _by_split(data) if isinstance(data, datasets.Dataset) else data
     if not isinstance(tables, Mapping) or not all(
         isinstance(table, datasets.Dataset) for table in tables.values()
     ):
         raise InputError(
-            f"data is a folder, a Hub id, a Dataset or a dict of them, not {data!r:.60}"
+            f"data is a folder, a Hub id, a Dataset, a stream or a dict of those, not {data!r:.60}"
         )
     tables = _named_by_role(tables)
     if not tables:

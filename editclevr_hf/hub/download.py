@@ -19,7 +19,8 @@ from editclevr_hf.hub.errors import hub_errors
 from editclevr_hf.hub.register import DATASET_NAME, registered_folder
 from editclevr_hf.specs.spec import MANIFEST_FILE
 
-Data: TypeAlias = StrPath | datasets.Dataset | Mapping[str, datasets.Dataset] | Source
+Rows: TypeAlias = datasets.Dataset | datasets.IterableDataset
+Data: TypeAlias = StrPath | Rows | Mapping[str, Rows] | Source
 
 
 def open_source(data: Data, revision: str | None = None) -> Source:
