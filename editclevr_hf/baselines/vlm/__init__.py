@@ -1,0 +1,1 @@
+"""The parts of `VisionLanguageModel`: loading a checkpoint, and getting its replies."""
