@@ -12,6 +12,7 @@ from .builder.importers.authors import import_release as import_release
 from .builder.publish import push as push
 from .builder.show import show as show
 from .builder.validate.dataset import validate as validate
+from .data.cameras import camera_matrices as camera_matrices
 from .data.collate import collate as collate
 from .data.pair_rows import pair_from_row as pair_from_row
 from .data.question_view import per_question as per_question
