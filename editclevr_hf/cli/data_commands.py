@@ -7,7 +7,7 @@ import editclevr_hf as ec
 from editclevr_hf.cli.options import add_dataset, add_splits, command, shard
 
 _PROBLEMS_SHOWN = 50
-_BENCHMARKS = ("editclevr", "editclevr_plus", "editclevr_tex", "clevrtex")
+_BENCHMARKS = ("editclevr", "editclevr_plus", "editclevr_challenge", "editclevr_tex", "clevrtex")
 
 
 def add_to(commands: Any) -> None:

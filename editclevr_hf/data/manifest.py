@@ -16,11 +16,12 @@ from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.specs.old_manifests import upgrade_manifest
 from editclevr_hf.specs.plain_errors import plain_errors
 from editclevr_hf.specs.spec import (
+    BORROW_PROBES,
     BUILT_IN,
     EDITCLEVR,
-    PLUS,
     Spec,
     built_in,
+    share_probes,
     spec_from_json,
 )
 
@@ -165,10 +166,10 @@ class Manifest:
         benchmark = self.splits[split].benchmark
         names = list(self.of(benchmark))
         train = self.spec(EDITCLEVR).train_split
-        if benchmark == PLUS and train is not None and train in self.splits:
+        if benchmark in BORROW_PROBES and train is not None and train in self.splits:
             names.append(train)
         if benchmark == EDITCLEVR and split == train:
-            names += self.of(PLUS)
+            names += [name for borrower in BORROW_PROBES for name in self.of(borrower)]
         return [name for name in names if name != split]
 
     def digests(self, benchmark: str) -> dict[str, str]:
@@ -204,11 +205,12 @@ class Manifest:
                     f"{min(shared)} is a name both in your spec and in a built-in benchmark, "
                     "so they cannot share a dataset"
                 )
-            share_probes = {spec.benchmark, other.benchmark} == {EDITCLEVR, PLUS}
-            if share_probes and _look_of(spec) != _look_of(other):
+            if share_probes(spec.benchmark, other.benchmark) and _look_of(spec) != _look_of(other):
+                borrower = other.benchmark if spec.benchmark == EDITCLEVR else spec.benchmark
                 raise InputError(
-                    f"{PLUS} is scored with the probes of EditCLEVR's train split, so it cannot "
-                    "share a dataset with a spec of another world, resolution, factors or colors"
+                    f"{borrower} is scored with the probes of EditCLEVR's train split, so it "
+                    "cannot share a dataset with a spec of another world, resolution, factors or "
+                    "colors"
                 )
 
     def at_odds_with(self, spec: Spec) -> list[str]:

@@ -20,10 +20,9 @@ from editclevr_hf.data.inputs import as_array, as_records
 from editclevr_hf.data.positions import camera_of
 from editclevr_hf.data.schema import ROW_FORMAT, Row, features_of
 from editclevr_hf.edits.attribute import ATTRIBUTE
-from editclevr_hf.edits.swap import SWAP
 from editclevr_hf.edits.viewpoint import VIEWPOINT, orbit
 from editclevr_hf.errors import InputError
-from editclevr_hf.scenes.edits import ADD, MOVE, NO_EDIT, REMOVE, EditRecord
+from editclevr_hf.scenes.edits import ADD, MOVE, NO_EDIT, REMOVE, SWAP, EditRecord
 from editclevr_hf.specs.spec import Spec
 from editclevr_hf.specs.worlds import WorldSpec
 

@@ -8,7 +8,7 @@ from editclevr_hf.data.columns import describe_frame, encode_row, restore_scene
 from editclevr_hf.data.edit_columns import describe_edits, occlusion_level, records_of
 from editclevr_hf.data.manifest import Settings
 from editclevr_hf.data.old_rows import upgrade_loaded_row
-from editclevr_hf.data.schema import PairRow, Row
+from editclevr_hf.data.schema import OFFSETS, PairRow, Row
 from editclevr_hf.edits.registry import kind_named
 from editclevr_hf.errors import InputError
 from editclevr_hf.render.frame import Renderer
@@ -39,11 +39,20 @@ def make_row(
     )
     id_columns = {"pair_id": pair_id(spec, split, index, settings.seed, alias)}
     id_columns |= describe_split(spec, split)
-    return render_row(spec, split, pair, id_columns, settings, renderer)
+    return render_row(
+        spec, split, pair, id_columns, settings, renderer, with_offsets=spec.stores_offsets
+    )
 
 
 def render_row(
-    spec: Spec, split: str, pair: Pair, id_columns: Row, settings: Settings, renderer: Renderer
+    spec: Spec,
+    split: str,
+    pair: Pair,
+    id_columns: Row,
+    settings: Settings,
+    renderer: Renderer,
+    *,
+    with_offsets: bool,
 ) -> PairRow:
     """Render a pair into a row.
 
@@ -65,6 +74,8 @@ def render_row(
         columns = describe_frame(spec, scene, seed, frame)
         for stored, thing in zip(columns["objects"], scene.objects, strict=True):
             stored.update(id=thing.id, standard=standard)
+            if with_offsets:
+                stored.update({name: float(getattr(thing, name)) for name in OFFSETS})
         row |= {f"{column}_{name}": value for column, value in columns.items()}
     edits = pair.records()
     row |= describe_edits(spec, split, row, edits)
@@ -91,8 +102,12 @@ def describe_split(spec: Spec, split: str) -> Row:
 def scene_of(spec: WorldSpec, row: Mapping[str, Any], frame: str) -> Scene:
     """Make the scene of one frame from that frame's columns."""
     scene = restore_scene(spec, row, f"_{frame}")
+    objects = []
+    for thing, stored in zip(scene.objects, row[f"objects_{frame}"], strict=True):
+        offsets: dict[str, Any] = {name: stored[name] for name in OFFSETS if name in stored}
+        objects.append(replace(thing, **offsets))
     shared = bool(row["seed_before"] == row["seed_after"])
-    return replace(scene, studio=replace(scene.studio, shared_noise=shared))
+    return Scene(tuple(objects), replace(scene.studio, shared_noise=shared))
 
 
 def restore_pair(spec: WorldSpec, row: Row) -> Pair:

@@ -14,10 +14,9 @@ from editclevr_hf.data.old_rows import amount_in_frames, is_standard
 from editclevr_hf.data.truth import Truth
 from editclevr_hf.edits.attribute import ATTRIBUTE
 from editclevr_hf.edits.registry import kind_named
-from editclevr_hf.edits.swap import SWAP
 from editclevr_hf.edits.viewpoint import VIEWPOINT
 from editclevr_hf.errors import InputError, error_context
-from editclevr_hf.scenes.edits import ADD, NO_EDIT, NO_OBJECT, REMOVE, EditRecord
+from editclevr_hf.scenes.edits import ADD, NO_EDIT, NO_OBJECT, REMOVE, SWAP, EditRecord
 from editclevr_hf.specs.worlds import Vocabulary
 
 Row = Mapping[str, Any]

@@ -12,6 +12,7 @@ from editclevr_hf.specs.spec import PASSES, Spec
 Row = dict[str, Any]  # some columns of a `PairRow` or an `ImageRow`, chosen at run time
 
 ROW_FORMAT = 3  # `old_rows.py` describes the earlier ones
+OFFSETS = ("hue_offset", "size_ratio")  # fields of a `SceneObject`, and of its record
 
 
 class ObjectRecord(TypedDict):
@@ -26,6 +27,9 @@ class ObjectRecord(TypedDict):
     # 1 in the main benchmark's pairs, else 0. It tells what the class ids mean, and how wide a
     # batch is, where a program has kept the objects and dropped the column `world`.
     standard: NotRequired[int]
+    # In a spec with edits of hue or scale only: how it differs from what its attributes stand for.
+    hue_offset: NotRequired[float]
+    size_ratio: NotRequired[float]
 
 
 class EditColumns(TypedDict):
@@ -138,9 +142,11 @@ QUESTION = {
 }
 
 
-def features_of(spec: Spec) -> Features:
-    """Return the columns of a spec's rows."""
-    return Features(_pair_features(spec) if spec.has_pairs else _image_features(spec))
+def features_of(spec: Spec, *, with_offsets: bool = False) -> Features:
+    """Return the columns of a spec's rows. `with_offsets` is for pairs that were made by hand."""
+    if not spec.has_pairs:
+        return Features(_image_features(spec))
+    return Features(_pair_features(spec, with_offsets=with_offsets or spec.stores_offsets))
 
 
 def _object_fields(spec: Spec) -> dict[str, Any]:
@@ -153,8 +159,11 @@ def _per_frame(**features: Any) -> dict[str, Any]:
     return {f"{name}_{frame}": feature for name, feature in features.items() for frame in FRAMES}
 
 
-def _pair_features(spec: Spec) -> dict[str, Any]:
-    objects = List(_object_fields(spec) | {"id": _WHOLE, "standard": _WHOLE})
+def _pair_features(spec: Spec, *, with_offsets: bool) -> dict[str, Any]:
+    fields = _object_fields(spec) | {"id": _WHOLE, "standard": _WHOLE}
+    if with_offsets:
+        fields |= dict.fromkeys(OFFSETS, _NUMBER)
+    objects = List(fields)
     edit = {
         "kind": _TEXT,
         "object": _WHOLE,

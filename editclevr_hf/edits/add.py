@@ -27,6 +27,8 @@ class Add(Edit):
         y: Likewise.
         rotation: In radians.
         place: Its index in the scene's list of objects; by default the last.
+        hue_offset: Degrees by which its hue differs from that of its `color`.
+        size_ratio: Its size, over the one that its `size` stands for.
     """
 
     object: int
@@ -35,6 +37,8 @@ class Add(Edit):
     y: float
     rotation: float = 0.0
     place: int | None = None
+    hue_offset: float = 0.0
+    size_ratio: float = 1.0
 
     def apply(self, scene: Scene) -> Scene:
         if not scene.objects:
@@ -48,6 +52,7 @@ class Add(Edit):
                 raise InputError(f"{value!r} is no {factor} of this scene's spec")
         attributes = {factor: self.attributes[factor] for factor in world.factors}
         thing = SceneObject(world, attributes, self.x, self.y, self.rotation, self.object)
+        thing = replace(thing, hue_offset=self.hue_offset, size_ratio=self.size_ratio)
         objects = list(scene.objects)
         objects.insert(len(objects) if self.place is None else self.place, thing)
         return replace(scene, objects=tuple(objects))
@@ -67,12 +72,10 @@ class AddKind(EditKind):
     def finish(self, draft: Draft, drawn: Drawn, pair: Pair) -> Pair:
         # The layout is that of the fuller frame, from which the object is taken to be put back.
         without = Remove(drawn.target).apply(pair.before)
-        return replace(
-            pair, before=without, edits=(_adding(drawn.target, pair.before), *pair.edits)
-        )
+        return replace(pair, before=without, edits=(adding(drawn.target, pair.before), *pair.edits))
 
     def restore(self, record: EditRecord, after: Scene) -> Edit:
-        return _adding(record.object, after)
+        return adding(record.object, after)
 
     def claim(self, record: EditRecord) -> tuple[str, str]:
         return PRESENCE, ADDED
@@ -85,8 +88,9 @@ class AddKind(EditKind):
         captions = ("{new} appeared {where}", "{new} was added {where}")
         clauses = []
         for index in sorted(record.object for record in records):
-            offsets = scene.places_before[: scene.count] - scene.places_after[index]
-            nearest = int(np.linalg.norm(offsets, axis=1).argmin())
+            landmarks = scene.landmarks or range(scene.count)
+            offsets = scene.places_before[list(landmarks)] - scene.places_after[index]
+            nearest = landmarks[int(np.linalg.norm(offsets, axis=1).argmin())]
             gaps = {
                 "new": with_article(name_of(scene.after[index])),
                 "where": where_is(scene, index, [(nearest, 0), (nearest, 1)], refer),
@@ -95,8 +99,9 @@ class AddKind(EditKind):
         return clauses
 
 
-def _adding(id: int, scene: Scene) -> Add:
+def adding(id: int, scene: Scene) -> Add:
     """Return the edit that adds one of a scene's objects to the others."""
     thing = scene.object_with(id)
     place = [other.id for other in scene.objects].index(id)
-    return Add(id, thing.attributes, thing.x, thing.y, thing.rotation, place)
+    offsets = thing.hue_offset, thing.size_ratio
+    return Add(id, thing.attributes, thing.x, thing.y, thing.rotation, place, *offsets)

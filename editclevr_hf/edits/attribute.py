@@ -55,13 +55,15 @@ class AttributeKind(EditKind):
             )
 
     def draw(self, draft: Draft, edit: str) -> Drawn:
+        if draft.plan.combines_edits:
+            return Drawn(_in_either_direction(draft, _draw_one(draft, edit)))
         least, most = draft.plan.edits_per_pair
         if most > 1:
             spreads = (_ONE_OBJECT, _SEVERAL_OBJECTS)
             spread, count = draft.row.balanced(spreads, range(least, most + 1), "spread")
             if count > 1:
                 return Drawn(_draw_several(draft, edit, count, spread))
-        return Drawn(_draw_one(draft, edit))
+        return Drawn((_draw_one(draft, edit),))
 
     def restore(self, record: EditRecord, after: Scene) -> Edit:
         value = after.object_with(record.object).attributes[record.factor]
@@ -112,10 +114,11 @@ def _to_an_adjective(it: str, record: EditRecord) -> Clause:
     )
 
 
-def _draw_one(draft: Draft, factor: str) -> tuple[Edit, ...]:
+def _draw_one(draft: Draft, factor: str) -> SetAttribute:
     """Draw one edit of a factor. If the split asks for a distractor, another object becomes it."""
-    target, *others = draft.rng.permutation(len(draft.objects)).tolist()
-    edits = _draw_values(draft, target, (factor,))
+    target, *others = draft.unedited_objects()
+    draft.targets.append(target)
+    [edit] = _draw_values(draft, target, (factor,))
     if draft.plan.distractor:
         alike = [
             attributes
@@ -123,7 +126,20 @@ def _draw_one(draft: Draft, factor: str) -> tuple[Edit, ...]:
             if shared_values(attributes, draft.objects[target]) >= draft.plan.distractor
         ]
         draft.objects[others[0]] = pick(draft.rng, alike)
-    return tuple(edits)
+    return edit
+
+
+def _in_either_direction(draft: Draft, edit: SetAttribute) -> tuple[Edit, ...]:
+    """Return the edit, or half of the time its reverse, if the split allows that.
+
+    Where few types can become others, such as cubes that can only become spheres, the results of
+    edits would otherwise be typical of the after frame.
+    """
+    old = draft.objects[edit.object]
+    if draft.plan.names_targets or draft.rng.random_sample() < 0.5:
+        return (edit,)
+    draft.objects[edit.object] = {**old, edit.factor: edit.value}
+    return (SetAttribute(edit.object, edit.factor, old[edit.factor]),)
 
 
 def _draw_several(draft: Draft, first: str, count: int, spread: str) -> tuple[Edit, ...]:
@@ -165,7 +181,7 @@ def _extended(plan: SplitPlan, group: FactorGroup, count: int) -> list[FactorGro
     return [larger for larger in groups if plan.types.editable(*larger).any()]
 
 
-def _draw_values(draft: Draft, target: int, factors: FactorGroup) -> list[Edit]:
+def _draw_values(draft: Draft, target: int, factors: FactorGroup) -> list[SetAttribute]:
     """Draw new values of these factors that make the object one of the split's targets."""
     editable = draft.plan.types.editable_world(*factors)
     if not editable.allows(draft.objects[target]):

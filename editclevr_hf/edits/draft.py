@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from editclevr_hf.scenes.edits import NO_OBJECT, Edit
+from editclevr_hf.scenes.edits import NO_OBJECT, SWAP, Edit
 from editclevr_hf.scenes.layout import VisibilityRule
 from editclevr_hf.scenes.seeds import pick, stream
 from editclevr_hf.scenes.split_types import SplitTypes
@@ -26,6 +26,21 @@ class SplitPlan:
     distractor: int  # another object shares at least this many values with the edited one
     amount: tuple[float, float] | None
     names_targets: bool  # whether the split has the key `target`
+    # Whether a pair's edits may be of several kinds, or graded. Each is then on an object of its
+    # own, and no two objects are alike.
+    combines_edits: bool
+    orbit: tuple[float, float] | None  # the degrees by which the camera turns in every pair
+    jitter: bool  # whether the camera and the lights shift in every pair
+
+    @property
+    def numbers_of_edits(self) -> range:
+        least, most = self.edits_per_pair
+        return range(least, most + 1)
+
+    @property
+    def changing_factors(self) -> list[str]:
+        """The factors whose value an edit may change, by a swap too."""
+        return list(self.types.factors) if SWAP in self.edits else self.edited_factors
 
     @property
     def edited_factors(self) -> list[str]:
@@ -84,9 +99,17 @@ class Draft:
         """Pick another object to edit, give it one of the target types, and return its index."""
         free = [index for index in range(len(self.objects)) if index not in self.targets]
         target = pick(self.rng, free)
-        self.objects[target] = self.plan.types.target_world.sample(self.rng)
+        # Where edits combine, a type that is drawn apart from the others could stand out.
+        targets = self.plan.types.target_world
+        if not (self.plan.combines_edits and targets.allows(self.objects[target])):
+            self.objects[target] = targets.sample(self.rng)
         self.targets.append(target)
         return target
+
+    def unedited_objects(self) -> list[int]:
+        """List the indices of the objects that no edit has taken yet, in a random order."""
+        shuffled = self.rng.permutation(len(self.objects)).tolist()
+        return [index for index in shuffled if index not in self.targets]
 
     def log_uniform(self, least: float, most: float) -> float:
         """Draw an amount. It is rounded, since the last bit of `exp` differs between machines."""

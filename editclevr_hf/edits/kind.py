@@ -27,6 +27,9 @@ class EditKind(ABC):
     # If it is graded, so that a model has a threshold for it: the unit of `abs(record.amount)`,
     # such as "degrees of hue".
     unit: str | None = None
+    # The factor whose value an edit keeps in name, but may make untrue to the eye.
+    blurred_factor: str | None = None
+    objects_edited = 1  # by one edit of this kind
     count_change = 0  # how many more objects the after frame has
     tag_titles: Mapping[str, str] = MappingProxyType({})  # of the keys that `tags` returns
     # A line that tells a vision-language model how to report it, if the prompt does not already.

@@ -11,6 +11,7 @@ from editclevr_hf.edits.draft import Draft, Drawn, SplitPlan
 from editclevr_hf.edits.kind import EditKind, Records, band, require_two_objects
 from editclevr_hf.edits.wording import Clause, EditedScene, Refer, where_is
 from editclevr_hf.scenes.edits import MOVE, Edit, EditRecord, Pair
+from editclevr_hf.scenes.joint_layout import MIN_MOVE_DISTANCE
 from editclevr_hf.scenes.layout import EXTENT, crowded_pairs
 from editclevr_hf.scenes.relations import flipped
 from editclevr_hf.scenes.scene import Scene
@@ -57,14 +58,13 @@ class MoveKind(EditKind):
 
     def finish(self, draft: Draft, drawn: Drawn, pair: Pair) -> Pair | None:
         for x, y in draft.rng.uniform(-EXTENT, EXTENT, (_TRIES, 2)).tolist():
-            move = Move(drawn.target, x, y)
-            after = move.apply(pair.after)
+            moved = replace(pair, edits=(*pair.edits, Move(drawn.target, x, y)))
             if (
-                not any(crowded_pairs(after))
-                and _flips_a_relation(pair.after, after)
-                and not draft.plan.visibility.hidden(after)
+                not any(crowded_pairs(moved.after))
+                and not stays_on_the_same_sides(moved, drawn.target)
+                and not draft.plan.visibility.hidden(moved.after)
             ):
-                return replace(pair, edits=(*pair.edits, move))
+                return moved
         return None
 
     def restore(self, record: EditRecord, after: Scene) -> Edit:
@@ -72,8 +72,11 @@ class MoveKind(EditKind):
         return Move(record.object, thing.x, thing.y)
 
     def faults(self, pair: Pair, records: Records, plan: SplitPlan) -> Iterator[str]:
-        if not _flips_a_relation(pair.before, pair.after):
-            yield "no relation flips"
+        for record in records:
+            if stays_on_the_same_sides(pair, record.object):
+                yield "no relation flips"
+            if plan.combines_edits and record.amount < MIN_MOVE_DISTANCE:
+                yield f"object {record.object} moves by less than {MIN_MOVE_DISTANCE}"
 
     def tags(self, records: Records) -> dict[str, str]:
         distance = max(record.amount for record in records)
@@ -90,7 +93,8 @@ class MoveKind(EditKind):
         clauses = []
         for record in records:
             it = refer(record.object)
-            anchors = [(other, axis) for other, axis in np.argwhere(flips[record.object]).tolist()]
+            flipped_relations = np.argwhere(flips[record.object]).tolist()
+            anchors = [(other, axis) for other, axis in flipped_relations if other < scene.count]
             where = where_is(scene, record.object, anchors, refer) if anchors else "elsewhere"
             instructions = ("move {it} so that it is {where}", "put {it} {where}")
             captions = ("{it} moved, and is now {where}", "{it} was moved {where}")
@@ -98,5 +102,15 @@ class MoveKind(EditKind):
         return clauses
 
 
-def _flips_a_relation(before: Scene, after: Scene) -> bool:
-    return bool(flipped(before.places, after.places, before.studio.camera.ground_axes).any())
+def stays_on_the_same_sides(pair: Pair, id: int) -> bool:
+    """Tell whether other objects are in both frames, and none of an object's relations flips."""
+    ids_after = {thing.id for thing in pair.after.objects}
+    kept = [thing.id for thing in pair.before.objects if thing.id in ids_after]
+    if len(kept) < 2 or id not in kept:
+        return False
+    before, after = (
+        replace(scene, objects=tuple(map(scene.object_with, kept)))
+        for scene in (pair.before, pair.after)
+    )
+    flips = flipped(before.places, after.places, before.studio.camera.ground_axes)
+    return not flips[kept.index(id)].any()

@@ -15,13 +15,15 @@ _CAMERA_JITTER, _LIGHT_JITTER = 0.075, 0.15
 
 
 def with_jitter(pair: Pair, rng: np.random.RandomState) -> Pair:
-    """Move the camera and the lights a little in the after frame."""
-    moved = pair.before.studio.jittered(rng, _CAMERA_JITTER, _LIGHT_JITTER)
-    return replace(pair, studio_after=moved)
+    """Move the lights a little in the after frame, and the camera unless an edit moves it."""
+    studio = pair.after.studio
+    camera_jitter = _CAMERA_JITTER if studio.camera == pair.before.studio.camera else 0
+    return replace(pair, studio_after=studio.jittered(rng, camera_jitter, _LIGHT_JITTER))
 
 
 class NoEditKind(EditKind):
     name = NO_EDIT
+    objects_edited = 0
 
     def require_possible(self, plan: SplitPlan, edit: str) -> None:
         """Allow any split, since no object changes."""

@@ -5,17 +5,35 @@ from collections.abc import Collection
 
 from editclevr_hf.edits.add import AddKind
 from editclevr_hf.edits.attribute import ATTRIBUTE, AttributeKind
+from editclevr_hf.edits.draft import SplitPlan
+from editclevr_hf.edits.graded import GradedKind
+from editclevr_hf.edits.hue import HueKind
 from editclevr_hf.edits.kind import EditKind, Records
 from editclevr_hf.edits.move import MoveKind
 from editclevr_hf.edits.none import NoEditKind
 from editclevr_hf.edits.remove import RemoveKind
+from editclevr_hf.edits.scale import ScaleKind
+from editclevr_hf.edits.shift import ShiftKind
 from editclevr_hf.edits.swap import SwapKind
+from editclevr_hf.edits.turn import TurnKind
 from editclevr_hf.edits.viewpoint import ViewpointKind
 from editclevr_hf.errors import InputError
 from editclevr_hf.scenes.edits import NO_EDIT, EditRecord
 
 # In the order in which a sentence tells them. A swap is looked for before single attributes.
-_BUILT_IN = (SwapKind, AttributeKind, MoveKind, AddKind, RemoveKind, ViewpointKind, NoEditKind)
+_BUILT_IN = (
+    SwapKind,
+    AttributeKind,
+    HueKind,
+    ScaleKind,
+    ShiftKind,
+    TurnKind,
+    MoveKind,
+    AddKind,
+    RemoveKind,
+    ViewpointKind,
+    NoEditKind,
+)
 BUILT_IN_KINDS = tuple(kind.name for kind in _BUILT_IN)
 
 EDIT_KINDS: dict[str, EditKind] = {kind.name: kind() for kind in _BUILT_IN}
@@ -54,6 +72,12 @@ def kind_named(name: str) -> EditKind:
 def kind_in_spec(edit: str, factors: Collection[str]) -> EditKind:
     """Return the kind of an entry of a spec's `edits`, where a factor stands for its edit."""
     return kind_named(ATTRIBUTE if edit in factors else edit)
+
+
+def graded_kinds(plan: SplitPlan) -> list[GradedKind]:
+    """Return those of a split's kinds of edit that are graded."""
+    kinds = [kind_in_spec(edit, plan.types.factors) for edit in plan.edits]
+    return [kind for kind in kinds if isinstance(kind, GradedKind)]
 
 
 def grouped_by_kind(records: Records) -> list[tuple[EditKind, list[EditRecord]]]:

@@ -5,16 +5,15 @@ from editclevr_hf.edits.draft import Draft, Drawn, SplitPlan
 from editclevr_hf.edits.kind import Records, require_two_objects
 from editclevr_hf.edits.wording import Clause, EditedScene, Refer, value_in_words
 from editclevr_hf.errors import InputError
-from editclevr_hf.scenes.edits import EditRecord
+from editclevr_hf.scenes.edits import SWAP, EditRecord
 from editclevr_hf.scenes.seeds import pick
 from editclevr_hf.scenes.split_types import SplitTypes
 from editclevr_hf.scenes.world import Attributes
 
-SWAP = "swap"
-
 
 class SwapKind(AttributeKind):
     name = SWAP
+    objects_edited = 2
 
     def require_possible(self, plan: SplitPlan, edit: str) -> None:
         require_two_objects(plan, edit)
@@ -30,7 +29,8 @@ class SwapKind(AttributeKind):
         value, other_value = pick(draft.rng, types.swaps(factor))
         first_types = _types_that_change(types, factor, value, other_value)
         second_types = _types_that_change(types, factor, other_value, value)
-        first, second = draft.rng.permutation(len(objects)).tolist()[:2]
+        first, second = draft.unedited_objects()[:2]
+        draft.targets += [first, second]
         # Objects that differ in nothing else would only seem to change places.
         # At least every second draw differs in another factor.
         while True:

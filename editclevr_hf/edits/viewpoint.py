@@ -45,6 +45,7 @@ def orbit(old: Camera, new: Camera) -> float:
 
 class ViewpointKind(EditKind):
     name = VIEWPOINT
+    objects_edited = 0
     tag_titles = MappingProxyType({"angle": "degrees of orbit"})
 
     def require_possible(self, plan: SplitPlan, edit: str) -> None:
@@ -60,11 +61,11 @@ class ViewpointKind(EditKind):
     def faults(self, pair: Pair, records: Records, plan: SplitPlan) -> Iterator[str]:
         old, new = pair.before.studio.camera, pair.after.studio.camera
         degrees = orbit(old, new)
-        least, most = ORBIT_DEGREES
+        least, most = plan.orbit or ORBIT_DEGREES
         if math.dist(old.orbited(degrees).position, new.position) > TOLERANCE:
             yield "the camera changes its height or distance"
         if not least - TOLERANCE <= abs(degrees) <= most + TOLERANCE:
-            yield f"the camera orbits by {abs(degrees):.1f} degrees, not {least} to {most}"
+            yield f"the camera orbits by {abs(degrees):.1f} degrees, not {least:g} to {most:g}"
 
     def tags(self, records: Records) -> dict[str, str]:
         return {"angle": band(abs(_total(records)), _ANGLE_BAND)}

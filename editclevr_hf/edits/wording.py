@@ -30,6 +30,9 @@ class EditedScene:
     axes: Floats  # the before frame's camera's, on the floor
     count: int  # of the before frame's objects
     has_edited_objects: bool
+    # The objects that are in both frames and do not move, by which a place can be told.
+    landmarks: Sequence[int] = ()
+    orbits: bool = False  # whether the camera turns, so that the frames' sides differ
 
 
 Refer = Callable[[int], str]  # from an object of the before frame, to words that pick it out
@@ -40,7 +43,14 @@ def where_is(
 ) -> str:
     """Say where an object ends up, by the (object, axis) of `anchors` that is the clearest."""
     offsets = (scene.places_after[index] - scene.places_after) @ scene.axes.T
-    anchor, axis = max(anchors, key=lambda candidate: abs(offsets[candidate]))
+
+    def clarity(candidate: tuple[int, int]) -> tuple[bool, bool, float]:
+        other, axis = candidate
+        # A side that is the nearer to the true direction holds after an orbit of up to 45 degrees.
+        survives_orbit = not scene.orbits or abs(offsets[other]).argmax() == axis
+        return other in scene.landmarks, survives_orbit, abs(offsets[other, axis])
+
+    anchor, axis = max(anchors, key=clarity)
     low_side, high_side = _SIDES[axis]
     return f"{high_side if offsets[anchor, axis] > 0 else low_side} {refer(anchor)}"
 

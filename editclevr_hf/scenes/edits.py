@@ -11,7 +11,7 @@ from editclevr_hf.scenes.studio import Studio
 
 FRAMES = ("before", "after")
 NO_EDIT = "none"
-MOVE, ADD, REMOVE = "move", "add", "remove"
+MOVE, ADD, REMOVE, SWAP = "move", "add", "remove", "swap"
 NO_OBJECT = -1
 
 

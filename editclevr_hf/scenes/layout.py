@@ -23,6 +23,8 @@ MAX_SPARSE_OBJECTS = 6  # as in EditCLEVR's own scenes
 CAMERA_JITTER = 0.5
 LIGHT_JITTER = 1.0
 
+PLAINLY_VISIBLE = 0.6  # the share of each object that shows, in a split that combines edits
+
 MAX_LAYOUTS = 1000
 _TRIES_PER_OBJECT = 40
 _MAX_PUSHES = 60
@@ -47,6 +49,10 @@ class VisibilityRule:
         """Return the pixels that each object must show, given those it would cover `alone`."""
         return np.maximum(max(1, self.min_pixels * camera.zoom**2), self.min_share * alone)
 
+    def needed_in_a_plan(self, alone: Integers, camera: Camera) -> Floats:
+        """Return the same with some pixels to spare, so that the rendered masks have enough."""
+        return self.needed(alone, camera) + max(1, _SPARE_PIXELS * min(1, camera.zoom))
+
     def hidden(self, scene: Scene) -> list[int]:
         """Return the indices of the objects that show too little.
 
@@ -57,8 +63,7 @@ class VisibilityRule:
         cameras = [own_camera] if own_camera.zoom == 1 else [own_camera.unzoomed(), own_camera]
         for camera in cameras:
             masks = predict_masks(replace(scene, studio=replace(scene.studio, camera=camera)))
-            spare = max(1, _SPARE_PIXELS * min(1, camera.zoom))
-            too_little = masks.visible < self.needed(masks.alone, camera) + spare
+            too_little = masks.visible < self.needed_in_a_plan(masks.alone, camera)
             if too_little.any():
                 return list(np.flatnonzero(too_little))
         return []
@@ -72,12 +77,12 @@ def too_close(first: SceneObject, second: SceneObject, axes: Sequence[Sequence[f
     return any(abs(dx * x + dy * y) < MIN_AXIS_OFFSET for x, y in axes)
 
 
-def crowded_pairs(scene: Scene, count: int = 0) -> Iterator[tuple[int, int]]:
+def crowded_pairs(scene: Scene, *, gap_only: bool = False) -> Iterator[tuple[int, int]]:
     """Yield the indices of every two objects that break the spacing rules.
 
-    `count` is the number of objects that were laid out, if the scene lacks some of them.
+    `gap_only` is for a scene that was laid out without MIN_AXIS_OFFSET, however sparse it is.
     """
-    has_axis_rule = max(count, len(scene.objects)) <= MAX_SPARSE_OBJECTS
+    has_axis_rule = not gap_only and len(scene.objects) <= MAX_SPARSE_OBJECTS
     axes = scene.studio.camera.ground_axes.tolist() if has_axis_rule else []
     for (i, first), (j, second) in itertools.combinations(enumerate(scene.objects), 2):
         if too_close(first, second, axes):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from editclevr_hf.errors import InputError
+from editclevr_hf.scenes.hues import with_hue_shifted
 from editclevr_hf.scenes.mesh import Floats
 from editclevr_hf.scenes.studio import Point, Studio
 from editclevr_hf.scenes.world import Attributes, Body, World
@@ -24,13 +25,20 @@ class SceneObject:
     y: float = 0.0
     rotation: float = 0.0
     id: int = 0  # the same in both frames of a pair
-    # What edits do to its body besides its attributes, such as a slight change of size.
+    # What edits of a user's own kinds do to its body, such as making it darker.
     adjustments: tuple[Callable[[Body], Body], ...] = ()
+    # How it differs from what its attributes stand for. Rows store these two for each frame.
+    hue_offset: float = 0.0  # in degrees
+    size_ratio: float = 1.0
 
     @cached_property
     def body(self) -> Body:
         """Return the shape, size and material that its attributes stand for, as adjusted."""
         body = self.world.body(self.attributes)
+        if self.hue_offset:
+            body = replace(body, material=with_hue_shifted(body.material, self.hue_offset))
+        if self.size_ratio != 1:
+            body = replace(body, size=body.size * self.size_ratio)
         for adjust in self.adjustments:
             body = adjust(body)
         return body

@@ -8,13 +8,24 @@ import numpy as np
 
 from editclevr_hf.scenes.mesh import Floats, Integers, Mesh, stitch
 from editclevr_hf.scenes.monkey import monkey_primitive
-from editclevr_hf.scenes.shapes import ANY_YAW, CUBE, CYLINDER, SPHERE, MeshShape, Shape
+from editclevr_hf.scenes.shapes import (
+    ANY_YAW,
+    CUBE,
+    CYLINDER,
+    NO_SYMMETRY,
+    ROUND,
+    SPHERE,
+    MeshShape,
+    Shape,
+)
 
 Part = tuple[Floats, Integers]  # vertices and triangles
 
 
 def _shape(
-    make_parts: Callable[[], Sequence[Part]], yaws: tuple[float, float] = ANY_YAW
+    make_parts: Callable[[], Sequence[Part]],
+    yaws: tuple[float, float] = ANY_YAW,
+    symmetry: int = NO_SYMMETRY,
 ) -> MeshShape:
     """Return the shape that joins the parts, centred in height and with a footprint of radius 1."""
 
@@ -29,7 +40,7 @@ def _shape(
         vertices /= np.hypot(vertices[:, 0], vertices[:, 1]).max()
         return Mesh(vertices, _smooth_normals(vertices, triangles), triangles)
 
-    return MeshShape(make, yaws)
+    return MeshShape(make, yaws, symmetry)
 
 
 def _smooth_normals(vertices: Floats, triangles: Integers) -> Floats:
@@ -138,9 +149,9 @@ SHAPES: dict[str, Shape] = {
     "cube": CUBE,
     "cylinder": CYLINDER,
     "monkey head": _shape(_monkey_head, _TO_CAMERA),
-    "icosahedron": _shape(_icosahedron),
+    "icosahedron": _shape(_icosahedron, symmetry=120),
     "teapot": _shape(_teapot, _TO_CAMERA),
     "sphere": SPHERE,
-    "cone": _shape(_cone),
-    "torus": _shape(_torus),
+    "cone": _shape(_cone, symmetry=ROUND),
+    "torus": _shape(_torus, symmetry=ROUND),
 }

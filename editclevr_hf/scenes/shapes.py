@@ -10,6 +10,8 @@ import numpy as np
 from editclevr_hf.scenes.mesh import Floats, Mesh, stitch
 
 ANY_YAW = (0.0, math.tau)
+# A shape's `symmetry` is the least turn about the vertical, in degrees, that leaves it as it was.
+ROUND, NO_SYMMETRY = 0, 360
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,11 @@ class RoundedSolid:
     core_half_height: float
     bevel: float
     yaws: tuple[float, float] = ANY_YAW
+
+    @property
+    def symmetry(self) -> int:
+        """Return the least turn, in degrees, that leaves it as it was."""
+        return 90 if self.core_half_width else ROUND
 
     @property
     def half_height(self) -> float:
@@ -73,6 +80,7 @@ class MeshShape:
 
     make: Callable[[], Mesh]
     yaws: tuple[float, float] = ANY_YAW
+    symmetry: int = NO_SYMMETRY
 
     @cached_property
     def mesh(self) -> Mesh:

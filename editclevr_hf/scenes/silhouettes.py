@@ -32,7 +32,7 @@ def silhouettes_of(scene: Scene) -> list[tuple[Window, NDArray[np.bool_]]]:
     """Return each object's box in the frame, and the pixels there that it would cover alone."""
     camera = scene.studio.camera
     return [
-        _silhouette(thing.body, thing.position, thing.rotation, camera) for thing in scene.objects
+        silhouette(thing.body, thing.position, thing.rotation, camera) for thing in scene.objects
     ]
 
 
@@ -40,11 +40,8 @@ def predict_masks(scene: Scene) -> PredictedMasks:
     """Paint the silhouettes into a label map, from back to front."""
     camera = scene.studio.camera
     silhouettes = silhouettes_of(scene)
-    # Footprints are disjoint discs, so the length of the camera's tangent to each one orders
-    # the objects from back to front along every ray.
-    x, y, _ = camera.position
     squared_tangents = [
-        (thing.x - x) ** 2 + (thing.y - y) ** 2 - thing.body.size**2 for thing in scene.objects
+        squared_tangent(camera, thing.x, thing.y, thing.body.size) for thing in scene.objects
     ]
     labels = np.zeros(camera.shape, np.uint8)
     for index in reversed(np.argsort(squared_tangents)):
@@ -57,8 +54,17 @@ def predict_masks(scene: Scene) -> PredictedMasks:
     return PredictedMasks(labels, np.array(visible), np.array(alone))
 
 
+def squared_tangent(camera: Camera, x: float, y: float, radius: float) -> float:
+    """Return the squared length, on the floor, of the camera's tangent to a footprint.
+
+    Footprints are disjoint discs, so it orders the objects from front to back along every ray.
+    """
+    camera_x, camera_y, _ = camera.position
+    return (x - camera_x) ** 2 + (y - camera_y) ** 2 - radius**2
+
+
 @lru_cache(maxsize=64)  # the two frames of a pair share most of their objects
-def _silhouette(
+def silhouette(
     body: Body, position: Point, rotation: float, camera: Camera
 ) -> tuple[Window, NDArray[np.bool_]]:
     """Fill the outline: the directed edges around the triangles that face the camera."""

@@ -7,9 +7,10 @@ from editclevr_hf.arguments import one_of
 from editclevr_hf.edits.attribute import ATTRIBUTE
 from editclevr_hf.edits.draft import SplitPlan
 from editclevr_hf.edits.registry import EDIT_KINDS, HOW_TO_REGISTER
-from editclevr_hf.edits.swap import SWAP
+from editclevr_hf.edits.shares import require_room_for_edits
+from editclevr_hf.edits.viewpoint import VIEWPOINT
 from editclevr_hf.errors import InputError, error_context
-from editclevr_hf.scenes.edits import NO_EDIT
+from editclevr_hf.scenes.edits import NO_EDIT, SWAP
 
 if TYPE_CHECKING:
     from editclevr_hf.specs.spec import Spec
@@ -59,13 +60,24 @@ def _check_edits(spec: "Spec", name: str) -> None:
         raise InputError("add and remove need a range of objects, such as objects = [3, 6]")
     for edit in edits:
         spec.kind_of(edit).require_possible(plan, edit)
-    _check_edits_per_pair(plan)
+    if plan.combines_edits:
+        _check_combined_edits(spec, name, plan)
+    else:
+        _check_edits_per_pair(plan)
     if plan.distractor:
         _check_distractor(spec, name, plan)
     if plan.amount and all(spec.kind_of(edit).default_amount is None for edit in edits):
         raise InputError("none of these edits is drawn by an amount")
-    if spec.splits[name].jitter and NO_EDIT not in edits:
-        raise InputError(f'jitter is for pairs whose edit is "{NO_EDIT}"')
+
+
+def _check_combined_edits(spec: "Spec", name: str, plan: SplitPlan) -> None:
+    if spec.splits[name].one_kind_per_pair:
+        raise InputError(
+            "one_kind_per_pair cannot go with an orbit, graded edits, or edits_per_pair from 0"
+        )
+    if plan.orbit and VIEWPOINT in plan.edits:
+        raise InputError(f'orbit turns the camera in every pair, so leave out "{VIEWPOINT}"')
+    require_room_for_edits(plan)
 
 
 def _check_edits_per_pair(plan: SplitPlan) -> None:
@@ -75,13 +87,16 @@ def _check_edits_per_pair(plan: SplitPlan) -> None:
             f"{most_edits} edits need as many objects, and a scene may have {fewest_objects}"
         )
     if most_edits > 1 and (SWAP in plan.edits or not plan.edited_factors):
-        raise InputError("edits_per_pair counts edits of factors, in a split without swaps")
+        raise InputError(
+            "where each pair has one kind of edit, edits_per_pair counts edits of factors, "
+            "in a split without swaps"
+        )
 
 
 def _check_distractor(spec: "Spec", name: str, plan: SplitPlan) -> None:
     factors = len(spec.factors)
     if plan.counts[0] < 2 or not spec.edits_one_attribute(name) or plan.distractor > factors:
         raise InputError(
-            f"a distractor needs two objects and one edit of a factor, "
+            f"a distractor needs two objects, one edit of a factor and no orbit, "
             f"and shares at most {factors} values"
         )

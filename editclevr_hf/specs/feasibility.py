@@ -9,9 +9,12 @@ from editclevr_hf.scenes.scene import Scene
 from editclevr_hf.scenes.seeds import stream
 from editclevr_hf.scenes.silhouettes import predict_masks
 from editclevr_hf.scenes.world import Attributes, World, name_of
+from editclevr_hf.specs.combined_pairs import most_types_needed, suitable_world
+from editclevr_hf.specs.pairs import plan_pair
 from editclevr_hf.specs.spec import Spec
 
 _TRIES = 200  # a fifth of what a build allows, so that no row of a build runs out
+_TRIAL_ROWS = 12
 
 
 def check_feasible(spec: Spec) -> None:
@@ -35,6 +38,9 @@ def check_feasible(spec: Spec) -> None:
                 tried.add(outlines)
                 with error_context(f"splits.{name}"):
                     _require_layout(spec, world, kinds)
+        if spec.combines_edits(name):
+            with error_context(f"splits.{name}"):
+                _require_combined_pairs(spec, name)
     _warn_of_unread_values(spec)
 
 
@@ -46,6 +52,19 @@ def require_colors_in_use(spec: Spec) -> None:
             f"colors: no object can be {unused[0]}. List it under [factors], in color, "
             "or remove it from [colors]"
         )
+
+
+def _require_combined_pairs(spec: Spec, split: str) -> None:
+    """Refuse a split that has too few types for its fullest pair, or whose first rows fail."""
+    plan = spec.plan_of(split)
+    needed, available = most_types_needed(plan), len(suitable_world(plan).types)
+    if needed > available and not plan.names_targets:
+        raise InputError(
+            f"no two objects of a pair may be alike, before or after their edits. That takes up "
+            f"to {needed} types, and only {available} of the split's suit its edits"
+        )
+    for index in range(min(spec.splits[split].size, _TRIAL_ROWS)):
+        plan_pair(spec, split, index)
 
 
 def _outline(world: World, kind: Attributes) -> Hashable:
@@ -84,7 +103,8 @@ def _outline_in_words(kind: Attributes) -> str:
 
 def _warn_of_unread_values(spec: Spec) -> None:
     if not spec.train_split:
-        logger.warning("The spec has no train split, so no probes can be fitted on it.")
+        if not all(spec.asks_which_object(name) for name in spec.splits):
+            logger.warning("The spec has no train split, so no probes can be fitted on it.")
         return
     shown = spec.types[spec.train_split].values()
     for name, types in spec.types.items():

@@ -41,6 +41,7 @@ def compared_suites(spec: "Spec") -> list[tuple[str, str]]:
 
 
 def _sort_of_edits(spec: "Spec", split: str) -> Hashable:
-    """Return the number of a split's edits, and those of their kinds that are not factors."""
+    """Return the number of a split's edits, their kinds that are not factors, and their sizes."""
     kinds = frozenset(spec.edits_of(split)) - {*spec.factors, NO_EDIT}
-    return spec.splits[split].edits_per_pair, kinds
+    keys = spec.splits[split]
+    return keys.edits_per_pair, kinds, keys.amount, keys.orbit

@@ -6,6 +6,7 @@ In formats 1 to 3:
 - Settings that name no noise mean fresh noise. The noise that a stored spec names may have been
   overridden by an option, so it is the splits that tell it.
 - Only a split called `val` is for validation. One called `validation` is a test suite.
+- Each pair has edits of one kind, and `edits_per_pair` counts only those of factors.
 - A spec's `first_release_columns` tells both its pair ids and its rows' format.
 """
 
@@ -21,6 +22,7 @@ Keys = dict[str, Any]
 
 _STANDARD = ("editclevr", "clevrtex")
 _OF_PAIRS = ("editclevr", "editclevr_plus", "editclevr_tex")
+_KINDS_BESIDE_FACTORS = {"move", "add", "remove", "viewpoint"}
 
 
 @cache
@@ -52,7 +54,9 @@ def _from_formats_1_to_3(manifest: Keys) -> Keys:
         spec.setdefault("standard", spec.pop("first_release_columns", False))
         first = next((name for name in spec["splits"] if name in held), held[0])
         spec["noise"] = _noise_of(splits[first]["settings"])
-        spec["splits"] = {name: _with_role(name, split) for name, split in spec["splits"].items()}
+        spec["splits"] = {
+            name: _with_role(name, _with_one_kind(split)) for name, split in spec["splits"].items()
+        }
         specs[benchmark] = spec
         if benchmark in _OF_PAIRS:
             for name in held:
@@ -67,6 +71,13 @@ def _with_role(name: str, split: Keys) -> Keys:
     return split
 
 
+def _with_one_kind(split: Keys) -> Keys:
+    _, most_edits = split.get("edits_per_pair", (1, 1))
+    if most_edits > 1 and _KINDS_BESIDE_FACTORS.intersection(split.get("edits", ())):
+        return split | {"one_kind_per_pair": True}
+    return split
+
+
 def _noise_of(settings: Keys) -> str:
     if settings["engine"] == "authors":
         return "shared"
@@ -75,7 +86,8 @@ def _noise_of(settings: Keys) -> str:
 
 def _with_main_spec(specs: dict[str, Keys]) -> dict[str, Keys]:
     """Add EditCLEVR's spec beside other pairs. It stands for the folder, and tells its noise."""
-    noises = [specs[benchmark]["noise"] for benchmark in _OF_PAIRS if benchmark in specs]
+    of_pairs = (*_OF_PAIRS, "editclevr_challenge")
+    noises = [specs[benchmark]["noise"] for benchmark in of_pairs if benchmark in specs]
     if noises and "editclevr" not in specs:
         return specs | {"editclevr": frozen_spec("editclevr") | {"noise": noises[0]}}
     return specs

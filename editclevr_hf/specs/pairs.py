@@ -4,15 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from editclevr_hf.edits.draft import Draft, Drawn, RowAddress
+from editclevr_hf.edits.draft import Draft, Drawn, RowAddress, SplitPlan
 from editclevr_hf.edits.kind import EditKind
 from editclevr_hf.edits.none import with_jitter
+from editclevr_hf.edits.registry import kind_in_spec
 from editclevr_hf.scenes.edits import NO_EDIT, Pair
 from editclevr_hf.scenes.layout import CAMERA_JITTER, LIGHT_JITTER, LayoutError, arrange
 from editclevr_hf.scenes.scene import Scene
 from editclevr_hf.scenes.seeds import digest_of, pick, stream
 from editclevr_hf.scenes.studio import Studio
 from editclevr_hf.scenes.world import World
+from editclevr_hf.specs.combined_pairs import plan_combined_pair
 from editclevr_hf.specs.spec import Spec
 
 _MAX_LAYOUTS_PER_EDIT = 100
@@ -45,37 +47,53 @@ def plan_pair(
     rules. Stored datasets grow with these rows, so the order of the draws must not change.
     """
     plan = spec.plan_of(split)
-    world = plan.types.world
     row = RowAddress(alias or split, index, seed)
     rng = stream("pair", seed, row.split, index)
-    edit, count = row.balanced(plan.edits, plan.counts)
-    objects = [world.sample(rng) for _ in range(count)]
-    studio = _draw_studio(rng, world)
-    seeds = _draw_two_seeds(rng)
-    if noise == "shared":
-        seeds = seeds[0], seeds[0]
-        studio = replace(studio, shared_noise=True)
-
-    kind = spec.kind_of(edit)
-    draft = Draft(plan, row, rng, objects, studio)
-    drawn = kind.draw(draft, edit)
-    unplaced = Pair(Scene.unplaced(world, draft.objects, studio), drawn.edits, seeds)
-    if edit == NO_EDIT and noop_jitter:
-        unplaced = with_jitter(unplaced, stream("no-edit jitter", seed, row.split, index))
-    pair = _lay_out_and_finish(kind, draft, drawn, unplaced)
+    shared_noise = noise == "shared" and not spec.has_own_noise(split)
+    if plan.combines_edits:
+        studio, seeds = _draw_studio_and_seeds(rng, plan.types.world, shared_noise=shared_noise)
+        pair = plan_combined_pair(plan, row, rng, studio, noop_jitter=noop_jitter)
+        pair = replace(pair, seeds=seeds)
+    else:
+        pair = _plan_one_kind(plan, row, rng, shared_noise=shared_noise, noop_jitter=noop_jitter)
     return _with_random_ids(rng, pair) if spec.changes_counts(split) else pair
 
 
-def _draw_studio(rng: np.random.RandomState, world: World) -> Studio:
+def _plan_one_kind(
+    plan: SplitPlan,
+    row: RowAddress,
+    rng: np.random.RandomState,
+    *,
+    shared_noise: bool,
+    noop_jitter: bool,
+) -> Pair:
+    """Plan a pair whose edits are all of one kind."""
+    world = plan.types.world
+    edit, count = row.balanced(plan.edits, plan.counts)
+    objects = [world.sample(rng) for _ in range(count)]
+    studio, seeds = _draw_studio_and_seeds(rng, world, shared_noise=shared_noise)
+
+    kind = kind_in_spec(edit, world.factors)
+    draft = Draft(plan, row, rng, objects, studio)
+    drawn = kind.draw(draft, edit)
+    unplaced = Pair(Scene.unplaced(world, draft.objects, studio), drawn.edits, seeds)
+    if plan.jitter or (edit == NO_EDIT and noop_jitter):
+        unplaced = with_jitter(unplaced, stream("no-edit jitter", row.seed, row.split, row.index))
+    return _lay_out_and_finish(kind, draft, drawn, unplaced)
+
+
+def _draw_studio_and_seeds(
+    rng: np.random.RandomState, world: World, *, shared_noise: bool
+) -> tuple[Studio, tuple[int, int]]:
+    """Draw the before frame's studio, and both frames' render seeds."""
     studios = list(world.studios.values())
     studio = pick(rng, studios) if len(studios) > 1 else studios[0]
-    return studio.jittered(rng, CAMERA_JITTER, LIGHT_JITTER)
-
-
-def _draw_two_seeds(rng: np.random.RandomState) -> tuple[int, int]:
-    """Draw two different render seeds."""
+    studio = studio.jittered(rng, CAMERA_JITTER, LIGHT_JITTER)
     first = int(rng.randint(_SEED_LIMIT))
-    return first, (first + int(rng.randint(1, _SEED_LIMIT))) % _SEED_LIMIT
+    second = (first + int(rng.randint(1, _SEED_LIMIT))) % _SEED_LIMIT
+    if shared_noise:
+        return replace(studio, shared_noise=True), (first, first)
+    return studio, (first, second)
 
 
 def _lay_out_and_finish(kind: EditKind, draft: Draft, drawn: Drawn, unplaced: Pair) -> Pair:

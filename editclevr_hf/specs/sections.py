@@ -15,6 +15,7 @@ from editclevr_hf.specs.names import ROLES
 T = TypeVar("T")
 
 MAX_ROWS = 1_000_000
+MAX_ORBIT = 60  # degrees, as far as the edit `viewpoint` goes
 _RESERVED = re.compile(r"all|default|none|previews|.*_core")
 
 
@@ -63,6 +64,8 @@ Range = Annotated[tuple[T, T], BeforeValidator(_as_range), AfterValidator(_ascen
 Whole = Annotated[int, Field(strict=True)]
 Name = Annotated[str, AfterValidator(_checked_name)]
 CountRange = Range[Annotated[Whole, Field(ge=1, le=MAX_OBJECTS)]]
+EditsRange = Range[Annotated[Whole, Field(ge=0, le=MAX_OBJECTS)]]
+OrbitRange = Range[Annotated[float, Field(gt=0, le=MAX_ORBIT, strict=True)]]
 AmountRange = Range[Annotated[float, Field(gt=0, allow_inf_nan=False, strict=True)]]
 Pattern = dict[str, Many[str]]  # an object matches if it has one of the values of each factor named
 
@@ -99,11 +102,13 @@ class Condition(Section):
 class Split(Condition):
     size: Annotated[Whole, Field(ge=1, le=MAX_ROWS)]
     edits: Many[str] = ()
-    edits_per_pair: CountRange = (1, 1)
+    edits_per_pair: EditsRange = (1, 1)
+    one_kind_per_pair: bool = False  # then `edits_per_pair` counts only edits of factors
+    orbit: OrbitRange | None = None
     amount: AmountRange | None = None
     target: Many[Pattern | str] = ()
     distractor: Annotated[Whole, Field(ge=0)] = 0
-    jitter: bool = False  # whether the camera and lights shift in pairs without an edit
+    jitter: bool | None = None  # by default, only where edits are graded
     objects: CountRange | None = None
     suite: Name | None = None
     role: Annotated[str, AfterValidator(_checked_role)] | None = None

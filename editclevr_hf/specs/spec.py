@@ -12,12 +12,13 @@ from pydantic import AfterValidator, Field, model_validator
 
 from editclevr_hf.arguments import as_list, one_of
 from editclevr_hf.edits.draft import SplitPlan
+from editclevr_hf.edits.graded import GradedKind
 from editclevr_hf.edits.kind import EditKind
 from editclevr_hf.edits.registry import BUILT_IN_KINDS, EDIT_KINDS, kind_in_spec
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath
 from editclevr_hf.scenes.edits import NO_EDIT
-from editclevr_hf.scenes.layout import VisibilityRule
+from editclevr_hf.scenes.layout import PLAINLY_VISIBLE, VisibilityRule
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.scenes.split_types import SplitTypes
 from editclevr_hf.scenes.world import World
@@ -34,8 +35,11 @@ from editclevr_hf.specs.worlds import BUILT_IN_WORLDS, WORLDS, WorldSpec
 EDITCLEVR = "editclevr"
 PLUS = "editclevr_plus"
 TEXTURED = "editclevr_tex"
+CHALLENGE = "editclevr_challenge"
 CLEVRTEX = "clevrtex"
-BENCHMARKS_OF_PAIRS = (EDITCLEVR, PLUS, TEXTURED)
+BENCHMARKS_OF_PAIRS = (EDITCLEVR, PLUS, TEXTURED, CHALLENGE)
+# These have no train split, and are scored with the probes of EditCLEVR's.
+BORROW_PROBES = (PLUS, CHALLENGE)
 BUILT_IN = (*BENCHMARKS_OF_PAIRS, CLEVRTEX)
 # The kind of row that each value of a spec's key `task` asks for.
 _ROW_KIND_OF_KEY = {"objects": "pairs", "answers": "images"}
@@ -86,9 +90,9 @@ class Spec(WorldSpec):
         """Read and check a spec.
 
         Args:
-            name_or_path: "editclevr", "editclevr_plus", "editclevr_tex" or "clevrtex"; a TOML
-                file; or a built folder of pairs, whose spec states the folder's noise. A folder
-                with one of those four names is given as a `Path`, or as "./editclevr".
+            name_or_path: "editclevr", "editclevr_plus", "editclevr_tex", "editclevr_challenge" or
+                "clevrtex"; a TOML file; or a built folder of pairs, whose spec states the folder's
+                noise. A folder with one of those names is given as a `Path`, or as "./editclevr".
 
         Returns:
             The spec.
@@ -147,12 +151,17 @@ class Spec(WorldSpec):
         return self.with_standard(self.is_built_in and self.benchmark in _MAIN_BENCHMARKS.values())
 
     def continuing(self, stored: "Spec") -> "Spec":
-        """Return a copy for the folder of `stored`, whose pair ids and stated roles it keeps."""
+        """Return a copy for the folder of `stored`, whose pair ids, roles and rules it keeps."""
         keys = self.to_dict()
         keys["standard"] = stored.standard
         for name, split in stored.splits.items():
-            if split.role and name in self.splits:
+            if name not in self.splits:
+                continue
+            if split.role:
                 keys["splits"][name].setdefault("role", split.role)
+            is_stated = "one_kind_per_pair" in self.splits[name].model_fields_set
+            if split.one_kind_per_pair and not is_stated:
+                keys["splits"][name]["one_kind_per_pair"] = True
         return spec_from_json(json.dumps(keys))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -186,7 +195,7 @@ class Spec(WorldSpec):
 
         A user's own spec takes the place of "editclevr", or of "clevrtex" if it has no pairs.
         """
-        for name in (PLUS, TEXTURED):
+        for name in (PLUS, TEXTURED, CHALLENGE):
             if self._has_the_scenes_of(built_in(name)) or self._has_the_scenes_of(_frozen(name)):
                 return name
         return _MAIN_BENCHMARKS[self.row_kind]
@@ -222,7 +231,16 @@ class Spec(WorldSpec):
     @cached_property
     def columns_digest(self) -> str:
         """A hash of what all splits of one dataset must share."""
-        return digest_of(self.world_json, sorted(self.passes), self.standard)
+        parts = [self.world_json, sorted(self.passes), self.standard]
+        if self.stores_offsets:
+            parts.append("offsets")
+        return digest_of(*parts)
+
+    @cached_property
+    def stores_offsets(self) -> bool:
+        """Whether its rows' objects have the fields `hue_offset` and `size_ratio`."""
+        kinds = [kind for name in self.splits for kind in self._graded_kinds_of(name)]
+        return any(kind.needs_offsets for kind in kinds)
 
     @cached_property
     def _digests(self) -> dict[str, str]:
@@ -239,11 +257,13 @@ class Spec(WorldSpec):
                 split.distractor,
                 self.types[name].key,
                 name in self.subsets,
-                split.jitter,
+                self._asks_for_jitter(name),
             ]
             # Any other key counts only where it is set, so that stored digests hold.
             if split.amount:
                 parts.append(("amount", split.amount))
+            if self.combines_edits(name):
+                parts.append(("combined", split.orbit))
             digests[name] = digest_of(*parts)[:16]
         return digests
 
@@ -257,18 +277,62 @@ class Spec(WorldSpec):
     def plan_of(self, name: str) -> SplitPlan:
         """Gather what the kinds of edit need to know about a split."""
         split, counts = self.splits[name], self.counts_of(name)
-        if self.changes_counts(name):
+        combines_edits = self.combines_edits(name)
+        if self.changes_counts(name) and not combines_edits:
             counts = counts[1:]  # these count the fuller frame, and the other has one object fewer
+        visibility = VisibilityRule(self.min_pixels)
+        if combines_edits:
+            visibility = VisibilityRule(self.min_pixels, min_share=PLAINLY_VISIBLE)
+        # Where each pair has one kind of edit, and `none` is among them, jitter is for those pairs.
+        only_without_edit = NO_EDIT in self.edits_of(name) and not combines_edits
         return SplitPlan(
             types=self.types[name],
             edits=self.edits_of(name),
             counts=counts,
-            visibility=VisibilityRule(self.min_pixels),
+            visibility=visibility,
             edits_per_pair=split.edits_per_pair,
             distractor=split.distractor,
             amount=split.amount,
             names_targets=bool(split.target),
+            combines_edits=combines_edits,
+            orbit=split.orbit,
+            jitter=self._asks_for_jitter(name) and not only_without_edit,
         )
+
+    def combines_edits(self, name: str) -> bool:
+        """Tell whether a split needs more than one kind of edit in a pair, or a graded one."""
+        split = self.splits[name]
+        least, most = split.edits_per_pair
+        other_kinds = set(self.edits_of(name)) - {*self.factors, NO_EDIT}
+        kinds_together = most > 1 and bool(other_kinds) and not split.one_kind_per_pair
+        return kinds_together or least == 0 or bool(split.orbit or self._graded_kinds_of(name))
+
+    def has_own_noise(self, name: str) -> bool:
+        """Tell whether each frame of a split has its own render noise, whatever the folder's is.
+
+        Shared noise would show a graded edit to any model that subtracts the frames.
+        """
+        return bool(self._graded_kinds_of(name))
+
+    def asks_which_object(self, name: str) -> bool:
+        """Tell whether each pair of a split has exactly one edit, which is graded."""
+        edits = self.edits_of(name)
+        all_graded = all(edit in EDIT_KINDS and EDIT_KINDS[edit].unit for edit in edits)
+        return bool(edits) and all_graded and self.splits[name].edits_per_pair == (1, 1)
+
+    def may_lack_edits(self, name: str) -> bool:
+        """Tell whether some pairs of a split have neither an edit nor an orbit."""
+        split = self.splits[name]
+        return not split.orbit and (NO_EDIT in self.edits_of(name) or split.edits_per_pair[0] == 0)
+
+    def _asks_for_jitter(self, name: str) -> bool:
+        stated = self.splits[name].jitter
+        return bool(self._graded_kinds_of(name)) if stated is None else stated
+
+    def _graded_kinds_of(self, name: str) -> list[GradedKind]:
+        edits = [edit for edit in self.edits_of(name) if edit not in self.factors]
+        kinds = [EDIT_KINDS.get(edit) for edit in edits]
+        return [kind for kind in kinds if isinstance(kind, GradedKind)]
 
     def counts_of(self, name: str) -> range:
         """Return the numbers of objects that a frame of the split may have."""
@@ -295,7 +359,8 @@ class Spec(WorldSpec):
     def edits_one_attribute(self, name: str) -> bool:
         """Tell whether each pair of the split changes one attribute of one object, or nothing."""
         of_factors = set(self.edits_of(name)) <= {*self.factors, NO_EDIT}
-        return of_factors and self.splits[name].edits_per_pair == (1, 1)
+        split = self.splits[name]
+        return of_factors and split.edits_per_pair == (1, 1) and not split.orbit
 
     # Roles, suites and configs
 
@@ -373,6 +438,11 @@ class Spec(WorldSpec):
 
 def built_in_file(name: str) -> Path:
     return Path(__file__).with_name(f"{one_of('benchmark', name, BUILT_IN)}.toml")
+
+
+def share_probes(first: str, second: str) -> bool:
+    """Tell whether one of two benchmarks is scored with the probes of the other."""
+    return any({first, second} == {EDITCLEVR, borrower} for borrower in BORROW_PROBES)
 
 
 @cache

@@ -28,7 +28,18 @@ _HOW_TO_REGISTER = (
     "If it is a world of your own, first pass it to editclevr_hf.specs.worlds.register_world"
 )
 # A row's objects have these fields beside their factors, and `Spec.scene` takes x and y.
-_NOT_FACTORS = ("position", "rotation", "bbox", "visibility", "id", "standard", "x", "y")
+_NOT_FACTORS = (
+    "position",
+    "rotation",
+    "bbox",
+    "visibility",
+    "id",
+    "standard",
+    "hue_offset",
+    "size_ratio",
+    "x",
+    "y",
+)
 MAX_COLORS = 64
 _MAX_DISTANCE = 20
 _PLACE = ("x", "y", "rotation")

@@ -125,9 +125,8 @@ def test_a_textured_edit_turns_an_allowed_type_into_a_held_out_one():
             {"edits": "swap", "only": {"shape": "cube", "size": "small", "material": "metal"}},
             "no swap",
         ),
-        ({"edits": "swap", "edits_per_pair": 2}, "without swaps"),
+        ({"edits": "swap", "edits_per_pair": 2, "one_kind_per_pair": True}, "without swaps"),
         ({"edits": "viewpiont"}, "Did you mean 'viewpoint'"),
-        ({"jitter": True}, "jitter is for"),
     ],
 )
 def test_edits_that_cannot_be_made_are_refused(split, cause):

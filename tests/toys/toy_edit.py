@@ -29,6 +29,7 @@ class Dim(Edit):
 class DimKind(EditKind):
     name = "dim"
     default_amount = (20, 80)
+    blurred_factor = "color"
     tag_titles = MappingProxyType({"dimming": "per cent darker"})
     prompt_line = (
         'For an object that got darker, "attribute" is "brightness" and "new_value" is "darker".'

@@ -49,8 +49,9 @@ def build(
 
     Args:
         directory: The dataset's folder.
-        benchmark: "editclevr", "editclevr_plus", "editclevr_tex" or "clevrtex". The second also
-            builds EditCLEVR's `train`, for its probes, if that is missing.
+        benchmark: "editclevr", "editclevr_plus", "editclevr_challenge", "editclevr_tex" or
+            "clevrtex". The second and the third also build EditCLEVR's `train`, for their probes,
+            if that is missing.
         spec: A `Spec` or its file, in place of the benchmark's. A folder keeps its spec, so later
             builds there need it only if it has changed.
         engine: "fast", the default, or "cycles".
@@ -60,6 +61,7 @@ def build(
         samples: Per pixel; by default the engine's own.
         like_paper: Short for `noise="shared"` and `noop_jitter=True`, which are the defaults.
         noise: Whether a pair's frames have "shared" render noise, the default, or "fresh".
+            Those with a graded edit always have their own.
         noop_jitter: Moves the camera and the lights in no-edit pairs, as shared noise does anyway.
         device: For Cycles: "cpu", "gpu" or one such as "gpu:1". By default the workers take the
             GPUs in turn, one each.

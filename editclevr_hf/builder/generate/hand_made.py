@@ -44,18 +44,30 @@ def render_pairs(
     """
     spec = Spec.load(spec).with_standard(False)
     settings = Settings(engine, samples=engine_named(engine).checked_samples(samples))
-    renderer, rows = open_renderer(engine, samples), []
+    pairs = list(pairs)
     for index, pair in enumerate(pairs):
         with error_context(f"pair {index}"):
             _require_of_spec(pair, spec)
             _require_changes(pair)
+    with_offsets = spec.stores_offsets or any(map(_has_offsets, pairs))
+    renderer, rows = open_renderer(engine, samples), []
+    for index, pair in enumerate(pairs):
+        with error_context(f"pair {index}"):
             names = {"pair_id": f"{suite}-{_digest(pair, index)}", "suite": suite, "condition": ""}
             rendered = _with_shared_noise(pair, index) if pair.seeds[0] == pair.seeds[1] else pair
-            rows.append(render_row(spec, "", rendered, names, settings, renderer))
-            read_truth(rows[-1], spec.vocabulary)  # refuses edits that undo or repeat each other
-    features = features_of(spec)
+            row = render_row(
+                spec, "", rendered, names, settings, renderer, with_offsets=with_offsets
+            )
+            read_truth(row, spec.vocabulary)  # refuses edits that undo or repeat each other
+            rows.append(row)
+    features = features_of(spec, with_offsets=with_offsets)
     table = pa.Table.from_pylist(rows, features.arrow_schema)
     return datasets.Dataset(table, datasets.DatasetInfo(features=features))
+
+
+def _has_offsets(pair: Pair) -> bool:
+    objects = (*pair.before.objects, *pair.after.objects)
+    return any(thing.hue_offset != 0 or thing.size_ratio != 1 for thing in objects)
 
 
 def _digest(pair: Pair, index: int) -> str:

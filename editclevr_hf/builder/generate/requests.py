@@ -17,7 +17,7 @@ from editclevr_hf.data.manifest import Manifest, Settings
 from editclevr_hf.data.old_rows import require_storable
 from editclevr_hf.errors import InputError
 from editclevr_hf.render.engines import engine_named
-from editclevr_hf.specs.spec import BUILT_IN, EDITCLEVR, PLUS, Spec, built_in
+from editclevr_hf.specs.spec import BORROW_PROBES, BUILT_IN, EDITCLEVR, Spec, built_in
 
 MAX_SCALE, MAX_ROWS = 100, 4_000_000
 
@@ -48,14 +48,16 @@ def plan_requests(
     wanted = dict.fromkeys(names, (spec, asked))
     probe_spec = spec if spec.benchmark == EDITCLEVR else manifest.spec(EDITCLEVR)
     train = probe_spec.train_split
-    if spec.benchmark == PLUS:
+    if spec.benchmark in BORROW_PROBES:
         known |= _imported_as_cycles(manifest)
-        if train is None and not manifest.of(PLUS):
+        # Which object changed is told without probes.
+        needs_probes = not all(spec.asks_which_object(name) for name in names)
+        if needs_probes and train is None and not manifest.of(spec.benchmark):
             raise InputError(
-                f"{PLUS} is scored with the probes of a train split, and the spec of "
+                f"{spec.benchmark} is scored with the probes of a train split, and the spec of "
                 f"{folder.path} has none. Add one to the spec, or choose another folder"
             )
-        if train and _builds_train_for_plus(manifest, train):
+        if needs_probes and train and _builds_train_for_probes(manifest, train):
             wanted = {train: (probe_spec, RenderOptions() if train in known else asked)} | wanted
 
     # A replacement that was cut short goes on, in preference to the split that it replaces.
@@ -77,7 +79,7 @@ def _benchmark_of(split: str, spec: Spec, manifest: Manifest) -> str:
     return next((other.benchmark for other in specs if split in other.splits), EDITCLEVR)
 
 
-def _builds_train_for_plus(manifest: Manifest, train: str) -> bool:
+def _builds_train_for_probes(manifest: Manifest, train: str) -> bool:
     """Say whether the probes' split is missing, and can be generated."""
     stored = manifest.of(EDITCLEVR)
     if any(split.imported for split in stored.values()):

@@ -7,8 +7,7 @@ from editclevr_hf.arguments import one_of, whole_number
 from editclevr_hf.data.manifest import Manifest, Settings
 from editclevr_hf.errors import InputError
 from editclevr_hf.render.engines import DEFAULT_ENGINE, engine_named
-from editclevr_hf.scenes.edits import NO_EDIT
-from editclevr_hf.specs.spec import CLEVRTEX, EDITCLEVR, NOISES, PLUS, Spec
+from editclevr_hf.specs.spec import CLEVRTEX, NOISES, Spec, share_probes
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,7 @@ def _choose_jitter(
     related: Sequence[Settings],
 ) -> bool:
     """Decide whether the camera and the lights move in the split's pairs without an edit."""
-    if NO_EDIT not in spec.edits_of(split):
+    if not spec.may_lack_edits(split):
         return False
     if asked.noop_jitter or spec.splits[split].jitter:
         return True
@@ -115,7 +114,7 @@ def _closest_first(spec: Spec, split: str, known: Mapping[str, KnownSplit]) -> l
     def remoteness(name: str) -> tuple[bool, ...]:
         benchmark = known[name].benchmark
         same_benchmark = benchmark == spec.benchmark
-        same_probes = {benchmark, spec.benchmark} == {EDITCLEVR, PLUS}
+        same_probes = share_probes(benchmark, spec.benchmark)
         closest_first = (
             same_benchmark and name == split,
             same_benchmark,
@@ -139,15 +138,14 @@ def require_no_new_mix(
 ) -> None:
     """Refuse an engine or a noise that differs from that of splits which are scored with this one.
 
-    Those are its benchmark's splits. Also, EditCLEVR-Plus is read with the probes of EditCLEVR's
-    `train_split`. What the split would have had with no option is always allowed, so a folder that
-    already mixes can grow.
+    Those are its benchmark's splits. Also, EditCLEVR-Plus and EditCLEVR-Challenge are read with the
+    probes of EditCLEVR's `train_split`. What the split would have had with no option is always
+    allowed, so a folder that already mixes can grow.
     """
     inherited = choose_settings(spec, split, RenderOptions(), known)
     for name, other in known.items():
         same_benchmark = other.benchmark == spec.benchmark
-        benchmarks = {other.benchmark, spec.benchmark}
-        same_probes = benchmarks == {EDITCLEVR, PLUS} and train_split in (name, split)
+        same_probes = share_probes(other.benchmark, spec.benchmark) and train_split in (name, split)
         if name in replaced or not (same_benchmark or same_probes):
             continue
         for option in ("engine", "noise"):

@@ -4,9 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+from editclevr_hf.builder.validate.combined_rules import (
+    check_combined_balance,
+    check_combined_edits,
+)
 from editclevr_hf.builder.validate.frame_rules import Violations
 from editclevr_hf.data.edit_columns import records_of
-from editclevr_hf.data.schema import Row
+from editclevr_hf.data.schema import OFFSETS, Row
 from editclevr_hf.edits.draft import SplitPlan
 from editclevr_hf.edits.kind import TOLERANCE, EditKind, Records
 from editclevr_hf.edits.registry import EDIT_KINDS, kind_in_spec, kind_named
@@ -30,6 +34,9 @@ def check_after_frame(pair: Pair, stored_after: Scene, *, has_rotations: bool) -
             yield "same layout", f"object {made.id} moved"
         if has_rotations and abs(made.rotation - stored.rotation) > TOLERANCE:
             yield "same layout", f"object {made.id} turned"
+        for name in OFFSETS:
+            if abs(getattr(made, name) - getattr(stored, name)) > TOLERANCE:
+                yield "edits", f"the {name} of object {made.id} is not what they leave"
 
 
 def check_edits(spec: Spec, split: str, pair: Pair) -> Violations:
@@ -39,18 +46,26 @@ def check_edits(spec: Spec, split: str, pair: Pair) -> Violations:
     if idle is not None:
         yield "edits", f"{idle} changes nothing"
         return
-    kind = _kind_drawn(plan, records)
-    if kind is None:
-        names = [kind_named(record.kind).name_in_spec([record]) for record in records]
-        yield "edits", f"a row of {split} has the edits {names or [NO_EDIT]}"
+    if plan.combines_edits:
+        yield from check_combined_edits(plan, pair)
     else:
-        for fault in kind.faults(pair, records, plan):
-            yield kind.name, fault
+        yield from _check_one_kind(plan, split, pair)
     if plan.names_targets:
         objects = {thing.id: thing for thing in (*pair.before.objects, *pair.after.objects)}
         for id in sorted({record.object for record in records} - {NO_OBJECT}):
             if not plan.types.target_world.allows(objects[id].attributes):
                 yield "target", f"the edit makes object {id} none of the split's targets"
+
+
+def _check_one_kind(plan: SplitPlan, split: str, pair: Pair) -> Violations:
+    records = pair.records()
+    kind = _kind_drawn(plan, records)
+    if kind is None:
+        names = [kind_named(record.kind).name_in_spec([record]) for record in records]
+        yield "edits", f"a row of {split} has the edits {names or [NO_EDIT]}"
+        return
+    for fault in kind.faults(pair, records, plan):
+        yield kind.name, fault
 
 
 def _kind_drawn(plan: SplitPlan, records: Records) -> EditKind | None:
@@ -65,10 +80,12 @@ def _kind_drawn(plan: SplitPlan, records: Records) -> EditKind | None:
 def check_balance(spec: Spec, split: str, rows: Sequence[Row]) -> Violations:
     """Check that every prefix of a split is balanced over its edits and its numbers of objects."""
     plan = spec.plan_of(split)
-    least, most = plan.edits_per_pair
+    if plan.combines_edits:
+        yield from check_combined_balance(plan, rows)
+        return
     only_factors = len(plan.edited_factors) == len(plan.edits)
     cells = Counter({(edit, count): 0 for edit in plan.edits for count in plan.counts})
-    numbers_of_edits = Counter(dict.fromkeys(range(least, most + 1), 0))
+    numbers_of_edits = Counter(dict.fromkeys(plan.numbers_of_edits, 0))
     for row in rows:
         records = records_of(row)
         kind = _kind_drawn(plan, records)

@@ -58,17 +58,24 @@ def check_boxes(mask: Any, objects: list[Row]) -> Violations:
 
 
 def check_layout(
-    spec: Spec, scene: Scene, mask: Any, objects: list[Row], count: int = 0
+    spec: Spec,
+    scene: Scene,
+    mask: Any,
+    objects: list[Row],
+    *,
+    gap_only: bool = False,
+    rule: VisibilityRule | None = None,
 ) -> Violations:
     """Check the objects' spacing, positions, visibility and masks against the scene's geometry.
 
-    This needs the camera, which only generated rows have. `count` is the number of objects that
-    were laid out, if this frame lacks some of them.
+    This needs the camera, which only generated rows have. `gap_only` is as for `crowded_pairs`,
+    and `rule` takes the place of the spec's.
     """
-    for first, second in crowded_pairs(scene, count):
+    for first, second in crowded_pairs(scene, gap_only=gap_only):
         yield "spacing", f"objects {first} and {second} are too close"
     predicted = predict_masks(scene)
-    needed_pixels = VisibilityRule(spec.min_pixels).needed(predicted.alone, scene.studio.camera)
+    rule = rule or VisibilityRule(spec.min_pixels)
+    needed_pixels = rule.needed(predicted.alone, scene.studio.camera)
     for index, (thing, stored) in enumerate(zip(scene.objects, objects, strict=True)):
         out_of_bounds = max(abs(thing.x), abs(thing.y)) > EXTENT
         if out_of_bounds or list(thing.position) != stored["position"]:

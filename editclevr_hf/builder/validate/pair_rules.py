@@ -21,6 +21,7 @@ from editclevr_hf.data.schema import Row
 from editclevr_hf.edits.attribute import ATTRIBUTE
 from editclevr_hf.errors import InputError
 from editclevr_hf.scenes.edits import FRAMES, Pair
+from editclevr_hf.scenes.layout import MAX_SPARSE_OBJECTS
 from editclevr_hf.scenes.materials import Material
 from editclevr_hf.scenes.scene import Scene
 from editclevr_hf.specs.spec import Spec
@@ -50,13 +51,13 @@ def check_row(spec: Spec, split: str, row: Row, origin: Origin) -> Violations:
     yield from check_edits(spec, split, pair)
     yield from _check_columns(spec, split, row, pair, origin)
     if isinstance(origin, Settings):
-        yield from _check_rendering(row, pair, origin)
+        yield from _check_rendering(spec, split, row, pair, origin)
     # Only the edits tell of a slight change of size or colour, so the scene that they make is used.
     scenes = pair.before, stored_after if unexplained else pair.after
     for frame, scene in zip(FRAMES, scenes, strict=True):
         violations = [
             *_check_types(spec, split, pair, frame, scene),
-            *_check_frame(spec, row, frame, scene, origin),
+            *_check_frame(spec, split, row, frame, scene, origin),
         ]
         for rule, found in violations:
             yield rule, f"{frame}: {found}"
@@ -111,15 +112,21 @@ def _check_columns(spec: Spec, split: str, row: Row, pair: Pair, origin: Origin)
         yield "hard distractor", f"no other object shares {needed} of the target's attributes"
 
 
-def _check_rendering(row: Row, pair: Pair, settings: Settings) -> Violations:
-    shared = settings.noise == "shared"
+def _check_rendering(
+    spec: Spec, split: str, row: Row, pair: Pair, settings: Settings
+) -> Violations:
+    noise = "fresh" if spec.has_own_noise(split) else settings.noise
+    shared = noise == "shared"
     if (row["seed_before"] == row["seed_after"]) != shared:
-        yield "render seed", f"the frames' seeds are not those of {settings.noise} noise"
+        yield "render seed", f"the frames' seeds are not those of {noise} noise"
     jittered = pair.studio_after is not None
     may_repeat = shared and not jittered and not pair.edits
     if np.array_equal(row["image_before"], row["image_after"]) and not may_repeat:
         yield "render seed", "both frames have the same pixels"
-    if jittered and (pair.edits or not settings.noop_jitter):
+    if spec.plan_of(split).jitter:
+        if not jittered:
+            yield "jitter", "the camera and the lights are where they were"
+    elif jittered and (pair.edits or not settings.noop_jitter):
         yield "same layout", "the camera or the lights moved"
 
 
@@ -138,7 +145,9 @@ def _check_types(spec: Spec, split: str, pair: Pair, frame: str, scene: Scene) -
             yield "excluded type", f"object {index} is a {name}, which {split} excludes"
 
 
-def _check_frame(spec: Spec, row: Row, frame: str, scene: Scene, origin: Origin) -> Violations:
+def _check_frame(
+    spec: Spec, split: str, row: Row, frame: str, scene: Scene, origin: Origin
+) -> Violations:
     image, mask, objects = row[f"image_{frame}"], row[f"mask_{frame}"], row[f"objects_{frame}"]
     if isinstance(origin, Imported):
         if not row["masks_suspect"]:
@@ -146,12 +155,15 @@ def _check_frame(spec: Spec, row: Row, frame: str, scene: Scene, origin: Origin)
         return
     yield from check_boxes(mask, objects)
     laid_out = max(len(row["objects_before"]), len(row["objects_after"]))
-    yield from check_layout(spec, scene, mask, objects, laid_out)
+    plan = spec.plan_of(split)
+    gap_only = plan.combines_edits or laid_out > MAX_SPARSE_OBJECTS
+    yield from check_layout(spec, scene, mask, objects, gap_only=gap_only, rule=plan.visibility)
     yield from check_passes(scene, mask, {name: row[f"{name}_{frame}"] for name in spec.passes})
     for index, thing in enumerate(scene.objects):
         material = thing.body.material
         # In a crowd, or in a user's dark colours, metal shows mostly its neighbours.
-        judged = "color" in thing.attributes and (spec.is_built_in or material.gloss < 1)
+        shows_own_color = material.gloss < 1 or (spec.is_built_in and not gap_only)
+        judged = "color" in thing.attributes and shows_own_color
         if judged and not _looks_like(image[mask == index + 1], material):
             yield "pixel colour", f"object {index} does not look {thing.attributes['color']}"
 

@@ -14,6 +14,7 @@ from editclevr_hf.scenes.scene import Scene, yaw_matrix
 from editclevr_hf.scenes.studio import Aimed, Camera, Point, Studio, backdrop_mesh
 
 _SENSOR_MM = 32
+_MAX_MATERIALS = 200  # that are kept; where hues are graded, every object has a new one
 
 
 class Stage:
@@ -21,12 +22,14 @@ class Stage:
 
     def __init__(self) -> None:
         self._mesh = cache(_build_mesh)
-        self._material = cache(build_material)
+        self._materials: dict[Material, Any] = {}
 
     def show(self, scene: Scene) -> None:
         """Set up `scene`, and hide whatever earlier frames left behind."""
         for blender_object in bpy.data.objects:
             blender_object.hide_render = True
+        if len(self._materials) > _MAX_MATERIALS:
+            self._forget_plain_materials()
         _set_camera(scene.studio.camera)
         _set_lights(scene.studio)
         self._solid("floor", backdrop_mesh(), scene.studio.floor)
@@ -39,6 +42,16 @@ class Stage:
         """Draw every surface in one material. None gives each its own again."""
         override = None if material is None else self._material(material)
         bpy.context.view_layer.material_override = override
+
+    def _material(self, material: Material) -> Any:
+        if material not in self._materials:
+            self._materials[material] = build_material(material)
+        return self._materials[material]
+
+    def _forget_plain_materials(self) -> None:
+        for material in list(self._materials):
+            if material.texture is None:
+                bpy.data.materials.remove(self._materials.pop(material))
 
     def _solid(self, name: str, mesh: Mesh, material: Material) -> Any:
         solid = _visible_object(name, lambda: self._mesh(mesh))
