@@ -13,6 +13,7 @@ from datasets import Features
 from editclevr_hf.data.manifest import WORK_FOLDER, Manifest, Shard
 from editclevr_hf.data.old_rows import stored_features
 from editclevr_hf.data.schema import ROW_FORMAT, ROW_KINDS
+from editclevr_hf.data.split_edits import card_entries
 from editclevr_hf.files import bundled
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.specs.images import COOD, TRAINING_VARIANTS
@@ -137,7 +138,9 @@ def _metadata(manifest: Manifest) -> dict[str, Any]:
                 for split, shards in splits.items()
             ]
             metadata["configs"].append({"config_name": config, "data_files": files})
-            metadata["dataset_info"].append(_info(config, features, splits))
+            metadata["dataset_info"].append(
+                _info(config, features, splits) | card_entries(spec, config)
+            )
     return metadata
 
 

@@ -8,6 +8,7 @@ from editclevr_hf.data.columns import describe_frame, encode_row, restore_scene
 from editclevr_hf.data.edit_columns import describe_edits, occlusion_level, records_of
 from editclevr_hf.data.manifest import Settings
 from editclevr_hf.data.old_rows import upgrade_loaded_row
+from editclevr_hf.data.plain import plain_row
 from editclevr_hf.data.schema import OFFSETS, PairRow, Row
 from editclevr_hf.edits.registry import kind_named
 from editclevr_hf.errors import InputError
@@ -129,7 +130,8 @@ def pair_from_row(row: Mapping[str, Any]) -> Pair:
     Returns:
         The pair.
     """
-    if not len(row["camera_before"]):
+    row = plain_row(row)
+    if not row["camera_before"]:
         raise InputError(f"{row['pair_id']}: the authors' release stores no camera or lights")
     world = world_from_json(row["world"]) if "world" in row else built_in(EDITCLEVR)
     return restore_pair(world, upgrade_loaded_row(row, world))

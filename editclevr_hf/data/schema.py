@@ -5,7 +5,7 @@ from typing import Any, NotRequired, TypedDict
 
 from datasets import ClassLabel, Features, Image, List, Value
 
-from editclevr_hf.language.programs import ANSWERS, RELATIONS
+from editclevr_hf.language.programs import ANSWERS, RELATIONS, answers_of
 from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.specs.spec import PASSES, Spec
 
@@ -149,6 +149,13 @@ def features_of(spec: Spec, *, with_offsets: bool = False) -> Features:
     return Features(_pair_features(spec, with_offsets=with_offsets or spec.stores_offsets))
 
 
+def question_fields(spec: Spec) -> dict[str, Any]:
+    """Return the fields of a question. A user's own also lists what its class ids stand for."""
+    if spec.standard:
+        return QUESTION
+    return QUESTION | {"answer": ClassLabel(names=list(answers_of(spec))), "choices": _TEXT}
+
+
 def _object_fields(spec: Spec) -> dict[str, Any]:
     labels = {factor: ClassLabel(names=list(values)) for factor, values in spec.factors.items()}
     geometry = {"position": _POINT, "rotation": _NUMBER, "bbox": _INDICES, "visibility": _NUMBER}
@@ -205,7 +212,7 @@ def _image_features(spec: Spec) -> dict[str, Any]:
         "mask": Image(),
         "objects": List(_object_fields(spec)),
         "relationships": {relation: List(_INDICES) for relation in RELATIONS},
-        "questions": List(QUESTION),
+        "questions": List(question_fields(spec)),
         "floor": _TEXT,
         "camera": _POINT,
         "lights": List(_POINT),

@@ -2,6 +2,8 @@
 
 import textwrap
 from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,11 +11,12 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from editclevr_hf.data.columns import bounding_box
+from editclevr_hf.data.label_colors import PALETTE, paint_labels
 from editclevr_hf.data.references import named_objects, read_truth
 from editclevr_hf.data.schema import Row
 from editclevr_hf.data.truth import Truth
 from editclevr_hf.edits.registry import kind_named
-from editclevr_hf.language.programs import ANSWERS
+from editclevr_hf.language.programs import choices_of
 from editclevr_hf.scenes.edits import FRAMES, NO_EDIT, NO_OBJECT, EditRecord
 from editclevr_hf.scenes.world import name_of
 from editclevr_hf.specs.spec import PASSES, Spec
@@ -21,14 +24,6 @@ from editclevr_hf.specs.worlds import Vocabulary
 
 Pixels = NDArray[np.uint8]
 
-# Black for the background, then the Okabe-Ito colours, which colour-blind readers tell apart,
-# and five more for crowded scenes.
-_PALETTE = np.frombuffer(
-    bytes.fromhex(
-        "141414 E69F00 56B4E9 009E73 F0E442 0072B2 D55E00 CC79A7 DDDDDD 882255 999933 332288 AAFFDD"
-    ),
-    np.uint8,
-).reshape(-1, 3)
 # In pixels:
 _GAP = 4
 _LINE = 19
@@ -42,10 +37,12 @@ _LEAST_CHARACTERS = 80
 _PANEL_CHARACTERS = 118
 
 
-def paint_labels(labels: NDArray[Any]) -> Pixels:
-    """Colour a label map. Past the palette's end, the objects' colours repeat."""
-    colors = len(_PALETTE) - 1
-    return np.asarray(_PALETTE[np.where(labels > 0, (labels - 1) % colors + 1, 0)])
+@cache
+def _font() -> ImageFont.FreeTypeFont:
+    """Return matplotlib's font. Pillow's own lacks the accents that a user's values may have."""
+    import matplotlib  # slow to import, so only once a sheet is drawn
+
+    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 12)
 
 
 def pair_labels(truth: Truth, frame: str, labels: NDArray[Any]) -> NDArray[Any]:
@@ -60,7 +57,7 @@ def _indices_in(truth: Truth, frame: str) -> list[int]:
 
 def contact_sheet(strips: Sequence[tuple[str, Sequence[Pixels]]]) -> Image.Image:
     """Stack strips, each a caption (of one or more lines) over its pictures."""
-    font = ImageFont.load_default(14)
+    font = _font()
     heights = [
         _LINE * len(caption.splitlines()) + max(len(tile) for tile in tiles) + 2 * _GAP
         for caption, tiles in strips
@@ -130,15 +127,15 @@ def _paint_pass(name: str, values: NDArray[Any]) -> Pixels:
         brightness = np.interp(values, (0, 1, 6000, 20_000), (0, 255, 255, 0))
         return np.dstack([brightness] * 3).astype(np.uint8)
     if name == "amodal":  # where objects overlap, their colours mix
-        planes = (values[..., None] >> np.arange(len(_PALETTE) - 1)) & 1
+        planes = (values[..., None] >> np.arange(len(PALETTE) - 1)) & 1
         overlapping = planes.sum(axis=2, keepdims=True).clip(1)
-        return np.asarray(planes @ _PALETTE[1:] // overlapping, np.uint8)
+        return np.asarray(planes @ PALETTE[1:] // overlapping, np.uint8)
     return values
 
 
 def _draw_images(rows: Sequence[Row]) -> Image.Image:
     """Draw each image and its mask, beside its first questions and their answers."""
-    strips, font = [], ImageFont.load_default(14)
+    strips, font = [], _font()
     for row in rows:
         panel = Image.new("RGB", (_PANEL_WIDTH, len(row["image"])), "white")
         draw, top = ImageDraw.Draw(panel), 0
@@ -146,7 +143,7 @@ def _draw_images(rows: Sequence[Row]) -> Image.Image:
             lines = textwrap.wrap(question["question"], _PANEL_CHARACTERS, subsequent_indent="  ")
             if top + _LINE * len(lines) > panel.height:
                 break
-            draw.text((_GAP, top), ANSWERS[question["answer"]], "#0072B2", font)
+            draw.text((_GAP, top), choices_of(question)[question["answer"]], "#0072B2", font)
             for line in lines:
                 draw.text((_ANSWER_WIDTH, top), line, "black", font)
                 top += _LINE

@@ -310,9 +310,10 @@ class Spec(WorldSpec):
     def has_own_noise(self, name: str) -> bool:
         """Tell whether each frame of a split has its own render noise, whatever the folder's is.
 
-        Shared noise would show a graded edit to any model that subtracts the frames.
+        Shared noise would show a graded edit to any model that subtracts the frames. After an orbit
+        no pixel is the same anyway, and unshared noise is quicker to render.
         """
-        return bool(self._graded_kinds_of(name))
+        return bool(self._graded_kinds_of(name) or self.splits[name].orbit)
 
     def asks_which_object(self, name: str) -> bool:
         """Tell whether each pair of a split has exactly one edit, which is graded."""

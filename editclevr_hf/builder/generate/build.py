@@ -61,7 +61,7 @@ def build(
         samples: Per pixel; by default the engine's own.
         like_paper: Short for `noise="shared"` and `noop_jitter=True`, which are the defaults.
         noise: Whether a pair's frames have "shared" render noise, the default, or "fresh".
-            Those with a graded edit always have their own.
+            Those with a graded edit or an orbit always have their own.
         noop_jitter: Moves the camera and the lights in no-edit pairs, as shared noise does anyway.
         device: For Cycles: "cpu", "gpu" or one such as "gpu:1". By default the workers take the
             GPUs in turn, one each.

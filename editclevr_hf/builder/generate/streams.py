@@ -16,6 +16,7 @@ from editclevr_hf.data.card import read_manifest
 from editclevr_hf.data.manifest import RECIPE, Manifest, Settings
 from editclevr_hf.data.pair_rows import make_row
 from editclevr_hf.data.schema import PairRow, features_of
+from editclevr_hf.data.split_edits import state_edits
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath
 from editclevr_hf.progress import logger
@@ -82,7 +83,9 @@ def fresh_pairs(
     # `datasets` resumes a generator by running through it, so this one only counts.
     shards = {"shards": list(range(_STREAM_SHARDS))}
     places = datasets.IterableDataset.from_generator(_places, gen_kwargs=shards)
-    return places.map(render, remove_columns=["shard", "index"]).cast(features_of(spec))
+    stream = places.map(render, remove_columns=["shard", "index"]).cast(features_of(spec))
+    stream.info.description = state_edits({spec.suite_of(split): spec.edits_of(split)})
+    return stream
 
 
 def _specs_in(manifest: Manifest, folder_name: str) -> list[Spec]:
