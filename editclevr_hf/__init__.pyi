@@ -19,8 +19,12 @@ from .data.question_view import per_question as per_question
 from .data.text_view import with_text as with_text
 from .edits.add import Add as Add
 from .edits.attribute import SetAttribute as SetAttribute
+from .edits.hue import ShiftHue as ShiftHue
 from .edits.move import Move as Move
 from .edits.remove import Remove as Remove
+from .edits.scale import Scale as Scale
+from .edits.shift import Shift as Shift
+from .edits.turn import Turn as Turn
 from .edits.viewpoint import MoveCamera as MoveCamera
 from .errors import EditCLEVRError as EditCLEVRError
 from .errors import InputError as InputError
