@@ -1,13 +1,16 @@
-"""Pairs with their edits in words."""
+"""Pairs with words: their edits, a caption for each frame, and questions about both."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from random import Random
 from typing import Any
 
-import datasets
+from datasets import Features, List, Value
 
+from editclevr_hf.data.adding import add_columns
 from editclevr_hf.data.batches import row_id
+from editclevr_hf.data.pair_text import captions_of, questions_of
 from editclevr_hf.data.positions import layout_of
 from editclevr_hf.data.references import (
     declared_vocabulary,
@@ -16,6 +19,7 @@ from editclevr_hf.data.references import (
     require_names,
     vocabulary_of,
 )
+from editclevr_hf.data.schema import QUESTION, Row
 from editclevr_hf.data.truth import Truth
 from editclevr_hf.edits.wording import EditedScene
 from editclevr_hf.errors import InputError, error_context
@@ -23,44 +27,48 @@ from editclevr_hf.language.edit_text import edit_text
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.specs.worlds import Vocabulary
 
-_COLUMNS = ("instruction", "change_caption")
+_TEXT = Value("string")
+_TEXTS = dict.fromkeys(("instruction", "change_caption", "caption_before", "caption_after"), _TEXT)
+_PAIR_QUESTION = {
+    "question": _TEXT,
+    "program": QUESTION["program"],
+    "answer_before": _TEXT,
+    "answer_after": _TEXT,
+}
 
 
 def with_text(rows: Any, *, seed: int = 0) -> Any:
-    """Add an `instruction` ("Make the small red cube blue") and a `change_caption` to pairs.
+    """Add the edit in words, and a caption for each frame, to pairs.
 
-    The words pick out exactly one object of the before frame, by its place if it has a twin.
+    The `instruction` ("Make the small red cube blue") and the `change_caption` pick out exactly one
+    object of the before frame, by its place if it has a twin. `caption_before` and `caption_after`
+    are each true of their own frame and false of the other. Both are empty where no words tell the
+    frames apart, as in a pair without an edit.
 
     Args:
         rows: A `Dataset` or a stream, a dict of those by split, a list of rows, or one row.
-        seed: With a pair's id, it decides the wording.
+        seed: With a pair's id, it decides the wording. `contrast` uses 0.
 
     Returns:
-        The same kind of thing, with the two columns.
+        The same kind of thing, with the four columns.
     """
-    if isinstance(rows, datasets.DatasetDict | datasets.IterableDatasetDict):
-        return type(rows)({split: with_text(part, seed=seed) for split, part in rows.items()})
-    texts = partial(
-        _texts, declared=declared_vocabulary(getattr(rows, "features", None)), seed=seed
-    )
-    if isinstance(rows, datasets.IterableDataset):
-        added = dict.fromkeys(_COLUMNS, datasets.Value("string"))
-        features = datasets.Features(rows.features | added) if rows.features else None
-        return rows.map(texts, features=features)
-    if isinstance(rows, datasets.Dataset):
-        labels = [
-            name for name, kind in rows.features.items() if not isinstance(kind, datasets.Image)
-        ]
-        found = list(map(texts, rows.select_columns(labels).with_format(None)))
-        rows = rows.remove_columns([name for name in _COLUMNS if name in rows.column_names])
-        for name in _COLUMNS:
-            rows = rows.add_column(name, [row[name] for row in found])
-        return rows
-    if isinstance(rows, Mapping):
-        return {**rows, **texts(rows)}
-    if isinstance(rows, str) or not isinstance(rows, Iterable):
-        raise InputError(f"with_text takes pairs, as load_dataset gives them, not {rows!r:.60}")
-    return [with_text(row, seed=seed) for row in rows]
+    return add_columns(rows, partial(_texts, seed=seed), _TEXTS)
+
+
+def with_questions(rows: Any, *, seed: int = 0) -> Any:
+    """Add `questions` to pairs: four that are well posed in both frames.
+
+    Each has its `question`, its `program` in CLEVR's form, and the names `answer_before` and
+    `answer_after`. The edit changes the answers of two, where it can change any.
+
+    Args:
+        rows: A `Dataset` or a stream, a dict of those by split, a list of rows, or one row.
+        seed: With a pair's id, it decides the questions. The task `pair_vqa` uses 0.
+
+    Returns:
+        The same kind of thing, with the column.
+    """
+    return add_columns(rows, partial(_questions, seed=seed), {"questions": List(_PAIR_QUESTION)})
 
 
 def edited_scene(row: Mapping[str, Any], truth: Truth, vocabulary: Vocabulary) -> EditedScene:
@@ -81,11 +89,28 @@ def edited_scene(row: Mapping[str, Any], truth: Truth, vocabulary: Vocabulary) -
     )
 
 
-def _texts(row: Mapping[str, Any], declared: Vocabulary | None, seed: int) -> dict[str, str]:
+def _texts(row: Row, features: Features | None, seed: int) -> Row:
+    with _labels_of(row, features) as (truth, vocabulary):
+        rng = Random(int(digest_of("text", seed, row_id(row, "pair_id")), 16))
+        instruction, caption = edit_text(edited_scene(row, truth, vocabulary), truth.edits, rng)
+        before, after = captions_of(row, truth, vocabulary, seed)
+    return {
+        "instruction": instruction,
+        "change_caption": caption,
+        "caption_before": before,
+        "caption_after": after,
+    }
+
+
+def _questions(row: Row, features: Features | None, seed: int) -> Row:
+    with _labels_of(row, features) as (truth, vocabulary):
+        return {"questions": questions_of(row, truth, vocabulary, seed)}
+
+
+@contextmanager
+def _labels_of(row: Row, features: Features | None) -> Iterator[tuple[Truth, Vocabulary]]:
+    """Read a pair's labels, and name the pair in any error that is raised meanwhile."""
     name = row_id(row, "pair_id")
     with error_context(f"pair {name}" if name else "a pair"):
-        vocabulary = require_names(vocabulary_of(row, declared))
-        truth = read_truth(row, vocabulary)
-        rng = Random(int(digest_of("text", seed, name), 16))
-        instruction, caption = edit_text(edited_scene(row, truth, vocabulary), truth.edits, rng)
-    return {"instruction": instruction, "change_caption": caption}
+        vocabulary = require_names(vocabulary_of(row, declared_vocabulary(features)))
+        yield read_truth(row, vocabulary), vocabulary
