@@ -16,6 +16,7 @@ from .data.cameras import camera_matrices as camera_matrices
 from .data.collate import collate as collate
 from .data.pair_rows import pair_from_row as pair_from_row
 from .data.question_view import per_question as per_question
+from .data.text_view import with_questions as with_questions
 from .data.text_view import with_text as with_text
 from .edits.add import Add as Add
 from .edits.attribute import SetAttribute as SetAttribute
