@@ -59,15 +59,18 @@ def add_to(commands: Any) -> None:
     add = command(commands, "ask", ask, "put a task to a vision-language model, and score it")
     add("model", metavar="MODEL", help="a checkpoint id, module:function, no-change or chance")
     add_dataset(add, "--data")
-    add("--task", help="changes (the default), vqa, or module:TASK for one of yours")
+    add("--task", help="changes (the default), vqa, pair_vqa, or module:TASK for one of yours")
+    add("--prompt", type=Path, metavar="FILE", help="your own; {prompt} in it is the task's")
     add_limits(add)
     add("-o", "--output", type=Path, metavar="FILE", help="default: runs/MODEL-TASK.json")
     add("--submission", metavar="FILE", help="the raw replies (default: beside the result)")
     add("--name", help="the model's name in the result")
     add("--batch-size", type=int, metavar="N", help="default: 8")
     add("--retries", type=int, metavar="N", help="of a call that fails (default: 2)")
-    add("--max-new-tokens", type=int, metavar="N", help="default: 256, and 32 for vqa")
+    add("--same-model", action="store_true", help="resume without checking that it is")
+    add("--max-new-tokens", type=int, metavar="N", help="default: room for a model to think")
     add_device(add)
+    add("--device-map", metavar="MAP", help="transformers' device_map, such as auto")
 
     add = command(
         commands, "contrast", contrast, "have an image-text model match frames and captions"
@@ -141,10 +144,16 @@ def _run_name(model: str, options: dict[str, Any]) -> str:
 
 
 def ask(model: str, output: Path | None = None, as_json: bool = False, **options: Any) -> None:
+    from editclevr_hf.tasks.asking.own_prompt import read_template
+
     name = options.setdefault("name", model)
+    ending = ""
+    if "prompt" in options:
+        ending = f"-{options['prompt'].stem}"
+        options["prompt"] = read_template(options["prompt"])
     with redirect_stdout(sys.stderr):  # the user's modules may print
         task = options["task"] = task_name(options.get("task", _DEFAULT_TASK))
-        output = output or _default_output(f"{name}-{task}")
+        output = output or _default_output(f"{name}-{task}{ending}")
         asked = imported(model) if IMPORT_PATH.fullmatch(model) else model
         result = ec.ask(asked, output=output, **_with_limits(options))
     _show(result, output, as_json)

@@ -76,6 +76,7 @@ def _protocol(suite: ScoredSuite) -> Conditions:
         "their task": result["task"],
         "their task's version": result["task_version"],
         "their prompt version": result["details"].get("prompt_version"),
+        "their prompt": _prompt(suite),
         "their protocol": result.get("protocol"),
         "their matching": suite.matching,
         "their probe": result.get("probe"),
@@ -88,6 +89,13 @@ def _protocol(suite: ScoredSuite) -> Conditions:
         ),
         "the probes' C": _listed(f"{c:g}" for c in suite.probe_cs),
     }
+
+
+def _prompt(suite: ScoredSuite) -> str | None:
+    """Name the prompt. A user's own file of replies does not say what was asked."""
+    if own := suite.result.get("prompt"):
+        return f"a user's own ({own['digest']})"
+    return "the task's own" if "prompt_version" in suite.result["details"] else None
 
 
 def _content(suite: ScoredSuite) -> Conditions:

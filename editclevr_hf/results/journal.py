@@ -25,8 +25,8 @@ class Journal:
 
     Args:
         submission: The path of the finished file.
-        origin: The `task`, `model`, `details`, `digests` and `seed`. The work of any other origin
-            is refused, and left alone.
+        origin: The `task`, `model`, `details`, `digests` and `seed`, and any `prompt` of the
+            user's own. The work of any other origin is refused, and left alone.
     """
 
     def __init__(self, submission: Path, origin: Mapping[str, Any]) -> None:
@@ -65,7 +65,6 @@ class Journal:
         agree: Callable[[Output, Output], bool],
         *,
         difference: str,
-        may_be_random: bool = False,
     ) -> None:
         """Refuse a model that no longer gives the stored outputs.
 
@@ -77,24 +76,15 @@ class Journal:
                 The next attempt is made only if the last one did not agree.
             agree: Says whether an output is the same as an earlier one.
             difference: What the error says that the model now gives.
-            may_be_random: Whether to accept a model whose attempts disagree with each other.
         """
         for name, output in stored.items():
-            attempts: list[Output] = []
+            has_disagreed = False
             for attempt in repeat(name):
-                if agree(output, attempt):
-                    attempts.clear()
+                has_disagreed = not agree(output, attempt)
+                if not has_disagreed:
                     break
-                attempts.append(attempt)
-            if not attempts:
-                continue
-            is_consistent = len(attempts) > 1 and agree(attempts[0], attempts[-1])
-            if is_consistent or not may_be_random:
+            if has_disagreed:
                 raise self._work_of_another(f"model: {name} now gives {difference}")
-            logger.warning(
-                "The outputs are random, so only its name shows that this is the same model."
-            )
-            return
 
     def announce(self, done: int, total: int, noun: str) -> None:
         """Tell the user that a run resumes, if it does."""
@@ -102,7 +92,12 @@ class Journal:
             logger.info(f"Resuming: {done} of {total} {noun} are in {self.folder}.")
 
     def finish(self, write: Callable[[Path], object], results: Sequence[Path] = ()) -> None:
-        """Write the submission, and remove the journal.
+        """Do `publish`, and remove the journal."""
+        self.publish(write, results)
+        self.remove()
+
+    def publish(self, write: Callable[[Path], object], results: Sequence[Path] = ()) -> None:
+        """Write the submission.
 
         Args:
             write: Writes the whole submission to the path that it is given.
@@ -112,7 +107,6 @@ class Journal:
         write(draft)
         make_room(self.submission, draft, results)
         draft.replace(self.submission)
-        self.remove()
 
     def remove(self) -> None:
         """Delete the journal with its files."""
@@ -129,6 +123,8 @@ class Journal:
 
     def require_origin(self, origin: Mapping[str, Any]) -> None:
         """Refuse stored work of another origin than this journal's."""
+        if origin.get("prompt") != self._origin.get("prompt"):
+            raise self._work_of_another("prompt")
         if {**origin, "seed": self._origin["seed"]} != self._origin:
             raise self._work_of_another("model or dataset")
         if origin != self._origin:

@@ -11,7 +11,7 @@ from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import require_format
 
-# 2 adds compact masks. 3 adds the task, the seed, and compact independent masks.
+# 2 adds compact masks. 3 adds the task, the seed, a user's prompt, and compact independent masks.
 FORMAT_VERSION = 3
 _KEY = b"editclevr_submission"
 
@@ -24,6 +24,7 @@ class Header:
     details: dict[str, Any] = field(default_factory=dict)  # the model's recipe, for the record
     seed: int | None = None  # of the encoder's own randomness, where `encode` set that
     task: str | None = None  # None only for a user's own file, which has no header
+    prompt: dict[str, Any] | None = None  # a user's own, as `own_prompt.record_of` describes it
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any], columns: Collection[str] = ()) -> Self:
@@ -39,7 +40,16 @@ class Header:
     @property
     def origin(self) -> dict[str, Any]:
         """What must stay the same for a run to resume. The limits may change."""
-        return {key: value for key, value in asdict(self).items() if key != "limits"}
+        origin = asdict(self)
+        del origin["limits"], origin["prompt"]
+        if self.prompt:  # its texts depend on the limits
+            origin["prompt"] = self.prompt["digest"]
+        return origin
+
+    @property
+    def has_weights(self) -> bool:
+        """Whether the model ran in this package's process, which then hashed its weights."""
+        return any(key.endswith("weights") for key in self.details)
 
     def to_metadata(self) -> dict[bytes, str]:
         """Return the header as a parquet file's metadata."""

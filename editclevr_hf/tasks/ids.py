@@ -20,21 +20,22 @@ def require_ids(
     counts = Counter(ids)
     duplicates = [name for name, count in counts.items() if count > 1]
     if duplicates:
-        raise InputError(f"duplicate {unit} ids: {_first_few(duplicates)}")
+        raise InputError(f"duplicate {unit} ids: {first_few(duplicates)}")
     unknown = [name for name in counts if name not in known]
     if unknown:
-        raise InputError(f"unknown {unit} ids, perhaps of another dataset: {_first_few(unknown)}")
+        raise InputError(f"unknown {unit} ids, perhaps of another dataset: {first_few(unknown)}")
     submitted_splits = {splits[name] for name in counts if name in splits}
     missing = [
         name for name, split in splits.items() if split in submitted_splits and name not in counts
     ]
     if missing:
         raise InputError(
-            f"missing {unit}s: {_first_few(missing)}. To score part of a split, set a limit"
+            f"missing {unit}s: {first_few(missing)}. To score part of a split, set a limit"
         )
 
 
-def _first_few(names: list[str]) -> str:
+def first_few(names: list[str]) -> str:
+    """List a few ids for a message, and count the rest."""
     shown = ", ".join(printable(name[:_CHARACTERS_SHOWN]) for name in names[:_IDS_SHOWN])
     if len(names) > _IDS_SHOWN:
         return f"{shown} and {len(names) - _IDS_SHOWN} more"

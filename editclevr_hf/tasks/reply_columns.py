@@ -1,10 +1,15 @@
 """Which columns hold the ids and a model's replies, in a file or in a batch given to a metric."""
 
+import json
+import math
 from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Any
 
 from editclevr_hf.errors import InputError
-from editclevr_hf.tasks.reply_text import reply_text
+from editclevr_hf.tasks.reply_failures import FailedCallError, is_error_body
+from editclevr_hf.tasks.reply_text import STOP_FIELDS, ended_by
+
+Record = Mapping[str, Any]  # a row of a file
 
 QUESTION_ID, PAIR_ID, ANY_ID = "question_id", "pair_id", "id"
 ID_COLUMNS = (QUESTION_ID, PAIR_ID, ANY_ID)
@@ -29,7 +34,13 @@ PREDICTION_COLUMNS = (
     "completion",
 )
 REPLY_COLUMNS = ("answer", *PREDICTION_COLUMNS)
-_REPLY_OR_CHANGES_COLUMNS = (*REPLY_COLUMNS, "changes")
+REPLY_OR_CHANGES_COLUMNS = (*REPLY_COLUMNS, "changes")
+
+REPEAT = "repeat"  # tells apart several replies of one model to one request
+TRUNCATED_COLUMN, _ERROR_COLUMN = "truncated", "error"
+STATUS_COLUMNS = (TRUNCATED_COLUMN, _ERROR_COLUMN, *STOP_FIELDS)  # how a row's call ended
+_TRUE = ("true", "1", "1.0", "yes")
+_NO_ERROR = ("", "none", "null", "nan", "false", "0", "0.0", "no")
 
 
 def columns_with_replies(
@@ -46,18 +57,53 @@ def columns_with_replies(
     return names
 
 
-def reply_in(record: Mapping[str, Any], fallback: str | None = None) -> str:
-    """Return a row's one reply, or else its column `fallback` as text."""
+def reply_in(record: Record, fallback: str | None = None) -> str:
+    """Return a row's one reply, or else its column `fallback`, which holds parsed JSON, as text.
+
+    Raises:
+        FailedCallError: The row is that of a failed call.
+    """
     columns = columns_with_replies(record)
-    if not columns and fallback not in record:
+    if not columns and fallback not in record and not has_error(record):
         raise InputError(f"expected the columns pair_id and reply, not: {', '.join(record):.200}")
-    given = {reply_text(record[name]) for name in columns if record[name] is not None}
-    if len(given) > 1:
+    given = [reply_of_cell(record[name], record) for name in columns if record[name] is not None]
+    if len(set(given)) > 1:
         names = " and ".join(columns)
         raise InputError(f"{names} differ; keep only the model's, under the name reply")
     if given:
-        return given.pop()
-    return reply_text(record.get(fallback) if fallback else None)
+        return given[0]
+    parsed = record.get(fallback) if fallback else None
+    if isinstance(parsed, list):
+        parsed = json.dumps(parsed, default=str)
+    return reply_of_cell(parsed, record)
+
+
+def reply_of_cell(cell: Any, record: Record) -> str:
+    """Return the reply in a cell, given what the rest of its row says of how the call ended.
+
+    Raises:
+        FailedCallError: The cell or the row is that of a failed call.
+    """
+    if isinstance(cell, int | float):  # a typed answer, such as 2 or true
+        cell = str(cell) if math.isfinite(cell) else None
+    if has_error(record):
+        # Beside a reply, the column may instead hold a remark of the user's own parser.
+        failure = {_ERROR_COLUMN: record[_ERROR_COLUMN]}
+        if not cell or is_error_body(failure):
+            raise FailedCallError(failure)
+    if TRUNCATED_COLUMN in record and _lowered(record[TRUNCATED_COLUMN]) in _TRUE:
+        return ended_by("length", cell)
+    reasons = (record[name] for name in STOP_FIELDS if record.get(name))
+    return ended_by(next(reasons, None), cell)
+
+
+def has_error(record: Record) -> bool:
+    """Say whether a row's column `error` is filled."""
+    return _lowered(record.get(_ERROR_COLUMN) or "") not in _NO_ERROR
+
+
+def _lowered(cell: Any) -> str:
+    return str(cell).strip().lower()
 
 
 def column_name(text: Any) -> str:
@@ -68,7 +114,7 @@ def column_name(text: Any) -> str:
 def column_names(header: Iterable[Any]) -> list[str]:
     """Return the name of each cell of a header. No column of ids or replies may be there twice."""
     names = ["" if cell is None else column_name(cell) for cell in header]
-    for name in (QUESTION_ID, PAIR_ID, *_REPLY_OR_CHANGES_COLUMNS):
+    for name in (QUESTION_ID, PAIR_ID, *REPLY_OR_CHANGES_COLUMNS):
         if names.count(name) > 1:
             raise InputError(f"expected one column {name}, among: {', '.join(names)[:200]}")
     return names
@@ -77,4 +123,4 @@ def column_names(header: Iterable[Any]) -> list[str]:
 def is_header(cells: Iterable[Any]) -> bool:
     """Tell whether a row of a table names a column of ids and a column of replies."""
     names = {column_name(cell) for cell in cells}
-    return not names.isdisjoint(ID_COLUMNS) and not names.isdisjoint(_REPLY_OR_CHANGES_COLUMNS)
+    return not names.isdisjoint(ID_COLUMNS) and not names.isdisjoint(REPLY_OR_CHANGES_COLUMNS)

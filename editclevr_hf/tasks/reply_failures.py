@@ -20,6 +20,7 @@ _FAILURE_TEXT = re.compile(
     r"|(?:error code|http(?: error)?|status code):? ?[45]\d\d\b"
     r"|[45]\d\d:? (?:client error|server error|too many|internal|service|bad |gateway"
     r"|unauthorized|forbidden|resource.exhausted|unavailable)"
+    r"|\{'error': \{|nan$"  # a dict, or pandas' missing value, made into text
     r"|<!doctype html|<html\b",
     re.IGNORECASE,
 )
@@ -38,12 +39,12 @@ _CAUSE = re.compile(
 class FailedCallError(InputError):
     """What stands in the place of a reply shows that the call to the model failed."""
 
+    def __init__(self, left_behind: Any) -> None:
+        super().__init__(left_behind)
+        self.trace = f"{left_behind!r:.120}"
 
-def failed_call(trace: Any) -> FailedCallError:
-    """Make the error for what a failed call left in the place of a reply."""
-    return FailedCallError(
-        f"a reply is text, not {trace!r:.120}; a call that failed cannot be scored"
-    )
+    def __str__(self) -> str:
+        return f"a reply is text, not {self.trace}; a call that failed cannot be scored"
 
 
 def is_failure_text(text: str) -> bool:

@@ -1,12 +1,10 @@
-"""Read parquet, JSON, CSV and Excel files of replies as records, one for each row."""
+"""Read parquet, CSV and Excel files of replies as records, one for each row."""
 
 import csv
 import io
 import itertools
-import json
-import re
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,21 +13,19 @@ import pyarrow as pa
 from editclevr_hf.data.parquet import opened
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.tasks.reply_columns import (
-    ANY_ID,
-    ID_COLUMNS,
+    REPLY_OR_CHANGES_COLUMNS,
+    STATUS_COLUMNS,
+    Record,
     column_name,
     column_names,
     is_header,
 )
-
-Record = Mapping[str, Any]
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _MAX_BYTES = 2**30  # every question of all test splits takes about a tenth of this
 _CHUNK_BYTES = 2**24
 _MAX_TITLE_LINES = 50
 _DELIMITERS = (",", ";", "\t", "|")
-_NOT_WHITESPACE = re.compile(r"[^ \t\n\r]")
 _NO_HEADER = "no line near its top names the columns question_id and answer, or pair_id and reply"
 
 
@@ -57,64 +53,23 @@ def read_text(path: Path) -> str:
 
 
 def records_of_parquet(path: Path) -> Iterator[Record]:
-    """Yield the rows of a parquet file, without its nested columns, such as images."""
+    """Yield the rows of a parquet file, without nested columns such as images."""
     with opened(path) as file:
-        flat = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
-        for batch in file.iter_batches(columns=flat):
-            yield from pa.table(batch).rename_columns(column_names(flat)).to_pylist()
-
-
-def records_of_json(text: str) -> Iterator[Record]:
-    """Yield the records of one JSON document, or of one on each line."""
-    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
-    end = 0
-    while first_character := _NOT_WHITESPACE.search(text, end):
-        try:
-            document, end = decoder.raw_decode(text, first_character.start())
-        except (json.JSONDecodeError, RecursionError) as error:
-            raise InputError(f"it is not JSON: {error}") from None
-        for record in _records_in(document):
-            if not isinstance(record, Mapping):
-                raise InputError(f"expected an id and an answer, not {record!r:.60}")
-            yield dict(zip(column_names(record), record.values(), strict=True))
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise InputError(f"duplicate key {key!r:.80} in one JSON object")
-        found[key] = value
-    return found
-
-
-def _records_in(document: Any) -> Iterable[Any]:
-    """Return the records of a list, of a table by id, of a table of columns, or the one record."""
-    if isinstance(document, list):
-        return document
-    if not isinstance(document, Mapping):
-        return [document]
-    if set(ID_COLUMNS).isdisjoint(map(column_name, document)):
-        return [_with_id(name, entry) for name, entry in document.items()]
-    columns = document.values()
-    if not all(isinstance(column, list) for column in columns):
-        return [document]
-    if len({len(column) for column in columns}) > 1:
-        raise InputError("its columns differ in length")
-    rows = zip(*columns, strict=True)
-    return [dict(zip(document, row, strict=True)) for row in rows]
-
-
-def _with_id(name: str, entry: Any) -> Record:
-    """Return the record of an entry of {id: answer}, or of {id: {"answer": ...}}."""
-    if isinstance(entry, Mapping):
-        return {ANY_ID: name, **entry}
-    return {ANY_ID: name, "answer": entry}
+        names = [
+            field.name
+            for field in file.schema_arrow
+            if not pa.types.is_nested(field.type)
+            or column_name(field.name) in (*REPLY_OR_CHANGES_COLUMNS, *STATUS_COLUMNS)
+        ]
+        for batch in file.iter_batches(columns=names):
+            yield from pa.table(batch).rename_columns(column_names(names)).to_pylist()
 
 
 def records_of_csv(text: str) -> Iterator[Record]:
     """Yield the rows of a table of text. Its header tells the separator, and may follow a title."""
     lines = io.StringIO(text, newline="")
+    # A thinking model's reply can pass the module's limit on a cell. That is global, so only rises.
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     try:
         for number, line in enumerate(itertools.islice(lines, _MAX_TITLE_LINES), start=1):
             for delimiter in _DELIMITERS:
@@ -162,4 +117,5 @@ def _records_under(
         surplus = cells[len(names) :]
         if any(cell is not None and str(cell).strip() for cell in surplus):
             raise InputError(f"line {number} has more cells than the header")
-        yield dict(itertools.zip_longest(names, cells[: len(names)], fillvalue=""))
+        filled = ["" if cell is None else cell for cell in cells[: len(names)]]
+        yield dict(itertools.zip_longest(names, filled, fillvalue=""))

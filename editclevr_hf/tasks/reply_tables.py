@@ -1,46 +1,43 @@
 """Write files of replies, and read them in whichever format they were saved."""
 
-import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from editclevr_hf.data.parquet import is_parquet
-from editclevr_hf.errors import InputError, needs_extra
+from editclevr_hf.errors import InputError
 from editclevr_hf.files import replacing
 from editclevr_hf.tasks.headers import Header, read_header, require_replaceable
-from editclevr_hf.tasks.reply_columns import ANY_ID
+from editclevr_hf.tasks.reply_columns import ANY_ID, Record
 from editclevr_hf.tasks.reply_formats import (
     COMPRESSIONS,
-    Record,
     read_text,
     records_of_csv,
-    records_of_json,
     records_of_parquet,
     records_of_workbook,
     require_size,
 )
+from editclevr_hf.tasks.reply_json import records_of_json
+from editclevr_hf.tasks.reply_logs import header_of_log, is_inspect_log, records_of_log
+from editclevr_hf.tasks.reply_text import Generated
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _UNSUPPORTED_SUFFIXES = (".xls", ".ods", ".numbers", ".zip", ".xz")
-_INSPECT_LOG = ".eval"
 
 
 def read_records(path: Path) -> Iterator[Record]:
     """Return the rows of a file of replies. A file of no known format is read as CSV."""
+    if is_inspect_log(path):
+        return records_of_log(path)
     require_size(path.stat().st_size)
     if is_parquet(path):
-        return records_of_parquet(path)
+        records = records_of_parquet(path)
+        return map(_as_generated, records) if header_of(path).has_weights else records
     suffix = _suffix(path)
     if suffix in _UNSUPPORTED_SUFFIXES:
         raise InputError(f"{suffix} files are not read; save it as CSV, .xlsx, JSON or parquet")
-    if suffix == _INSPECT_LOG:
-        samples = _inspect_log(path).samples or []
-        answered = (sample for sample in samples if not sample.error)
-        return ({ANY_ID: sample.id, "reply": sample.output.completion} for sample in answered)
     if suffix == ".xlsx":
         return records_of_workbook(path)
     if suffix in _JSON_SUFFIXES:
@@ -61,30 +58,23 @@ def header_of(path: Path) -> Header:
 
     Only a parquet file that this package wrote, or Inspect's log, says anything.
     """
-    if _suffix(path) == _INSPECT_LOG:
-        task = _inspect_log(path, header_only=True).eval
-        recorded = (task.metadata or {}).get("editclevr", {})
-        return Header.from_stored({**recorded, "model": task.model})
+    if is_inspect_log(path):
+        return header_of_log(path)
     default = Header(Path(path.name.removesuffix(".gz")).stem)
     return read_header(path, default) if is_parquet(path) else default
 
 
-def write_replies(path: Path, header: Header, columns: Mapping[str, list[str]]) -> Path:
-    """Write columns of text and their header to a parquet file, and return its path."""
+def write_replies(path: Path, header: Header, columns: Mapping[str, Sequence[object]]) -> Path:
+    """Write columns and their header to a parquet file, and return its path."""
     require_replaceable(path)
-    schema = pa.schema([(name, pa.string()) for name in columns], header.to_metadata())
+    table = pa.table(dict(columns)).replace_schema_metadata(header.to_metadata())
     with replacing(path) as draft:
-        pq.write_table(pa.table(dict(columns), schema), draft)
+        pq.write_table(table, draft)
     return path
 
 
-def _inspect_log(path: Path, header_only: bool = False) -> Any:
-    with needs_extra("inspect"):
-        from inspect_ai.log import read_eval_log
-    try:
-        return read_eval_log(path, header_only=header_only)
-    except (zipfile.BadZipFile, KeyError, ValueError) as error:
-        raise InputError(f"it is not a log of Inspect: {error}") from None
+def _as_generated(record: Record) -> Record:
+    return {**record, "reply": Generated(record["reply"])} if "reply" in record else record
 
 
 def _suffix(path: Path) -> str:

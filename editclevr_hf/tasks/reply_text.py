@@ -6,7 +6,7 @@ from typing import Any
 
 from editclevr_hf.errors import InputError
 from editclevr_hf.tasks.reply_failures import (
-    failed_call,
+    FailedCallError,
     is_error_body,
     is_error_status,
     is_failure_text,
@@ -45,6 +45,12 @@ _ANSWER_KEYS = ("changes", "answer", "attribute")
 _RESPONSE_KEYS = ("choices", "candidates", "role", *STOP_FIELDS)
 
 
+class Generated(str):
+    """Text that a local model generated. It is a reply even if it reads like an error."""
+
+    __slots__ = ()
+
+
 def reply_text(reply: Any) -> str:
     """Return the text of a reply, as `Truncated` if its client says that it was cut off.
 
@@ -60,19 +66,19 @@ def reply_text(reply: Any) -> str:
     if isinstance(reply, list | tuple):
         return _text_of_list(reply)
     if isinstance(reply, BaseException) or _reports_an_error(reply):
-        raise failed_call(reply)
+        raise FailedCallError(reply)
     if _is_response(reply):
         return _text_of_response(reply)
     if isinstance(reply, Mapping):
         return json.dumps(dict(reply), default=str)
-    raise failed_call(reply)
+    raise FailedCallError(reply)
 
 
 def ended_by(reason: Any, content: Any) -> str:
     """Return the text of a reply's `content`, given the finish or stop reason of its call."""
     name = str(getattr(reason, "name", reason)).lower().rpartition(".")[2]  # Google's is an enum
     if name in _BROKEN_OFF:
-        raise failed_call({"finish_reason": name})
+        raise FailedCallError({"finish_reason": name})
     if name not in _CUT_OFF | _DECLINED:
         return reply_text(content)
     # The call worked, and another would end alike. All its tokens may have gone into thinking.
@@ -82,16 +88,20 @@ def ended_by(reason: Any, content: Any) -> str:
 
 def _checked_text(reply: str) -> str:
     text = reply.encode(errors="replace").decode()  # half a surrogate pair could not be stored
+    if isinstance(reply, Generated):
+        return text
+    if isinstance(reply, Truncated):
+        return Truncated(text)
     document = _json_object(text)
     if document is None:
         if is_failure_text(text):
-            raise failed_call(text)
+            raise FailedCallError(text)
     elif not any(key in document for key in _ANSWER_KEYS):
         if is_error_body(document):
-            raise failed_call(text)
+            raise FailedCallError(text)
         if any(key in document for key in _RESPONSE_KEYS) and _is_response(document):
             return _text_of_response(document)
-    return Truncated(text) if isinstance(reply, Truncated) else text
+    return text
 
 
 def _json_object(text: str) -> dict[str, Any] | None:
@@ -109,7 +119,7 @@ def _text_of_list(entries: Sequence[Any]) -> str:
         return json.dumps(entries, default=str)
     if all(_field(entry, "role") for entry in entries):
         if _field(entries[-1], "role") in ("user", "system"):
-            raise failed_call(entries[-1])
+            raise FailedCallError(entries[-1])
         return reply_text(entries[-1])
     spoken = [entry for entry in entries if not _is_thought(entry)]
     if len(spoken) == 1:

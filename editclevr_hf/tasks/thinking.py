@@ -9,10 +9,11 @@ _NAME = r"(?:seed:)?(?:think|thinking|thought|reasoning)"
 _OPENING = (
     rf"[<\[◁]{_NAME}[>\]▷]|<\|(?:begin_of_thought|start_thinking)\|>"
     r"|<\|channel\|>analysis<\|message\|>|<\|channel>thought"
+    r"|\A(?-i:analysis(?=[A-Z]))"  # gpt-oss, once its special tokens are dropped
 )
 _CLOSING = (
     rf"[<\[◁]/{_NAME}[>\]▷]|<\|(?:end_of_thought|end_thinking)\|>"
-    r"|<\|channel\|>final<\|message\|>|<channel\|>"
+    r"|<\|channel\|>final<\|message\|>|<channel\|>|assistantfinal"
 )
 _THINKING_TAG = re.compile(rf"(?P<opening>{_OPENING})|{_CLOSING}", re.IGNORECASE)
 _ONE_WORD = re.compile(r"\W*\w+\W*")
@@ -48,7 +49,7 @@ def is_truncated(reply: str) -> bool:
 
 def text_to_judge(reply: str) -> str:
     """Return a reply without its thinking, or no text at all if it is truncated."""
-    return "" if is_truncated(reply) else without_thinking(reply)
+    return "" if is_truncated(reply) else without_thinking(reply).strip()
 
 
 def _split(reply: str) -> tuple[str, bool]:

@@ -6,6 +6,7 @@ from typing import Any
 import datasets
 
 from editclevr_hf.data.references import vocabulary_of
+from editclevr_hf.integrations.lmms_eval.replies import score_replies
 from editclevr_hf.language.prompts import changes_prompt
 from editclevr_hf.tasks.changes.task import TASK
 
@@ -32,5 +33,5 @@ def target(doc: Doc) -> str:
     return TASK.right_reply(doc)
 
 
-def scores(doc: Doc, replies: Sequence[str]) -> dict[str, float]:
-    return TASK.judge_alone(replies[0], doc)
+def scores(doc: Doc, replies: Sequence[Any]) -> dict[str, float]:
+    return score_replies(TASK, doc, replies)

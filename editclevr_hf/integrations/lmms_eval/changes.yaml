@@ -10,17 +10,20 @@ doc_to_text: !function changes.prompt
 doc_to_target: !function changes.target
 process_results: !function changes.scores
 generation_kwargs:
-  max_new_tokens: 256
-  temperature: 0
+  max_new_tokens: 8192  # a model's thinking counts too
   do_sample: false
   until: ["<end of reply>"]  # by default, a reply would be cut at its first empty line
 metric_list:
+  - {metric: correct, aggregation: mean, higher_is_better: true}
   - {metric: change_exact, aggregation: mean, higher_is_better: true}
+  - {metric: change_f1, aggregation: mean, higher_is_better: true}
   - {metric: change_detected, aggregation: mean, higher_is_better: true}
   - {metric: change_object, aggregation: mean, higher_is_better: true}
   - {metric: change_factor, aggregation: mean, higher_is_better: true}
   - {metric: change_value, aggregation: mean, higher_is_better: true}
   - {metric: false_alarm, aggregation: mean, higher_is_better: false}
   - {metric: unparsed, aggregation: mean, higher_is_better: false}
+  - {metric: truncated, aggregation: mean, higher_is_better: false}
+  - {metric: failed, aggregation: mean, higher_is_better: false}
 metadata:
-  version: 1
+  version: 2

@@ -9,6 +9,7 @@ from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, replacing
 from editclevr_hf.hub.download import open_source
+from editclevr_hf.language.prompts import edits_for_prompt
 from editclevr_hf.specs.spec import Spec
 from editclevr_hf.tasks.registry import all_tasks
 
@@ -59,7 +60,7 @@ def _edits_of_suite(spec: Spec, suite: str) -> list[str]:
     """Return the `edits` of the split behind a suite. A kind of edit may add to the prompt."""
     for split in spec.test_splits:
         if suite in (spec.suite_of(split), spec.cores.get(split)):
-            return list(spec.edits_of(split))
+            return list(edits_for_prompt(spec, split))
     raise KeyError(suite)
 
 

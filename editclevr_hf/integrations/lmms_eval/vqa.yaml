@@ -10,12 +10,13 @@ doc_to_text: !function vqa.prompt
 doc_to_target: !function vqa.target
 process_results: !function vqa.scores
 generation_kwargs:
-  max_new_tokens: 32
-  temperature: 0
+  max_new_tokens: 8192  # a model's thinking counts too
   do_sample: false
   until: ["<end of reply>"]  # by default, a reply would be cut at its first empty line
 metric_list:
   - {metric: accuracy, aggregation: mean, higher_is_better: true}
   - {metric: unparsed, aggregation: mean, higher_is_better: false}
+  - {metric: truncated, aggregation: mean, higher_is_better: false}
+  - {metric: failed, aggregation: mean, higher_is_better: false}
 metadata:
-  version: 1
+  version: 2

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +14,17 @@ from editclevr_hf.results.result import Result
 from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.specs.worlds import Vocabulary
 from editclevr_hf.stats.summary import require_declared
-from editclevr_hf.tasks.asking.reply_task import ReplyTask
+from editclevr_hf.tasks.asking.reply_task import TRUNCATED, ReplyTask, how_asked, with_truncated
 from editclevr_hf.tasks.asking.requests import Reference, Request, Requests
 from editclevr_hf.tasks.headers import Header
-from editclevr_hf.tasks.ids import require_ids
 from editclevr_hf.tasks.limits import Limits, limits_by_split
 from editclevr_hf.tasks.pairs.selection import LabeledPair, Selection
 from editclevr_hf.tasks.pairs.summary import ScoredPair, one_of_each_cause, pair_result
 from editclevr_hf.tasks.pairs.tags import TAGS
 from editclevr_hf.tasks.reply_columns import PAIR_ID, REPLY_COLUMNS, reply_in
+from editclevr_hf.tasks.reply_rows import ReplyRows, mean_over_repeats
 from editclevr_hf.tasks.reply_tables import header_of, id_of, read_records
+from editclevr_hf.tasks.thinking import is_truncated, text_to_judge
 
 _CHARACTERS_SHOWN = 2000  # of a reply in the gallery
 _LABELS = (
@@ -57,7 +58,10 @@ class Prompt:
 
 @dataclass(frozen=True)
 class RepliedPair:
-    """What the judge sees of a pair: its labels, and a reply to each of its prompts."""
+    """What the judge sees of a pair: its labels, and a reply to each of its prompts.
+
+    A reply comes without its thinking. One that was truncated is empty.
+    """
 
     truth: Truth
     vocabulary: Vocabulary
@@ -76,6 +80,10 @@ class PairTask(ReplyTask[RepliedPair]):
     id_column = PAIR_ID
     tags = TAGS
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.causes = {**cls.causes, TRUNCATED.name: "the limit on tokens cut the reply off"}
+
     @abstractmethod
     def prompts(self, pair: LabeledPair, /) -> Sequence[Prompt]:
         """List what to ask about a pair, always alike. A pair with no prompt is left out."""
@@ -92,7 +100,8 @@ class PairTask(ReplyTask[RepliedPair]):
 
     def setting(self, result: Content) -> str:
         version = result["details"].get("prompt_version")
-        return f"{self.title}, prompt {version}" if version else self.title
+        title = f"{self.title}, prompt {version}" if version else self.title
+        return ", ".join([title, *how_asked(result)])
 
     @property
     def title(self) -> str:
@@ -106,22 +115,25 @@ class PairTask(ReplyTask[RepliedPair]):
         return not self.requests(source, None).splits.keys().isdisjoint(ids)
 
     def score_replies(self, path: Path, source: Source, limits: Limits) -> Result:
+        self.metrics = with_truncated(self.metrics)  # an instance may have set its own
         with error_context(str(path)):
-            header, entries = header_of(path), self._read(path)
+            header, rows = header_of(path), self._read(path)
         limits = header.limits | limits_by_split(limits, source.manifest, self.benchmark)
         requests = self.requests(source, limits)
-        _require_whole_splits([name for name, _ in entries], header, requests)
-        replies = dict(entries)
+        _require_whole_splits(rows, header, requests)
         scored, shown = [], {}
         for pair_id, prompts in sorted(requests.prompts.items()):
-            if not prompts.keys().isdisjoint(replies):
-                texts = [replies[name] for name in prompts]
+            if not rows.ids.isdisjoint(prompts):
+                repeats = [[replies[name] for name in prompts] for replies in rows.repeats.values()]
                 pair = requests.selection.askable[pair_id]
-                scored.append(self._scored(pair, list(prompts.values()), texts))
-                shown[pair_id] = "\n".join(texts)[:_CHARACTERS_SHOWN]
+                outcome, shown[pair_id] = self._over_repeats(pair, list(prompts.values()), repeats)
+                scored.append(outcome)
         if not scored:
             raise InputError(f"{path} holds no reply about a test pair")
+        header = replace(header, details=header.details | rows.details())
         result = pair_result(self, requests.selection, header, scored)
+        if header.prompt:
+            result["prompt"] = header.prompt
         failures = one_of_each_cause(scored, list(self.causes), list(result.suites))
         result["gallery"] = [
             {"pair_id": name, "split": row.pair.split, "cause": row.cause, "reply": shown[name]}
@@ -129,17 +141,30 @@ class PairTask(ReplyTask[RepliedPair]):
         ]
         return result
 
+    def _over_repeats(
+        self, pair: LabeledPair, prompts: list[Prompt], repeats: list[list[str]]
+    ) -> tuple[ScoredPair, str]:
+        """Return a pair's mean scores with its first failure's cause, and that failure's text."""
+        outcomes = [self._scored(pair, prompts, replies) for replies in repeats]
+        place = next((place for place, outcome in enumerate(outcomes) if outcome.cause), 0)
+        scores = mean_over_repeats(outcome.scores for outcome in outcomes)
+        shown = "\n".join(text_to_judge(reply) or reply for reply in repeats[place])
+        return ScoredPair(pair, scores, outcomes[place].cause), shown[:_CHARACTERS_SHOWN]
+
     def _scored(self, pair: LabeledPair, prompts: list[Prompt], replies: list[str]) -> ScoredPair:
+        texts = [text_to_judge(reply) for reply in replies]
         with error_context(f"pair {pair.pair_id}"):
-            scores, cause = self.verdict(RepliedPair(pair.truth, pair.vocabulary, prompts, replies))
+            scores, cause = self.verdict(RepliedPair(pair.truth, pair.vocabulary, prompts, texts))
             metrics = {metric.name: metric for metric in self.metrics}
             require_declared(scores, metrics)
             scores = {name: metrics[name].checked(score) for name, score in scores.items()}
+        scores[TRUNCATED.name] = sum(map(is_truncated, replies)) / len(replies)
+        if cause and scores[TRUNCATED.name]:
+            cause = TRUNCATED.name
         return ScoredPair(pair, scores, cause)
 
-    def _read(self, path: Path) -> list[tuple[str, str]]:
-        """Return each id of a file, with its reply."""
-        entries = []
+    def _read(self, path: Path) -> ReplyRows[str]:
+        rows = ReplyRows[str]()
         for record in read_records(path):
             name = id_of(record, self.id_column)
             if name is None:
@@ -147,10 +172,10 @@ class PairTask(ReplyTask[RepliedPair]):
                 raise InputError(f"expected the columns pair_id and reply, not: {columns:.200}")
             if name:
                 with error_context(f"pair {name:.80}"):
-                    entries.append((name, self.reply_in(record)))
+                    rows.add(name, record, self.reply_in)
             elif any(str(record.get(column) or "").strip() for column in REPLY_COLUMNS):
                 raise InputError("a reply has no pair_id")
-        return entries
+        return rows
 
 
 class PairRequests(Requests):
@@ -175,6 +200,11 @@ class PairRequests(Requests):
                 raise InputError(f"two prompts of {self.task.name} about one pair share a key")
         return found
 
+    def texts(self) -> Iterator[str]:
+        for prompts in self.prompts.values():
+            for prompt in prompts.values():
+                yield prompt.text
+
     def references(self) -> dict[str, Reference]:
         found = {}
         for split in dict.fromkeys(self.splits.values()):
@@ -198,8 +228,9 @@ def _request_id(pair: LabeledPair, prompt: Prompt) -> str:
     return f"{pair.pair_id}/{prompt.key}" if prompt.key else pair.pair_id
 
 
-def _require_whole_splits(ids: list[str], header: Header, requests: PairRequests) -> None:
+def _require_whole_splits(rows: ReplyRows[str], header: Header, requests: PairRequests) -> None:
     """Refuse ids that are of other data, or that leave out part of a split."""
+    ids = rows.ids
     touched = {requests.splits[name] for name in ids if name in requests.splits}
     header.require_same_data(requests.source, requests.task.benchmark, touched)
     # A file may also answer pairs beyond the limits, which are not scored.
@@ -208,4 +239,4 @@ def _require_whole_splits(ids: list[str], header: Header, requests: PairRequests
     others |= {name.rpartition("/")[0] for name in others}  # the pairs of requests with a key
     unscored = requests.prompts_by_id([pairs[name] for name in sorted(others) if name in pairs])
     known = set(requests.splits).union(*unscored.values())
-    require_ids(ids, requests.splits, known)
+    rows.require_whole(requests.splits, known, "pair")

@@ -1,8 +1,8 @@
 """What a model is asked: the same pictures and prompt, whichever way it is run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 from PIL.Image import Image
@@ -41,11 +41,13 @@ class Requests(ABC):
         source: The dataset.
         limits: Those that chose its rows, by split.
         splits: The split of every request, by id, in the order in which they are asked.
+        rewrite: Turns the task's text into the prompt that is sent.
     """
 
     source: Source
     limits: dict[str, int | None]
     splits: dict[str, str]
+    rewrite: Callable[[str], str] | None = None
 
     def require_some(self) -> None:
         """Refuse to ask nothing."""
@@ -59,7 +61,15 @@ class Requests(ABC):
             if name in ids:
                 by_split.setdefault(split, set()).add(name)
         for split, wanted in by_split.items():
-            yield from self._read_split(split, wanted)
+            for request in self._read_split(split, wanted):
+                if self.rewrite:
+                    yield replace(request, prompt=self.rewrite(request.prompt))
+                else:
+                    yield request
+
+    @abstractmethod
+    def texts(self) -> Iterator[str]:
+        """Yield the task's text of each request, without reading any picture."""
 
     @abstractmethod
     def references(self) -> dict[str, Reference]:

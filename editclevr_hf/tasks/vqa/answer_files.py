@@ -12,7 +12,19 @@ from editclevr_hf.language.prompts import VQA
 from editclevr_hf.progress import logger
 from editclevr_hf.specs.spec import CLEVRTEX, built_in
 from editclevr_hf.tasks.headers import Header
-from editclevr_hf.tasks.reply_columns import ANY_ID, QUESTION_ID, columns_with_replies
+from editclevr_hf.tasks.reply_columns import (
+    ANY_ID,
+    PREDICTION_COLUMNS,
+    QUESTION_ID,
+    REPEAT,
+    STATUS_COLUMNS,
+    Record,
+    columns_with_replies,
+    has_error,
+    reply_of_cell,
+)
+from editclevr_hf.tasks.reply_failures import FailedCallError
+from editclevr_hf.tasks.reply_rows import ReplyRows
 from editclevr_hf.tasks.reply_tables import (
     header_of,
     id_of,
@@ -21,12 +33,14 @@ from editclevr_hf.tasks.reply_tables import (
 )
 from editclevr_hf.tasks.vqa.reading import INVALID, answer_id
 
-_DATASET_COLUMNS = {
+_OTHER_COLUMNS = {
     *features_of(built_in(CLEVRTEX)),
     *QUESTION,
     ANY_ID,
     "image_index",
     "question_index",
+    REPEAT,
+    *STATUS_COLUMNS,
 } - {"answer"}
 # Columns that hold no model's answers: "gold", "gt_answer", pandas' "unnamed:_0", or no name.
 _NOT_A_PREDICTION = re.compile(
@@ -42,36 +56,36 @@ def write_answers(path: Path, header: Header, ids: list[str], answers: list[str]
 
 @dataclass(frozen=True)
 class AnswerFile:
-    """A file of answers. `columns` are all that could hold the model's, each by question id."""
+    """A file of answers. Its `rows` keep the `columns`, all that could hold the model's."""
 
     path: Path
     header: Header
-    ids: list[str]
-    columns: Mapping[str, Mapping[str, Any]]
+    rows: ReplyRows[Record]
+    columns: set[str]
 
     @classmethod
     def read(cls, path: Path) -> "AnswerFile":
         """Read a file of answers, in any format that `read_records` knows."""
-        ids = []
-        columns: dict[str, dict[str, Any]] = {}
+        rows = ReplyRows[Record]()
+        columns: set[str] = set()
         with error_context(str(path)):
             for record in read_records(path):
                 question_id = _question_id(record)
-                if not question_id:  # a blank line
-                    continue
-                ids.append(question_id)
-                for column in record.keys() - _DATASET_COLUMNS:
-                    columns.setdefault(column, {})[question_id] = record[column]
-            return cls(path, header_of(path), ids, columns)
+                if question_id:  # or else the line is blank
+                    rows.add(question_id, record, _candidates)
+                    columns.update(record)
+            return cls(path, header_of(path), rows, columns - _OTHER_COLUMNS)
 
-    def predictions(self, truth: Mapping[str, int]) -> dict[str, Any]:
-        """Return the model's reply to each question of `truth`, which holds the true classes."""
+    def predictions(self, truth: Mapping[str, int]) -> list[dict[str, str]]:
+        """Return each repeat's reply to each question of `truth`, which holds the true classes."""
+        repeats = list(self.rows.repeats.values())
+        true_classes = list(truth.values()) * len(repeats)
 
         def replies(column: str) -> list[Any]:
-            return [self.columns[column].get(question_id) for question_id in truth]
+            return [rows[question_id].get(column) for rows in repeats for question_id in truth]
 
         def answer_is_true() -> bool:
-            return _all_match(replies("answer"), list(truth.values()))
+            return _all_match(replies("answer"), true_classes)
 
         chosen, *others = columns_with_replies(self.columns, answer_is_true)
         if others:
@@ -83,13 +97,15 @@ class AnswerFile:
             self._require_no_other_answers()
         if chosen != "answer":
             logger.info(f"Scoring the column {chosen} of {self.path}.")
-        return dict(zip(truth, replies(chosen), strict=True))
+        return [{name: _reply(rows[name], chosen, name) for name in truth} for rows in repeats]
 
     def _require_no_other_answers(self) -> None:
         """Refuse a column of an unknown name in which over a tenth of the cells are answers."""
-        for name, column in self.columns.items():
+        rows = [row for repeat in self.rows.repeats.values() for row in repeat.values()]
+        for name in sorted(self.columns):
             if name != "answer" and not _NOT_A_PREDICTION.fullmatch(name):
-                valid = sum(answer_id(reply) != INVALID for reply in column.values())
+                column = [row[name] for row in rows if name in row]
+                valid = sum(answer_id(reply) != INVALID for reply in column)
                 if valid > len(column) / 10:
                     raise self._ambiguous("answer, which is all true,", name)
 
@@ -100,11 +116,41 @@ class AnswerFile:
         )
 
 
+def _candidates(record: Record) -> Record:
+    """Return the cells of a row that could hold the model's answer, with its replies as text.
+
+    Raises:
+        FailedCallError: None of the row's columns of replies holds one.
+    """
+    cells = {name: cell for name, cell in record.items() if name not in _OTHER_COLUMNS}
+    # Beside these, `answer` may be the truth, which is there even if the call failed.
+    columns = [name for name in PREDICTION_COLUMNS if name in record] or ["answer"]
+    failures = []
+    for name in columns:
+        try:
+            cells[name] = reply_of_cell(record.get(name), record)
+        except FailedCallError as failure:
+            cells[name] = ""
+            failures.append(failure)
+    if len(failures) == len(columns):
+        raise failures[0]
+    return cells
+
+
+def _reply(row: Record, column: str, question_id: str) -> str:
+    if column not in row:
+        raise InputError(
+            f"question {question_id} has no {column}; a call that failed cannot be scored"
+        )
+    reply: str = row[column]
+    return reply
+
+
 def _question_id(record: Mapping[str, Any]) -> str:
     """Return a record's id in lower case. Only a record without an answer may have an empty one."""
     question_id = id_of(record, QUESTION_ID)
     columns = columns_with_replies(record)
-    if question_id is None or not columns:
+    if question_id is None or not (columns or has_error(record)):
         names = ", ".join(record)[:200]
         raise InputError(f"expected the columns question_id and answer, not: {names}")
     if not question_id and any(_text(record[column]) for column in columns):

@@ -66,6 +66,12 @@ class QuestionRequests(Requests):
             for name in questions.column(QUESTION_ID)
         }
 
+    def texts(self) -> Iterator[str]:
+        for split, questions in self._questions.items():
+            factors = self.source.spec_of(split).factors
+            for question in questions.column("question"):
+                yield vqa_prompt(factors, question)
+
     def references(self) -> dict[str, Reference]:
         found = {}
         for split, questions in self._questions.items():

@@ -12,11 +12,13 @@ from editclevr_hf.language.templates import FAMILIES
 from editclevr_hf.results.result import Result
 from editclevr_hf.stats.metric import Metric
 from editclevr_hf.stats.summary import ScoredRow, Summary, summarize
-from editclevr_hf.tasks.ids import require_ids
+from editclevr_hf.tasks.asking.reply_task import TRUNCATED
 from editclevr_hf.tasks.limits import Limits, limits_by_split
 from editclevr_hf.tasks.pairs.summary import engines_of
 from editclevr_hf.tasks.reply_columns import QUESTION_ID
+from editclevr_hf.tasks.reply_rows import mean_over_repeats
 from editclevr_hf.tasks.task import Task
+from editclevr_hf.tasks.thinking import is_truncated, text_to_judge
 from editclevr_hf.tasks.vqa.answer_files import AnswerFile
 from editclevr_hf.tasks.vqa.questions import COOD_SUITE, Questions, splits_with_any
 
@@ -28,7 +30,7 @@ _CHARACTERS_SHOWN = 40
 class AnsweredQuestion:
     """What the judge sees of a question."""
 
-    reply: Any  # as it stands in the file
+    reply: str  # without its thinking, and empty if it was truncated
     answer: int  # the true one, as an index into `ANSWERS`
 
 
@@ -43,28 +45,24 @@ def score_answers(
     truth: dict[str, int] = {}
     for questions in asked.values():
         truth.update(zip(questions.column(QUESTION_ID), questions.column("answer"), strict=True))
-    replies = file.predictions(truth)
+    repeats = file.predictions(truth)
 
     rows: list[ScoredRow] = []
+    unread: list[tuple[str, str]] = []  # each such reply, after its suite
     for split, questions in asked.items():
-        rows += _scored_rows(task, split.removesuffix("_test"), questions, replies)
-    unread = [
-        (row, reply)
-        for row, reply in zip(rows, replies.values(), strict=True)
-        if row.scores["unparsed"]
-    ]
+        rows += _scored_rows(task, split.removesuffix("_test"), questions, repeats, unread)
     summary = _summarize(rows, task)
-    # A classifier always gives one of the answers, so there the figure would say nothing.
+    # A classifier always gives one of the answers, so there these figures would say nothing.
     if not (unread or "prompt_version" in header.details or "reply" in file.columns):
         for figures in summary["suites"].values():
-            del figures["unparsed"]
-    unread_by_suite = Counter(row.suites[0] for row, _ in unread)
-    unread_texts = Counter(str(reply)[:_CHARACTERS_SHOWN] for _, reply in unread)
-    return Result.create(
+            del figures["unparsed"], figures[TRUNCATED.name]
+    unread_by_suite = Counter(suite for suite, _ in unread)
+    unread_texts = Counter(reply[:_CHARACTERS_SHOWN] for _, reply in unread)
+    result = Result.create(
         task,
         source,
         model=header.model,
-        details=header.details,
+        details=header.details | file.rows.details(),
         engine=engines_of([source.manifest.splits[split].settings for split in asked]),
         tied_by="digest" if header.digests else "question ids",
         limits=limits,
@@ -77,36 +75,51 @@ def score_answers(
         **summary,
         columns=_columns(rows, task.metrics),
     )
+    if header.prompt:
+        result["prompt"] = header.prompt
+    return result
 
 
 def _asked_questions(
     file: AnswerFile, source: Source, benchmark: str, limits: Limits
 ) -> dict[str, Questions]:
     """Return the questions that a file must answer, by split, and refuse it if it does not."""
-    if not file.ids:
+    if not file.rows.ids:
         raise InputError(f"{file.path} holds no answers")
-    known = splits_with_any(set(file.ids), source)
+    known = splits_with_any(file.rows.ids, source)
     file.header.require_same_data(source, benchmark, known)
     asked = {split: Questions.read(source, split, limits.get(split)) for split in known}
     needed = {
         name: split for split, questions in asked.items() for name in questions.column(QUESTION_ID)
     }
-    require_ids(file.ids, needed, set[str]().union(*known.values()), "question")
+    file.rows.require_whole(needed, set[str]().union(*known.values()), "question")
     if not needed:
         raise InputError("the limits leave no question to score")
     return asked
 
 
 def _scored_rows(
-    task: Task[AnsweredQuestion], suite: str, questions: Questions, replies: Mapping[str, Any]
+    task: Task[AnsweredQuestion],
+    suite: str,
+    questions: Questions,
+    repeats: Sequence[Mapping[str, str]],
+    unread: list[tuple[str, str]],
 ) -> list[ScoredRow]:
+    """Score each question by the mean of its repeats. Add the unparsed replies to `unread`."""
     # A split has many questions, so their rows share these.
     suites = (suite,)
     tags = {family: {"family": family} for family in FAMILIES}
     fields = [questions.column(name) for name in (QUESTION_ID, "answer", "family")]
     rows = []
     for name, answer, family, image in zip(*fields, questions.image.tolist(), strict=True):
-        scores, _ = task.verdict(AnsweredQuestion(replies[name], answer))
+        by_repeat = []
+        for replies in repeats:
+            reply = replies[name]
+            scores, _ = task.verdict(AnsweredQuestion(text_to_judge(reply), answer))
+            by_repeat.append(scores | {TRUNCATED.name: float(is_truncated(reply))})
+            if scores["unparsed"]:
+                unread.append((suite, reply))
+        scores = mean_over_repeats(by_repeat) if len(repeats) > 1 else by_repeat[0]
         rows.append(ScoredRow(suites, scores, tags[family], questions.image_ids[image]))
     return rows
 
@@ -128,6 +141,12 @@ def _summarize(rows: Sequence[ScoredRow], task: Task[AnsweredQuestion]) -> Summa
     return summary
 
 
+def _number_right(rows: Sequence[ScoredRow]) -> float:
+    """Count the right answers. Only repeats give a fraction."""
+    total = sum(row.scores["accuracy"] for row in rows)
+    return int(total) if total == int(total) else total
+
+
 def _columns(rows: Sequence[ScoredRow], metrics: Sequence[Metric]) -> dict[str, list[Any]]:
     """Store each image's totals. A metric that was added has its sum, and its count as `n_NAME`."""
     by_image: dict[str | None, list[ScoredRow]] = defaultdict(list)
@@ -137,7 +156,7 @@ def _columns(rows: Sequence[ScoredRow], metrics: Sequence[Metric]) -> dict[str, 
     columns: dict[str, list[Any]] = {
         "image_id": list(by_image),
         "suite": [questions[0].suites[0] for questions in images],
-        "right": [int(sum(row.scores["accuracy"] for row in questions)) for questions in images],
+        "right": [_number_right(questions) for questions in images],
         "questions": [len(questions) for questions in images],
     }
     for name in (metric.name for metric in metrics if metric.score):

@@ -13,7 +13,7 @@ from editclevr_hf.results.scored_suite import ScoredSuite
 from editclevr_hf.results.text import plain_table, printable, with_interval
 from editclevr_hf.scenes.seeds import pick, stream
 from editclevr_hf.specs.spec import CLEVRTEX
-from editclevr_hf.tasks.asking.reply_task import ReplyTask
+from editclevr_hf.tasks.asking.reply_task import ReplyTask, how_asked
 from editclevr_hf.tasks.asking.requests import Request
 from editclevr_hf.tasks.limits import Limits
 from editclevr_hf.tasks.reply_columns import QUESTION_ID
@@ -51,7 +51,6 @@ class Vqa(ReplyTask[AnsweredQuestion]):
     controls = _CONTROLS
     id_column = QUESTION_ID
     prompt_version = PROMPT_VERSION
-    max_new_tokens = 32  # room for a short sentence
 
     def requests(self, source: Source, limits: Limits | None) -> QuestionRequests:
         return QuestionRequests(source, limits)
@@ -75,7 +74,7 @@ class Vqa(ReplyTask[AnsweredQuestion]):
         return str(ANSWERS[row["answer"]])
 
     def setting(self, result: Content) -> str:
-        return "CLEVRTex compositional VQA"
+        return ", ".join(["CLEVRTex compositional VQA", *how_asked(result)])
 
     def printed_columns(self, result: Content) -> dict[str, Mapping[str, Any]]:
         return {"invalid": result["invalid"]["by_suite"]}

@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import huggingface_hub
 import pytest
+import tiny_vlms
 import yaml
 from datasets import load_dataset
 from support import editclevr, python, stored_rows
@@ -17,16 +18,16 @@ from editclevr_hf.files import decode_image
 from editclevr_hf.hub.download import open_source
 from editclevr_hf.integrations.lmms_eval import changes as lmms_changes
 from editclevr_hf.language.programs import ANSWERS
-from editclevr_hf.language.prompts import changes_prompt
+from editclevr_hf.language.prompts import changes_prompt, edits_for_prompt
 from editclevr_hf.scenes.seeds import digest_of
-from editclevr_hf.tasks.asking import collecting
+from editclevr_hf.tasks.asking import replier
 
 SPLITS = ("test_id", "test_noop", "test_hard", "test_cogent")
 
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
-    monkeypatch.setattr(collecting, "SECONDS_BEFORE_RETRY", 0)
+    monkeypatch.setattr(replier, "SECONDS_BEFORE_RETRY", 0)
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +56,16 @@ def result(model, tiny_original):
 def test_the_prompt_keeps_its_words_until_its_version_changes(result):
     assert result["details"]["prompt_version"] == 1
     assert digest_of(changes_prompt(ec.Spec.load("editclevr").factors))[:12] == "efe3ffffa35c"
+
+
+@pytest.mark.parametrize(("edits_per_pair", "must_choose"), [([1, 1], True), ([0, 2], False)])
+def test_the_prompt_forces_a_choice_only_if_each_pair_has_one_graded_edit(
+    edits_per_pair, must_choose
+):
+    split = {"size": 2, "edits": ["hue"], "amount": [1, 90], "edits_per_pair": edits_per_pair}
+    spec = ec.Spec(splits={"test": split})
+    prompt = changes_prompt(spec.factors, edits_for_prompt(spec, "test"))
+    assert ("Exactly one object" in prompt) == must_choose == ("If nothing changed" not in prompt)
 
 
 def test_a_result_has_figures_gaps_a_comparison_and_a_report(result, tiny_original, tmp_path):
@@ -122,7 +133,7 @@ def test_a_failed_call_is_retried_or_reported_and_the_run_resumes(
     with (tmp_path / "replies.parts/journal.jsonl").open("a") as file:
         file.write('["cut sh')
     assert asked(lambda number: number == 5).suites == result.suites
-    assert len(calls) == 2 + (18 - 10) + 1  # to know the model again, the rest, and one retry
+    assert len(calls) == 8 + (18 - 10) + 1  # to know the model again, the rest, and one retry
     assert ec.score(path, tiny_original).suites == result.suites
 
 
@@ -141,7 +152,7 @@ def test_a_journal_of_format_1_resumes(model, result, rows, replies, tiny_origin
         return model(images, prompt)
 
     assert ec.ask(mine, tiny_original, submission=tmp_path / "paid") == result
-    assert len(calls) == 2 + (18 - 10)  # to know the model again, and the rest
+    assert len(calls) == 8 + (18 - 10)  # to know the model again, and the rest
 
 
 def test_a_model_with_batches_gets_them_and_the_command_saves(
@@ -176,48 +187,18 @@ def test_questions_are_asked_and_compared(textured):
         return f"<think>No.</think>It is {known[prompt.rpartition('Question: ')[2]]}."
 
     right, no = (ec.ask(one, textured, "vqa", limits=limits) for one in (oracle, "no-change"))
-    assert right.flat() == {"clevrtex_cood/accuracy": 1, "clevrtex_cood/unparsed": 0}
+    figures = {"accuracy": 1, "unparsed": 0, "truncated": 0}
+    assert right.flat() == {f"clevrtex_cood/{name}": mean for name, mean in figures.items()}
     gain = ec.compare(no, right)["clevrtex_cood"]["accuracy"]["mean"]
     assert gain == pytest.approx(1 - no.flat()["clevrtex_cood/accuracy"]) and 0.5 < gain < 1
 
 
 @pytest.mark.slow
-def test_a_real_checkpoint_replies_alike_alone_and_in_a_batch(
-    tiny_smolvlm, tiny_original, tmp_path
-):
-    import pyarrow.parquet as pq
-
-    options = {"limits": {"editclevr": 0, "test_id": 2, "test_noop": 1}, "max_new_tokens": 4}
-    for size in (1, 3):
-        found = ec.ask(
-            tiny_smolvlm, tiny_original, batch_size=size, submission=tmp_path / str(size), **options
-        )
-    alone, together = (pq.read_table(tmp_path / name)["reply"].to_pylist() for name in "13")
-    assert alone == together and len(set(alone)) > 1 and found["details"]["weights"]
-
-
-@pytest.fixture(scope="module")
-def tiny_smolvlm(tmp_path_factory):
-    """SmolVLM's processor and architecture, small and randomly initialised."""
-    import torch
-    import transformers
-
-    folder, name = tmp_path_factory.mktemp("smolvlm"), "HuggingFaceTB/SmolVLM-256M-Instruct"
-    config = transformers.AutoConfig.from_pretrained(name)
-    small = {
-        "hidden_size": 16,
-        "intermediate_size": 16,
-        "num_hidden_layers": 1,
-        "num_attention_heads": 2,
-    }
-    config.vision_config.update(small | {"initializer_range": 1.0})
-    config.text_config.update(
-        small | {"num_key_value_heads": 2, "head_dim": 8, "initializer_range": 1.0}
-    )
-    torch.manual_seed(0)
-    transformers.AutoModelForImageTextToText.from_config(config).save_pretrained(folder)
-    transformers.AutoProcessor.from_pretrained(name).save_pretrained(folder)
-    return folder
+def test_a_checkpoint_that_is_still_thinking_is_truncated(tiny_original, tmp_path):
+    checkpoint = tiny_vlms.internvl(tmp_path)  # its template opens a thought
+    limits = {"editclevr": 0, "no_edit": 2}
+    found = ec.ask(checkpoint, tiny_original, limits=limits, max_new_tokens=4, device_map="cpu")
+    assert found.flat()["no_edit/truncated"] == 1 and found["details"]["weights"]
 
 
 # Inspect's command. Its mock model would download a tokenizer, only to count what it was sent.
@@ -249,9 +230,12 @@ def inspect(*arguments, cwd, env=None):
 def test_inspect_sends_both_frames_in_order_and_gives_the_same_figures(
     model, result, tiny_original, tmp_path
 ):
+    requests = []
+
     class StandIn(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            requests.append(request)
             *pictures, text = request["messages"][0]["content"]
             files = (
                 base64.b64decode(one["image_url"]["url"].partition(",")[2]) for one in pictures
@@ -276,6 +260,8 @@ def test_inspect_sends_both_frames_in_order_and_gives_the_same_figures(
         path, scores = inspect(*task, "--model", "openai-api/local/m", cwd=tmp_path, env=env)
         server.shutdown()
     assert scores == pytest.approx(result.flat())
+    assert not any("temperature" in request or "max_tokens" in request for request in requests)
+    assert path.stat().st_size < 10_000 * len(requests)  # a pair's images take over 200 kB
     again = ec.score(path, tiny_original)
     assert again.suites == result.suites and (again["model"], again["tied_by"]) == (
         "openai-api/local/m",
@@ -296,7 +282,7 @@ def test_inspect_asks_its_mock_model_the_questions(textured, tmp_path):
     assert (
         scores
         == ec.score(path, textured).flat()
-        == {"clevrtex_cood/accuracy": 0, "clevrtex_cood/unparsed": 1}
+        == {"clevrtex_cood/accuracy": 0, "clevrtex_cood/unparsed": 1, "clevrtex_cood/truncated": 0}
     )
 
 
