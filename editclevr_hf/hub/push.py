@@ -17,6 +17,7 @@ from editclevr_hf.data.converting import converted
 from editclevr_hf.data.manifest import CONTENT_NAMED, Manifest
 from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError
+from editclevr_hf.hub.leaderboards import EVAL_FILE, is_generated_eval_file, write_eval_file
 from editclevr_hf.hub.repo import Repo
 from editclevr_hf.progress import logger
 from editclevr_hf.specs.spec import EDITCLEVR, MANIFEST_FILE
@@ -91,6 +92,8 @@ def _publish(
         MANIFEST_FILE: manifest.to_json().encode(),
         CARD_FILE: write_card(manifest, repo.name, metadata).encode(),
     }
+    if _writes_eval_file(repo, manifest):
+        texts[EVAL_FILE] = write_eval_file(manifest).encode()
     changed_texts = {path: text for path, text in texts.items() if text != repo.read(path)}
     new_files = sorted(manifest.files - repo.files)
     unavailable = set(new_files) - source.manifest.files
@@ -109,6 +112,15 @@ def _publish(
     if tag:
         repo.tag(tag)
     return PushSummary(f"datasets/{repo.name}", [*new_files, *changed_texts], old_files, repo.head)
+
+
+def _writes_eval_file(repo: Repo, manifest: Manifest) -> bool:
+    """Tell whether there is a suite to list, and no file of the owner's own in the way."""
+    published = repo.read(EVAL_FILE)
+    if published is not None and not is_generated_eval_file(published):
+        logger.info(f"{repo.name}'s {EVAL_FILE} was written or edited by hand, and is left alone.")
+        return False
+    return any(split in manifest.splits for spec in manifest.present for split in spec.test_splits)
 
 
 def _merged_manifest(

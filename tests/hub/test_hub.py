@@ -7,8 +7,9 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
+import yaml
 from hub_stand_in import HANG_UP, NO_ANSWER, TOKEN, Hub, Repository
-from huggingface_hub import DatasetCard, constants, file_download
+from huggingface_hub import DatasetCard, HfApi, constants, file_download
 from released.samples import RELEASED
 from support import ROOT, checksums, editclevr, python
 
@@ -17,6 +18,10 @@ from editclevr_hf.hub import push
 from editclevr_hf.hub import repo as hub_repo
 from editclevr_hf.hub.download import open_source
 from editclevr_hf.hub.repo import RETRY_SECONDS
+from editclevr_hf.hub.leaderboards import RANKING_METRICS
+from editclevr_hf.reports.leaderboard import eval_results
+from editclevr_hf.results.registry import built_in_tasks
+from editclevr_hf.specs.spec import built_in
 
 REPO, PLACE = "owner/editclevr", "datasets/owner/editclevr"
 
@@ -71,6 +76,31 @@ def test_a_new_split_takes_the_columns_of_the_published_splits_beside_it(hub, ti
     assert ec.validate(REPO) == []
     [again] = ec.push(tiny_original, REPO, splits=["test_cogent"], metrics=False)
     assert not again.uploaded
+
+
+@pytest.mark.slow
+def test_eval_yaml_lists_the_ids_of_results_and_an_edited_one_stays(hub, tiny_original):
+    from inspect_ai._eval.task.hf import HFTask
+
+    ec.push(tiny_original, REPO, splits=["test_id"], metrics=False)
+    ec.push(tiny_original, REPO, metrics=False)
+    files = hub.repos[PLACE].files
+    listed = yaml.safe_load(files["eval.yaml"])
+    tasks = {task["id"]: HFTask.model_validate(task) for task in listed["tasks"]}
+    entries = yaml.safe_load(eval_results(ec.run(ec.baseline("constant"), REPO)))
+    assert entries and {entry["dataset"]["task_id"] for entry in entries} <= set(tasks)
+    assert tasks["cogent_ood_core_sgia_all"].config == "cogent_ood_core"
+    assert listed["evaluation_framework"] == "inspect-ai"
+
+    edited = files["eval.yaml"].replace(b"name: EditCLEVR", b"name: Ours")
+    HfApi().upload_file(path_or_fileobj=edited, path_in_repo="eval.yaml", repo_id=REPO, repo_type="dataset")
+    [again] = ec.push(tiny_original, REPO, metrics=False)
+    assert not again.uploaded and hub.repos[PLACE].files["eval.yaml"] == edited
+
+
+def test_every_built_in_task_has_a_leaderboard():
+    ranked = {(built_in(task.benchmark).row_kind, task.ranked_by) for task in built_in_tasks().values()}
+    assert ranked == {(kind, name) for kind, names in RANKING_METRICS.items() for name in names}
 
 
 @pytest.mark.slow
