@@ -46,6 +46,10 @@ from editclevr_hf.files import StrPath, replacing, sha256_of
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.specs.spec import MANIFEST_FILE, Spec
 
+# Files in the work folder, beside a folder for each split. A split of such a name gets a suffix.
+_LOCK, _DRAFT = "lock", "draft"
+_SUFFIX = "-split"
+
 
 class Folder:
     """Takes rendered rows by `save`, and makes a split of them by `publish`."""
@@ -56,8 +60,8 @@ class Folder:
             raise InputError(f"{self.path} is a file, not a folder")
         self._require_own_card()
         self._work = self.path / WORK_FOLDER
-        self._draft = self._work / "draft"
-        self._lock = FileLock(self._work / "lock")
+        self._draft = self._work / _DRAFT
+        self._lock = FileLock(self._work / _LOCK)
         self._is_intact = cache(self._hashes_match)
 
     @property
@@ -74,7 +78,7 @@ class Folder:
             for path in sorted(paths, key=lambda path: path.stat().st_mtime_ns):
                 settings = origin_from_json(path.read_bytes())
                 if isinstance(settings, Settings):
-                    found[path.parent.parent.name] = settings
+                    found[path.parent.parent.name.removesuffix(_SUFFIX)] = settings
         return found
 
     def row_format_for(self, spec: Spec) -> int:
@@ -88,7 +92,7 @@ class Folder:
             return None
         with self._lock:
             for split in spec.splits:
-                for path in filter(is_whole, (self._work / split).glob("*/*-*.parquet")):
+                for path in filter(is_whole, self._work_folder(split).glob("*/*-*.parquet")):
                     with opened(path) as file:
                         return row_format_of(file.schema_arrow)
         return None
@@ -96,7 +100,7 @@ class Folder:
     def missing(self, request: SplitRequest) -> list[range]:
         """Return the rows still to make. Refuse a request that would mix settings in its split."""
         with self._lock:
-            for path in (self._work / request.split).glob("*/settings.json"):
+            for path in self._work_folder(request.split).glob("*/settings.json"):
                 self._require_same(request, origin_from_json(path.read_bytes()), begun=True)
             for path in self._chunks_folder(request).glob("*-*.parquet"):
                 if not is_whole(path):
@@ -135,10 +139,13 @@ class Folder:
         """Refuse a spec that the stored splits do not follow. It may add splits."""
         manifest = self.manifest
         manifest.require_room_for(spec)
-        if (
-            manifest.of(spec.benchmark)
-            and manifest.spec(spec.benchmark).columns_digest != spec.columns_digest
-        ):
+        stored = manifest.spec(spec.benchmark) if manifest.of(spec.benchmark) else spec
+        if stored.stores_offsets != spec.stores_offsets:
+            raise InputError(
+                "edits of hue or scale add two fields to every row, so they cannot be added to "
+                f"{self.path}, or dropped from it; choose another folder"
+            )
+        if stored.columns_digest != spec.columns_digest:
             raise InputError(
                 f"{self.path} was built with another world, resolution, factors, colors, core or "
                 "passes; choose another folder"
@@ -198,8 +205,11 @@ class Folder:
         kept = self._kept(request)
         return max(request.size, kept.rows) if kept and not request.replace else request.size
 
+    def _work_folder(self, split: str) -> Path:
+        return self._work / (split + _SUFFIX if split in (_LOCK, _DRAFT) else split)
+
     def _chunks_folder(self, request: SplitRequest) -> Path:
-        return self._work / request.split / digest_of(request.settings)[:16]
+        return self._work_folder(request.split) / digest_of(request.settings)[:16]
 
     def _chunks(self, request: SplitRequest) -> list[Chunk]:
         """List the files that hold rows of the request: unpacked ones, and intact shards."""
@@ -240,6 +250,6 @@ class Folder:
         for chunk in self._chunks(request):
             if chunk.path.parent == ours and chunk.stop <= stored.rows:
                 chunk.path.unlink()
-        for folder in (self._work / request.split).glob("*"):
+        for folder in self._work_folder(request.split).glob("*"):
             if (folder != ours and request.replace) or not any(folder.glob("*.parquet")):
                 shutil.rmtree(folder)

@@ -1,5 +1,7 @@
 """Commands that make, check and publish datasets."""
 
+import io
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -96,12 +98,14 @@ def build(directory: str, **options: Any) -> None:
 
 
 def spec(name: str) -> None:
-    from editclevr_hf.specs.spec import BUILT_IN, EDITCLEVR, built_in_file
+    from editclevr_hf.specs.spec import BUILT_IN, built_in_file
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # TOML is UTF-8, whatever the system's encoding
+        sys.stdout.reconfigure(encoding="utf-8")
     if "/" in name or (Path(name).is_dir() and name.lower() not in BUILT_IN):
         from editclevr_hf.hub.download import open_source
 
-        print(open_source(name).manifest.spec(EDITCLEVR).to_toml(), end="")
+        print(open_source(name).manifest.main_spec.to_toml(), end="")
     else:
         print(built_in_file(name.lower()).read_text("utf-8"), end="")
 

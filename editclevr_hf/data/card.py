@@ -48,7 +48,9 @@ def configs_in(manifest: Manifest, spec: Spec) -> Configs:
 
 def title_of(spec: Spec) -> str:
     if not spec.is_built_in:
-        return "Paired scenes from a custom spec"
+        return (
+            f"{'Paired scenes' if spec.has_pairs else 'Questions about scenes'} from a custom spec"
+        )
     return _TITLES.get(spec.benchmark, ROW_KINDS[spec.row_kind].title)
 
 

@@ -163,16 +163,25 @@ def _split_of(
     if all(row.get("ood_core") for row in rows):  # then they are not the whole suite
         suite = vocabulary.core_of(suite) or suite
     keys = {"suite": suite, "size": len(rows)}
-    registered = _registered_kinds_in(rows)
-    if registered:  # they may add to a model's prompt
-        keys["edits"] = (*(split.edits or vocabulary.factors), *registered)
+    keys["edits"] = _edits_of(rows, split.edits, vocabulary)
     return split.model_copy(update=keys)
 
 
-def _registered_kinds_in(rows: list[Row]) -> list[str]:
-    """List the kinds of edit in these rows that are not built in."""
-    kinds = {edit.get("kind") for row in rows for edit in as_records(row.get("edits") or ())}
-    return [name for name in EDIT_KINDS if name in kinds and name not in BUILT_IN_KINDS]
+def _edits_of(rows: list[Row], known: tuple[str, ...], vocabulary: Vocabulary) -> tuple[str, ...]:
+    """Complete a split's `known` edits by the kinds in its rows that add to a model's prompt."""
+    by_row = [[edit.get("kind") for edit in as_records(row.get("edits") or ())] for row in rows]
+    found = {kind for kinds in by_row for kind in kinds}
+    added = [
+        name
+        for name, kind in EDIT_KINDS.items()
+        if name in found and name not in known and (kind.prompt_line or name not in BUILT_IN_KINDS)
+    ]
+    if not added:
+        return known
+    one_graded_each = all(
+        len(kinds) == 1 and kinds[0] in added and EDIT_KINDS[kinds[0]].unit for kinds in by_row
+    )
+    return tuple(added) if one_graded_each else (*(known or vocabulary.factors), *added)
 
 
 def _checked(table: datasets.Dataset, vocabulary: Vocabulary, seen: set[str]) -> Iterator[str]:

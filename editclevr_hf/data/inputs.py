@@ -1,5 +1,6 @@
 """Read what users pass: lists, numpy or torch; rows or columns; names or class ids."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -123,7 +124,7 @@ def class_id(label: Any, names: Sequence[str]) -> int:
     if type(label) is int and 0 <= label < len(names):  # the common input, so it is checked first
         return label
     if isinstance(label, str):
-        name = label.strip().lower()
+        name = unicodedata.normalize("NFC", label.strip().lower())
         if name in names:
             return names.index(name)
     else:

@@ -18,6 +18,7 @@ from editclevr_hf.specs.plain_errors import plain_errors
 from editclevr_hf.specs.spec import (
     BORROW_PROBES,
     BUILT_IN,
+    CLEVRTEX,
     EDITCLEVR,
     Spec,
     built_in,
@@ -135,6 +136,14 @@ class Manifest:
     def spec(self, benchmark: str) -> Spec:
         """Return the folder's spec of a benchmark, or the built-in one if it has none."""
         return self.specs.get(benchmark) or built_in(benchmark)
+
+    @property
+    def main_spec(self) -> Spec:
+        """The spec that the folder stands for: a user's own of questions, or else that of pairs."""
+        questions = self.specs.get(CLEVRTEX)
+        if questions and not questions.is_built_in and EDITCLEVR not in self.specs:
+            return questions
+        return self.spec(EDITCLEVR)
 
     @property
     def present(self) -> list[Spec]:

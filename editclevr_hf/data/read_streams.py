@@ -32,7 +32,7 @@ def read_streams(data: Any) -> Any:
     tables = [schema.empty_table()]
     for batch in stream.decode(False).iter(ROWS_PER_GROUP):
         tables.append(pa.Table.from_pydict(stream.features.encode_batch(batch), schema))
-    info = datasets.DatasetInfo(features=stream.features)
+    info = datasets.DatasetInfo(description=stream.description, features=stream.features)
     return datasets.Dataset(pa.concat_tables(tables), info, fingerprint=uuid.uuid4().hex)
 
 

@@ -25,8 +25,8 @@ from editclevr_hf.language.templates import Template, templates_for
 from editclevr_hf.language.wording import choose, question_text, shuffled
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.scenes.world import Attributes
+from editclevr_hf.specs.spec import CLEVRTEX_QUESTIONS
 
-CLEVRTEX_QUESTIONS = 42
 _TRIES_PER_42_QUESTIONS = 400  # each of one template
 _DRAFTS_PER_TEMPLATE = 8
 

@@ -10,6 +10,7 @@ from editclevr_hf.scenes.seeds import stream
 from editclevr_hf.scenes.silhouettes import predict_masks
 from editclevr_hf.scenes.world import Attributes, World, name_of
 from editclevr_hf.specs.combined_pairs import most_types_needed, suitable_world
+from editclevr_hf.specs.mistakes import warn_of_unread_values
 from editclevr_hf.specs.pairs import plan_pair
 from editclevr_hf.specs.spec import Spec
 
@@ -21,12 +22,6 @@ def check_feasible(spec: Spec) -> None:
     """Refuse a spec whose most crowded scenes cannot be laid out."""
     if spec.is_built_in:
         return
-    if not spec.has_pairs:
-        raise InputError(
-            "a spec of questions cannot be changed, since the templates and the 28 answers are "
-            'those of the built-in one. For pairs in its world, set world = "clevrtex" in a '
-            "spec of pairs"
-        )
     tried: set[Hashable] = set()
     for name, types in spec.types.items():
         world, count = types.world, spec.counts_of(name)[-1]
@@ -38,10 +33,11 @@ def check_feasible(spec: Spec) -> None:
                 tried.add(outlines)
                 with error_context(f"splits.{name}"):
                     _require_layout(spec, world, kinds)
-        if spec.combines_edits(name):
+        if spec.has_pairs and spec.combines_edits(name):
             with error_context(f"splits.{name}"):
                 _require_combined_pairs(spec, name)
-    _warn_of_unread_values(spec)
+    if spec.has_pairs:
+        _warn_of_missing_probes(spec)
 
 
 def require_colors_in_use(spec: Spec) -> None:
@@ -101,14 +97,8 @@ def _outline_in_words(kind: Attributes) -> str:
     return name_of(size_and_shape or kind)
 
 
-def _warn_of_unread_values(spec: Spec) -> None:
-    if not spec.train_split:
-        if not all(spec.asks_which_object(name) for name in spec.splits):
-            logger.warning("The spec has no train split, so no probes can be fitted on it.")
-        return
-    shown = spec.types[spec.train_split].values()
-    for name, types in spec.types.items():
-        unseen = sorted(types.values() - shown)
-        if unseen:
-            listed = ", ".join(f"the {factor} {value}" for factor, value in unseen)
-            logger.warning(f"{name} shows {listed}, which train never shows and no probe can read.")
+def _warn_of_missing_probes(spec: Spec) -> None:
+    needs_probes = not all(spec.asks_which_object(name) for name in spec.splits)
+    if needs_probes and not spec.train_split:
+        logger.warning("The spec has no train split, so no probes can be fitted on it.")
+    warn_of_unread_values(spec)

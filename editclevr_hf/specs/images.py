@@ -23,12 +23,26 @@ class PlannedImage:
     seed: int
 
 
-def plan_image(spec: Spec, split: str, index: int, seed: int = 0) -> PlannedImage:
-    """Plan row `index` of a split. It depends on the arguments alone."""
+def count_objects(spec: Spec, split: str, index: int, seed: int = 0) -> int:
+    """Return the number of objects that `plan_image` gives a row."""
+    return pick(stream("image", seed, split, index), spec.counts_of(split))
+
+
+def plan_image(spec: Spec, split: str, index: int, seed: int = 0, attempt: int = 0) -> PlannedImage:
+    """Plan row `index` of a split. It depends on the arguments alone.
+
+    Each further `attempt` gives another scene, with the same number of objects.
+    """
     world, rng = spec.types[split].world, stream("image", seed, split, index)
-    kinds = [world.sample(rng) for _ in range(pick(rng, spec.counts_of(split)))]
+    count = pick(rng, spec.counts_of(split))
+    if attempt > 0:
+        rng = stream("image", seed, split, index, attempt)
+    kinds = [world.sample(rng) for _ in range(count)]
     floor = pick(rng, list(world.studios))
     studio = world.studios[floor].jittered(rng, CAMERA_JITTER, LIGHT_JITTER)
-    name = f"{split.removeprefix(f'{CLEVRTEX}_')}-{digest_of(seed, split, index)[:12]}"
+    identity = [seed, split, index]
+    if spec.digest_of(split):  # so that answers about one spec never pass for another's
+        identity.append(spec.digest_of(split))
+    name = f"{split.removeprefix(f'{CLEVRTEX}_')}-{digest_of(*identity)[:12]}"
     scene = arrange(rng, Scene.unplaced(world, kinds, studio), VisibilityRule(spec.min_pixels))
     return PlannedImage(name, scene, floor, int(rng.randint(2**31 - 1)))

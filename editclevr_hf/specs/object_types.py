@@ -1,34 +1,68 @@
 """Work out which types of object each split allows, from its patterns and conditions."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from editclevr_hf.arguments import one_of
 from editclevr_hf.errors import error_context
 from editclevr_hf.scenes.split_types import SplitTypes, Types
-from editclevr_hf.specs.sections import Condition, Pattern, Split
+from editclevr_hf.specs.old_manifests import frozen_spec
+from editclevr_hf.specs.sections import Condition, Pattern
 from editclevr_hf.specs.worlds import WorldSpec
 
+if TYPE_CHECKING:
+    from editclevr_hf.specs.spec import Spec
 
-def types_by_split(
-    spec: WorldSpec, conditions: Mapping[str, Condition], splits: Mapping[str, Split]
-) -> dict[str, SplitTypes]:
+# For each world, the benchmark whose conditions any spec of that world may name.
+_CONDITIONS_OF_WORLD = {"clevr": "editclevr", "clevrtex": "clevrtex"}
+
+
+@cache
+def conditions_of(world: str) -> dict[str, Condition]:
+    """Return the conditions that any spec of this world may name, a stored one too."""
+    if world not in _CONDITIONS_OF_WORLD:
+        return {}
+    tables = frozen_spec(_CONDITIONS_OF_WORLD[world])["conditions"]
+    return {name: Condition(**table) for name, table in tables.items()}
+
+
+def types_by_split(spec: "Spec") -> dict[str, SplitTypes]:
     """Return each split's allowed types, and the targets of its edits."""
-    named: dict[str, Types] = {}
-    for name, condition in conditions.items():
-        with error_context(f"conditions.{name}"):
-            named[name] = _allowed_by(spec, condition, named)
+    named = _named_types(spec)
     types = {}
-    for name, split in splits.items():
+    for name, split in spec.splits.items():
         with error_context(f"splits.{name}"):
             allowed = _allowed_by(spec, split, named)
             if split.condition:
                 allowed &= named[one_of("condition", split.condition, named)]
             targets = _any_of(spec, split.target, named, patterns_within=allowed)
             targets &= ~_matching(spec, split.exclude)
+            if split.target and not targets.any():
+                # The target is what the split holds out, so only an edit makes such an object.
+                targets = _any_of(spec, split.target, named)
             types[name] = SplitTypes(spec.full_world, allowed, targets)
     return types
+
+
+def excluded_targets(spec: "Spec", split: str) -> list[Pattern | str]:
+    """List the entries of a split's `target` that no edit can make."""
+    entries, targets = spec.splits[split].target, spec.types[split].targets
+    if not entries:
+        return []
+    named = _named_types(spec)
+    return [entry for entry in entries if not (_any_of(spec, [entry], named) & targets).any()]
+
+
+def _named_types(spec: "Spec") -> dict[str, Types]:
+    """Flag the types of each condition."""
+    named: dict[str, Types] = {}
+    for name, condition in (conditions_of(spec.world) | spec.conditions).items():
+        with error_context(f"conditions.{name}"):
+            named[name] = _allowed_by(spec, condition, named)
+    return named
 
 
 def _allowed_by(spec: WorldSpec, condition: Condition, named: Mapping[str, Types]) -> Types:

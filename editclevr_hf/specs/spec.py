@@ -2,13 +2,13 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import tomli_w
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from editclevr_hf.arguments import as_list, one_of
 from editclevr_hf.edits.draft import SplitPlan
@@ -24,6 +24,7 @@ from editclevr_hf.scenes.split_types import SplitTypes
 from editclevr_hf.scenes.world import World
 from editclevr_hf.specs.checks import check_splits
 from editclevr_hf.specs.gaps import compared_suites, is_shifted
+from editclevr_hf.specs.mistakes import require_no_mistakes, warn_of_unread_values
 from editclevr_hf.specs.names import checked_name, custom_name, name_from_file, role_from_name
 from editclevr_hf.specs.object_types import types_by_split
 from editclevr_hf.specs.old_manifests import frozen_spec, upgrade_manifest
@@ -45,18 +46,22 @@ BUILT_IN = (*BENCHMARKS_OF_PAIRS, CLEVRTEX)
 _ROW_KIND_OF_KEY = {"objects": "pairs", "answers": "images"}
 # For each kind of row, the benchmark whose place in a folder a user's spec takes.
 _MAIN_BENCHMARKS = {"pairs": EDITCLEVR, "images": CLEVRTEX}
-# For each world, the benchmark whose conditions any spec of that world may name.
-_CONDITIONS_OF_WORLD = {"clevr": EDITCLEVR, "clevrtex": CLEVRTEX}
+# Marks keys that are read without `mistakes.py`, since a stored spec must open as it is.
+_AS_IT_IS = {"as_it_is": True}
 
 PASSES = ("depth", "normals", "amodal")
 NOISES = ("fresh", "shared")
 PROBE_SPLITS = ("train", "val")
 MAX_SPLITS = 64
+CLEVRTEX_QUESTIONS = 42  # about each image
+MAX_QUESTIONS = 200
 MANIFEST_FILE = "editclevr.json"
 
 
 class Spec(WorldSpec):
     """A benchmark: its name, world, factors, resolution, object counts, passes, noise and splits.
+
+    Its rows are pairs, or single images if it states a number of `questions` about each.
 
     It is usually read from TOML, by `Spec.load`. `Spec(**keys)` takes the same keys, which
     docs/specs.md describes.
@@ -64,6 +69,7 @@ class Spec(WorldSpec):
 
     stated_name: Annotated[str, AfterValidator(checked_name)] | None = Field(None, alias="name")
     task: str = "objects"  # names no `Task`, but the kind of row: code reads `row_kind`
+    questions: Annotated[Whole, Field(ge=1, le=MAX_QUESTIONS)] | None = None
     objects: CountRange = (3, 6)
     min_pixels: Annotated[Whole, Field(ge=1)] = 50
     noise: str = "shared"
@@ -75,12 +81,14 @@ class Spec(WorldSpec):
     splits: dict[Name, Split] = Field(min_length=1, max_length=MAX_SPLITS)
 
     @model_validator(mode="after")
-    def _check(self) -> Self:
+    def _check(self, info: ValidationInfo) -> Self:
         one_of("task", self.task, _ROW_KIND_OF_KEY)
         one_of("noise", self.noise, NOISES)
         for name in self.passes:
             one_of("pass", name, PASSES)
         check_splits(self, reserved_prefix=CLEVRTEX)
+        if info.context != _AS_IT_IS:
+            _reviewed(self)
         return self
 
     # Reading, writing and copying
@@ -91,21 +99,16 @@ class Spec(WorldSpec):
 
         Args:
             name_or_path: "editclevr", "editclevr_plus", "editclevr_tex", "editclevr_challenge" or
-                "clevrtex"; a TOML file; or a built folder of pairs, whose spec states the folder's
+                "clevrtex"; a TOML file; or a built folder, whose spec states the folder's
                 noise. A folder with one of those names is given as a `Path`, or as "./editclevr".
 
         Returns:
             The spec.
         """
-        if isinstance(name_or_path, Spec):
-            return name_or_path.for_a_new_folder()
-        path, name = Path(name_or_path), os.fspath(name_or_path).lower()
-        is_built_folder = not isinstance(name_or_path, str) and (path / MANIFEST_FILE).exists()
-        is_name = name in BUILT_IN or (name.isidentifier() and not path.exists())
-        if is_name and not is_built_folder:
-            return built_in(name)
-        with error_context(str(path)):
-            return _read_folder(path) if path.is_dir() else _read_file(path)
+        spec = read_spec(name_or_path)
+        if isinstance(name_or_path, str | os.PathLike):
+            warn_of_unread_values(spec)
+        return spec
 
     def to_toml(self) -> str:
         """The spec as a file that `load` reads.
@@ -134,7 +137,8 @@ class Spec(WorldSpec):
         Returns:
             The new spec.
         """
-        return _read(self.to_dict() | in_lower_case(changes))
+        changed = _read(self.to_dict() | in_lower_case(changes))
+        return _reviewed(changed, stored=self)
 
     def with_noise(self, noise: str) -> "Spec":
         """Return a copy that states this noise."""
@@ -208,7 +212,12 @@ class Spec(WorldSpec):
     @property
     def row_kind(self) -> str:
         """What its rows are: "pairs", or single "images" with questions."""
-        return _ROW_KIND_OF_KEY[self.task]
+        return "images" if self.questions else _ROW_KIND_OF_KEY[self.task]
+
+    @property
+    def questions_per_image(self) -> int:
+        """How many questions each image gets, in a spec without pairs."""
+        return self.questions or CLEVRTEX_QUESTIONS
 
     @property
     def has_pairs(self) -> bool:
@@ -264,6 +273,8 @@ class Spec(WorldSpec):
                 parts.append(("amount", split.amount))
             if self.combines_edits(name):
                 parts.append(("combined", split.orbit))
+            if self.questions:
+                parts.append(("questions", self.questions))
             digests[name] = digest_of(*parts)[:16]
         return digests
 
@@ -272,7 +283,7 @@ class Spec(WorldSpec):
     @cached_property
     def types(self) -> dict[str, SplitTypes]:
         """For each split, the types of object (a value of each factor) that it allows."""
-        return types_by_split(self, _conditions_of(self.world) | self.conditions, self.splits)
+        return types_by_split(self)
 
     def plan_of(self, name: str) -> SplitPlan:
         """Gather what the kinds of edit need to know about a split."""
@@ -417,11 +428,11 @@ class Spec(WorldSpec):
     def configs(self) -> dict[str, dict[str, str]]:
         """Each config's splits as `datasets` shows them, and the split or subset behind each."""
         configs = {}
-        if self.benchmark == EDITCLEVR:
+        if self.benchmark == EDITCLEVR or not all(split.suite for split in self.splits.values()):
             configs["default"] = {name: name for name in self.splits}
         for name, split in self.splits.items():
-            if split.suite:
-                configs.setdefault(split.suite, {})[self.role_of(name)] = name
+            if split.suite or self.role_of(name) == "test":
+                configs.setdefault(self.suite_of(name), {})[self.role_of(name)] = name
         return configs | {core: {"test": core} for core in self.subsets.values()}
 
     def parts_named(self, name: str) -> list[str]:
@@ -449,14 +460,14 @@ def share_probes(first: str, second: str) -> bool:
 @cache
 def built_in(name: str) -> Spec:
     """Return the spec of a built-in benchmark."""
-    standard = name in _MAIN_BENCHMARKS.values()
-    return Spec.model_validate(read_toml(built_in_file(name)) | {"standard": standard})
+    keys = read_toml(built_in_file(name)) | {"standard": name in _MAIN_BENCHMARKS.values()}
+    return Spec.model_validate(keys, context=_AS_IT_IS)
 
 
 @lru_cache(maxsize=32)
 def spec_from_json(text: str) -> Spec:
     """Read a spec as a manifest stores it. That takes a while, so an equal one is read once."""
-    return Spec.model_validate_json(text)
+    return Spec.model_validate_json(text, context=_AS_IT_IS)
 
 
 def _unpickled(text: str, worlds: dict[str, World], kinds: dict[str, EditKind]) -> Spec:
@@ -471,21 +482,38 @@ def _unpickled(text: str, worlds: dict[str, World], kinds: dict[str, EditKind]) 
 @cache
 def _frozen(benchmark: str) -> Spec:
     """Return a benchmark as `frozen/` has it, which stays the same when the built-in one grows."""
-    return Spec.model_validate(frozen_spec(benchmark))
+    return Spec.model_validate(frozen_spec(benchmark), context=_AS_IT_IS)
 
 
-@cache
-def _conditions_of(world: str) -> dict[str, Condition]:
-    """Return the conditions that any spec of this world may name, a stored one too."""
-    if world not in _CONDITIONS_OF_WORLD:
-        return {}
-    tables = frozen_spec(_CONDITIONS_OF_WORLD[world])["conditions"]
-    return {name: Condition(**table) for name, table in tables.items()}
+def read_spec(given: StrPath | Spec, stored: Mapping[str, Spec] | None = None) -> Spec:
+    """Do what `Spec.load` does, without its warnings.
+
+    `stored` has the specs of the folder to build into, whose mistakes a file may keep.
+    """
+    if isinstance(given, Spec):
+        return given.for_a_new_folder()
+    path, name = Path(given), os.fspath(given).lower()
+    is_built_folder = not isinstance(given, str) and (path / MANIFEST_FILE).exists()
+    is_name = name in BUILT_IN or (name.isidentifier() and not path.exists())
+    if is_name and not is_built_folder:
+        return built_in(name)
+    with error_context(str(path)):
+        if path.is_dir():
+            return _read_folder(path)
+        spec = _read_file(path)
+        require_no_mistakes(spec, (stored or {}).get(spec.benchmark))
+        return spec
+
+
+def _reviewed(spec: Spec, stored: Spec | None = None) -> Spec:
+    require_no_mistakes(spec, stored)
+    warn_of_unread_values(spec)
+    return spec
 
 
 def _read(keys: dict[str, Any]) -> Spec:
     with plain_errors():
-        spec = Spec.model_validate(keys | {"standard": False})
+        spec = Spec.model_validate(keys | {"standard": False}, context=_AS_IT_IS)
     return spec.for_a_new_folder()
 
 
@@ -502,5 +530,6 @@ def _read_folder(folder: Path) -> Spec:
         manifest = json.loads((folder / MANIFEST_FILE).read_bytes())
     except (OSError, ValueError):
         raise InputError(f"it has no {MANIFEST_FILE} that can be read") from None
-    stored = upgrade_manifest(manifest)["specs"].get(EDITCLEVR)
+    specs = upgrade_manifest(manifest)["specs"]
+    stored = specs.get(EDITCLEVR) or specs.get(CLEVRTEX)
     return _read(stored) if stored else built_in(EDITCLEVR)

@@ -1,6 +1,7 @@
 """Read a spec's file as people type it."""
 
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -36,5 +37,6 @@ def in_lower_case(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [in_lower_case(item) for item in value]
     if isinstance(value, str):
-        return " ".join(value.lower().split())
+        # An editor may write "ü" as one character or as two.
+        return unicodedata.normalize("NFC", " ".join(value.lower().split()))
     return value

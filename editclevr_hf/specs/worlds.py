@@ -1,13 +1,15 @@
 """The part of a spec that says what its objects and frames are. A user's rows carry it."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from numbers import Real
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from editclevr_hf.arguments import one_of
 from editclevr_hf.edits.registry import EDIT_KINDS
@@ -46,7 +48,23 @@ _PLACE = ("x", "y", "rotation")
 
 Side = Annotated[Whole, Field(ge=64, le=1024)]
 Level = Annotated[Whole, Field(ge=0, le=255)]
-ColorName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9 _-]{0,39}$")]
+
+
+def _checked_color(name: str) -> str:
+    if not re.fullmatch(r"[^\W\d_][\w -]{0,39}", _without_marks(name)) or name != name.lower():
+        raise InputError(
+            "a colour's name has up to 40 small letters, digits, spaces, dashes and underscores, "
+            "the first a letter"
+        )
+    return name
+
+
+def _without_marks(text: str) -> str:
+    """Drop accents and vowel signs that stand apart from their letters, and are none themselves."""
+    return "".join(sign for sign in text if not unicodedata.category(sign).startswith("M"))
+
+
+ColorName = Annotated[str, AfterValidator(_checked_color)]
 
 
 def register_world(name: str, world: World) -> None:

@@ -17,8 +17,8 @@ import editclevr_hf as ec
 from editclevr_hf.hub import push
 from editclevr_hf.hub import repo as hub_repo
 from editclevr_hf.hub.download import open_source
-from editclevr_hf.hub.repo import RETRY_SECONDS
 from editclevr_hf.hub.leaderboards import RANKING_METRICS
+from editclevr_hf.hub.repo import RETRY_SECONDS
 from editclevr_hf.reports.leaderboard import eval_results
 from editclevr_hf.results.registry import built_in_tasks
 from editclevr_hf.specs.spec import built_in
@@ -93,13 +93,17 @@ def test_eval_yaml_lists_the_ids_of_results_and_an_edited_one_stays(hub, tiny_or
     assert listed["evaluation_framework"] == "inspect-ai"
 
     edited = files["eval.yaml"].replace(b"name: EditCLEVR", b"name: Ours")
-    HfApi().upload_file(path_or_fileobj=edited, path_in_repo="eval.yaml", repo_id=REPO, repo_type="dataset")
+    HfApi().upload_file(
+        path_or_fileobj=edited, path_in_repo="eval.yaml", repo_id=REPO, repo_type="dataset"
+    )
     [again] = ec.push(tiny_original, REPO, metrics=False)
     assert not again.uploaded and hub.repos[PLACE].files["eval.yaml"] == edited
 
 
 def test_every_built_in_task_has_a_leaderboard():
-    ranked = {(built_in(task.benchmark).row_kind, task.ranked_by) for task in built_in_tasks().values()}
+    ranked = {
+        (built_in(task.benchmark).row_kind, task.ranked_by) for task in built_in_tasks().values()
+    }
     assert ranked == {(kind, name) for kind, names in RANKING_METRICS.items() for name in names}
 
 

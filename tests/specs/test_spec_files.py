@@ -27,6 +27,7 @@ size = 4
 edits = ["color", "shape"]
 exclude = [{ color = "teal", shape = "cube" }]
 """
+ONE_TYPE = {"color": "red", "material": "metal", "size": "small", "shape": "cube"}
 
 
 @pytest.fixture
@@ -102,9 +103,25 @@ def test_letter_case_spaces_and_line_ends_do_not_matter(load):
         ("}]", '}, { color = "red", shape = "sphere" }]', "no edit of color is allowed"),
         (
             "size = 4",
-            'size = 4\ntarget = [{ color = "teal", shape = "cube" }]',
-            "one of them a target",
+            'size = 4\ntarget = [{ color = "teal", shape = "cube" }, { color = "red" }]',
+            "allows none of the target",
         ),
+        ('"teal", shape', '"green", shape', "splits.train: no object can be green"),
+        (
+            "[splits.train]",
+            '[core]\nsuites = ["tset"]\nedits = ["color"]\n[splits.test]\nsize = 1\n[splits.train]',
+            "core: unknown test suite 'tset'. Did you mean 'test'",
+        ),
+        ("[splits.train]", '[core]\nedits = ["color"]\n[splits.train]', "needs both"),
+        ("}]", '}]\n[splits.new]\nsize = 1\nsuite = "train"', "cannot be called train"),
+        (
+            "}]",
+            '}]\n[splits.a]\nsize = 1\nsuite = "b"\n[splits.b]\nsize = 1\nsuite = "c"',
+            "the name of another split",
+        ),
+        ("splits.train", "splits.aux", "Windows"),
+        ("objects = [3, 4]", "questions = 5", "edits is for pairs"),
+        ("objects = [3, 4]", "questions = 0", "questions: .* at least 1"),
         ("size = 4", "size = 4\nedits_per_pair = 4", "4 edits need as many objects"),
         ("size = 4", "size = 4\n" + "#" * 2**17, "over the limit of 128 KiB"),
     ],
@@ -135,7 +152,10 @@ def test_what_cannot_be_built_is_refused_before_any_work(load, tmp_path):
     for spec, cause in [
         (load("min_pixels = 3000\n" + SPEC), "splits.train: 4 objects do not fit"),
         (load(SPEC.replace("[colors]", "[colors]\npink = [255, 0, 255]")), "no object can be pink"),
-        (ec.Spec.load("clevrtex").changed(objects=[3, 8]), "questions cannot be changed"),
+        (
+            ec.Spec(questions=60, objects=[1, 6], splits={"test": {"size": 9}}, factors=ONE_TYPE),
+            "splits.test: scenes with objects = 1 gave at most",
+        ),
     ]:
         with pytest.raises(ec.InputError, match=cause):
             ec.build(tmp_path / "new", spec=spec)
@@ -148,6 +168,12 @@ def test_a_value_that_training_never_shows_is_warned_of(load, caplog):
     text = SPEC.replace(', shape = "cube" }', " }").replace('"color", "shape"', '"shape"')
     ec.fresh_pairs(spec=load(text + "[splits.new]\nsize = 1"))
     assert "new shows the color teal, which train never shows" in caplog.text
+
+
+def test_a_value_of_after_frames_alone_is_named_on_reading(load, caplog):
+    held_out = 'exclude = [{ color = "teal" }]\ntarget = [{ color = "teal" }]'
+    load(SPEC.partition("edits =")[0] + f'edits = ["color"]\n{held_out}')
+    assert caplog.text.count("train shows the color teal only after an edit") == 1
 
 
 def test_the_rows_types_list_their_columns(load):

@@ -12,6 +12,7 @@ from editclevr_hf.builder.folder import Folder
 from editclevr_hf.builder.generate.requests import plan_requests
 from editclevr_hf.builder.generate.settings import RenderOptions
 from editclevr_hf.builder.generate.workers import Done, RenderJob, run_locally, run_on_ray
+from editclevr_hf.data.image_rows import require_enough_questions
 from editclevr_hf.data.manifest import Settings
 from editclevr_hf.data.schema import ROW_KINDS
 from editclevr_hf.errors import InputError
@@ -20,7 +21,7 @@ from editclevr_hf.hub.register import refresh_registration
 from editclevr_hf.progress import logger, progress_bar
 from editclevr_hf.render.engines import ENGINES, engine_named
 from editclevr_hf.specs.feasibility import check_feasible, require_colors_in_use
-from editclevr_hf.specs.spec import EDITCLEVR, Spec, built_in
+from editclevr_hf.specs.spec import EDITCLEVR, Spec, built_in, read_spec
 
 
 def build(
@@ -87,7 +88,7 @@ def build(
     chosen = _spec_for(folder, benchmark, spec)
     row_kind = ROW_KINDS[chosen.row_kind]
     if not chosen.has_pairs and asked.noise == "shared":
-        raise InputError(f"{row_kind.title} has no pairs, so noise and like-paper do not apply")
+        raise InputError(f"{chosen.name} has no pairs, so noise and like-paper do not apply")
     if any(split.imported for split in folder.manifest.of(chosen.benchmark).values()):
         raise InputError(f"{directory} holds the authors' release; build into another folder")
 
@@ -100,6 +101,7 @@ def build(
     if not folder.manifest.of(chosen.benchmark) and not folder.unfinished_settings():
         require_colors_in_use(chosen)
     check_feasible(chosen)
+    require_enough_questions(chosen)
 
     jobs = [job for request in requests.values() for job in _jobs(folder, request, device, shard)]
     _render(folder, requests, jobs, row_kind.unit, workers, ray)
@@ -136,12 +138,13 @@ def _render(
 
 def _spec_for(folder: Folder, benchmark: str, given: Spec | StrPath | None) -> Spec:
     """Return the spec to build: the given one, or else the folder's, or else the built-in one."""
+    manifest = folder.manifest
     if given is None:
-        return folder.manifest.spec(built_in(benchmark).benchmark)
-    spec = Spec.load(given)
+        name = built_in(benchmark).benchmark
+        return manifest.main_spec if name == EDITCLEVR else manifest.spec(name)
+    spec = read_spec(given, {stored.benchmark: stored for stored in manifest.present})
     if benchmark not in (EDITCLEVR, spec.benchmark):
         raise InputError("give a benchmark or a spec, not both")
-    manifest = folder.manifest
     return spec.continuing(manifest.spec(spec.benchmark)) if manifest.of(spec.benchmark) else spec
 
 

@@ -15,6 +15,7 @@ from editclevr_hf.builder.generate.settings import RenderOptions, choose_setting
 from editclevr_hf.data.card import read_manifest
 from editclevr_hf.data.manifest import RECIPE, Manifest, Settings
 from editclevr_hf.data.pair_rows import make_row
+from editclevr_hf.data.read_streams import ENDLESS_ARGUMENT
 from editclevr_hf.data.schema import PairRow, features_of
 from editclevr_hf.data.split_edits import state_edits
 from editclevr_hf.errors import InputError
@@ -23,7 +24,7 @@ from editclevr_hf.progress import logger
 from editclevr_hf.render.engines import DEFAULT_ENGINE, open_renderer
 from editclevr_hf.specs.feasibility import check_feasible, require_colors_in_use
 from editclevr_hf.specs.pairs import plan_pair
-from editclevr_hf.specs.spec import BENCHMARKS_OF_PAIRS, EDITCLEVR, Spec, built_in
+from editclevr_hf.specs.spec import BENCHMARKS_OF_PAIRS, EDITCLEVR, Spec, built_in, read_spec
 
 _BY_CONFIG = {
     config: spec for spec in map(built_in, BENCHMARKS_OF_PAIRS) for config in spec.configs
@@ -72,7 +73,7 @@ def fresh_pairs(
     elif spec is None or spec == EDITCLEVR:
         specs = [built_in(name) for name in BENCHMARKS_OF_PAIRS]
     else:
-        specs = [Spec.load(spec)]
+        specs = [read_spec(spec)]
         require_colors_in_use(specs[0])
     if not specs[0].has_pairs:
         raise InputError("fresh_pairs needs a spec of pairs")
@@ -81,7 +82,7 @@ def fresh_pairs(
     settings = choose_settings(spec, split, asked, generated_splits(manifest or Manifest()))
     render = partial(_fresh_row, spec, split, settings)
     # `datasets` resumes a generator by running through it, so this one only counts.
-    shards = {"shards": list(range(_STREAM_SHARDS))}
+    shards = {ENDLESS_ARGUMENT: list(range(_STREAM_SHARDS))}
     places = datasets.IterableDataset.from_generator(_places, gen_kwargs=shards)
     stream = places.map(render, remove_columns=["shard", "index"]).cast(features_of(spec))
     stream.info.description = state_edits({spec.suite_of(split): spec.edits_of(split)})
@@ -90,6 +91,8 @@ def fresh_pairs(
 
 def _specs_in(manifest: Manifest, folder_name: str) -> list[Spec]:
     """List the specs of pairs that a folder can stream, with the one to stream by default first."""
+    if not manifest.main_spec.has_pairs:
+        return [manifest.main_spec]
     names = [name for name in BENCHMARKS_OF_PAIRS if manifest.of(name)]
     if manifest.spec(EDITCLEVR).is_built_in:
         names += BENCHMARKS_OF_PAIRS
@@ -109,9 +112,9 @@ def _first_split_of(suite: str | None, specs: list[Spec]) -> tuple[Spec, str]:
     return by_suite[one_of("suite", suite, by_suite)]
 
 
-def _places(shards: list[int]) -> Iterator[dict[str, int]]:
+def _places(fresh_shards: list[int]) -> Iterator[dict[str, int]]:
     for index in itertools.count():
-        for shard in shards:
+        for shard in fresh_shards:
             yield {"shard": shard, "index": index}
 
 

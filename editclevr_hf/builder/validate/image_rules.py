@@ -57,6 +57,8 @@ def _check_questions(spec: Spec, split: str, row: Row, scene: Scene, facts: Fact
     # Only a crowded scene has objects that nearly line up.
     readings = [reading for reading in readings if reading != facts]
     types = [set(attributes.values()) for attributes in spec.types[split].world.types]
+    if not spec.standard and len(row["questions"]) != spec.questions_per_image:
+        yield "question count", f"it has {len(row['questions'])}, not {spec.questions_per_image}"
     seen_programs = set()
     seen_texts = set()
     for number, question in enumerate(row["questions"]):
