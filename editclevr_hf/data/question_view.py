@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 
 from editclevr_hf.arguments import as_list
 from editclevr_hf.data.parquet import ROWS_PER_GROUP
-from editclevr_hf.data.picture_cache import cached_picture as cached_picture
 from editclevr_hf.data.picture_cache import picture_files
 from editclevr_hf.data.plain import each_row, format_of, plain_value, unformatted
 from editclevr_hf.data.schema import Row

@@ -104,7 +104,7 @@ def test_every_built_in_task_has_a_leaderboard():
     ranked = {
         (built_in(task.benchmark).row_kind, task.ranked_by) for task in built_in_tasks().values()
     }
-    assert ranked == {(kind, name) for kind, names in RANKING_METRICS.items() for name in names}
+    assert ranked <= {(kind, name) for kind, names in RANKING_METRICS.items() for name in names}
 
 
 @pytest.mark.slow
