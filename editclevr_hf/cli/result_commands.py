@@ -1,6 +1,7 @@
 """Commands that turn results into comparisons, tables and reports."""
 
 import json
+import math
 from typing import Any
 
 import editclevr_hf as ec
@@ -54,7 +55,17 @@ def compare(results: list[str], against: list[str] | None = None, as_json: bool 
     else:
         raise InputError("give two results, or each model's seeds as FIRST... --against SECOND...")
     differences = differences_between(*models)
-    print(json.dumps(differences, indent=1) if as_json else comparison_text(*models, differences))
+    if as_json:
+        print(json.dumps(_with_nulls(differences), indent=1))
+    else:
+        print(comparison_text(*models, differences))
+
+
+def _with_nulls(figures: Any) -> Any:
+    """Put None for the numbers that JSON lacks, which an unknown threshold gives."""
+    if isinstance(figures, dict):
+        return {name: _with_nulls(value) for name, value in figures.items()}
+    return figures if math.isfinite(figures) else None
 
 
 def report(**options: Any) -> None:

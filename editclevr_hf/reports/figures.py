@@ -51,7 +51,9 @@ def figures_of(group: Sequence[Result]) -> Iterator[tuple[str, Figure]]:
     if not shown:
         return
     by_kind = [result["breakdowns"][shown[0]].get("edit_factor", {}) for result in group]
-    series = {kind: [kinds.get(kind, {}) for kinds in by_kind] for kind in by_kind[0]}
+    # A suite that also has single edits may have a hundred combinations of them.
+    edits = [kind for kind in by_kind[0] if "+" not in kind] or list(by_kind[0])
+    series = {kind: [kinds.get(kind, {}) for kinds in by_kind] for kind in edits}
     yield from _dot_pages("by_edit_factor", group, series, f" on {suite_title(shown[0])}, by edit")
     failing = [suite for suite in shown if suite in first["failures"]]
     for suffix, suites in _pages(failing, _MOST_SUITES):
@@ -97,7 +99,7 @@ def _probe_name(result: Result) -> str:
     return f"{printable(result['probe']).partition('(')[0]} probes"
 
 
-def _short_name(result: Result, length: int) -> str:
+def short_name(result: Result, length: int) -> str:
     """Cut the middle out of a long name. Its end tells a layer or a ceiling."""
     name = printable(result["model"])
     if len(name) <= length:
@@ -106,7 +108,7 @@ def _short_name(result: Result, length: int) -> str:
 
 
 def _name_rows(axes: Axes, group: Sequence[Result]) -> None:
-    names = [textwrap.fill(_short_name(result, 70), 28) for result in group]
+    names = [textwrap.fill(short_name(result, 70), 28) for result in group]
     axes.set_yticks(range(len(group)), names)
     axes.set_ylim(len(group) - 0.5, -0.5)
 
@@ -172,7 +174,7 @@ def _confusion(result: Result, suites: Sequence[str]) -> Figure:
             axes.set(title=factor, anchor="N")
             axes.tick_params(length=0, labelsize=6.5)
             axes.spines[:].set_visible(False)
-        name = _short_name(result, 45)
+        name = short_name(result, 45)
         if result["probe"] != LINEAR:
             name += f", {_probe_name(result)},"
         part.suptitle(

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from string import ascii_lowercase
 
 from editclevr_hf.reports.published import ID, OOD
 from editclevr_hf.results.text import ABSENT, markdown_table, markdown_text, printable
+from editclevr_hf.results.thresholds import NO_THRESHOLD, amount_text
 
 Column = tuple[str, str]  # a suite and a metric
 
@@ -30,6 +32,14 @@ class Cell:
     spread: float | None = None  # between seeds
     leads: bool = False
     footnotes: list[str] = field(default_factory=list)
+    is_amount: bool = False  # a threshold, which is infinite where there is none
+    is_upper_bound: bool = False
+
+    def text_of(self, number: float) -> str:
+        """Write its mean or its spread."""
+        if not self.is_amount:
+            return f"{number:.3f}"
+        return amount_text(number) if math.isfinite(number) else NO_THRESHOLD
 
 
 @dataclass(frozen=True)
@@ -47,7 +57,7 @@ class Row:
 @dataclass(frozen=True)
 class Table:
     columns: Sequence[Column]
-    titles: Mapping[str, str]  # by metric
+    titles: Mapping[Column, str]
     rows: Sequence[Row]
     paper_rows: Sequence[Row]
     notes: Sequence[str]  # about the whole table
@@ -69,6 +79,7 @@ class Table:
 class _Markup:
     bold: str
     plus_minus: str
+    at_most: str
     mark: str
     absent: str
 
@@ -79,11 +90,13 @@ class _Markup:
     def _cell(self, cell: Cell | None, marks: dict[str, str]) -> str:
         if cell is None:
             return self.absent
-        text = f"{cell.mean:.3f}"
+        text = cell.text_of(cell.mean)
+        if cell.is_upper_bound:
+            text = f"{self.at_most} {text}"
         if cell.leads:
             text = self.bold % text
         if cell.spread is not None:
-            text += f" {self.plus_minus} {cell.spread:.3f}"
+            text += f" {self.plus_minus} {cell.text_of(cell.spread)}"
         if cell.footnotes:
             text += self.mark % ",".join(marks[footnote] for footnote in cell.footnotes)
         return text
@@ -102,14 +115,14 @@ def _latex_line(*cells: str) -> str:
 
 
 def _latex(table: Table) -> str:
-    markup = _Markup(r"\textbf{%s}", r"$\pm$", r"\textsuperscript{(%s)}", "--")
+    markup = _Markup(r"\textbf{%s}", r"$\pm$", r"$\leq$", r"\textsuperscript{(%s)}", "--")
     spans, rules, start = [], [], 2
     for suite, columns in groupby(suite for suite, _ in table.columns):
         width = len(list(columns))
         spans.append(rf"\multicolumn{{{width}}}{{c}}{{{_latex_text(suite_title(suite))}}}")
         rules.append(rf"\cmidrule(lr){{{start}-{start + width - 1}}}")
         start += width
-    titles = [_latex_text(table.titles[metric]) for _, metric in table.columns]
+    titles = [_latex_text(table.titles[column]) for column in table.columns]
     lines = [
         r"% Needs \usepackage{booktabs}",
         rf"\begin{{tabular}}{{l{'c' * len(table.columns)}}}",
@@ -131,9 +144,9 @@ def _latex(table: Table) -> str:
 
 
 def _markdown(table: Table) -> str:
-    markup = _Markup("**%s**", "±", " (%s)", ABSENT)
+    markup = _Markup("**%s**", "±", "≤", " (%s)", ABSENT)
     titles = [
-        f"{markdown_text(suite_title(suite))} {markdown_text(table.titles[metric])}"
+        f"{markdown_text(suite_title(suite))} {markdown_text(table.titles[suite, metric])}"
         for suite, metric in table.columns
     ]
     rows = [[row.label, *markup.cells(table, row)] for row in (*table.rows, *table.paper_rows)]

@@ -7,7 +7,7 @@ from typing import Any
 from editclevr_hf.reports.footnotes import representative
 from editclevr_hf.reports.overview import Overview
 from editclevr_hf.reports.published import ID, OOD
-from editclevr_hf.reports.sections import leads_in_words, metrics_on
+from editclevr_hf.reports.sections import has_only_thresholds, leads_in_words, metrics_on
 from editclevr_hf.results.printing import trivial_figures_note, warnings_about
 from editclevr_hf.results.readouts import CEILING_NOTE, is_ceiling
 from editclevr_hf.results.registry import metrics_of, task_of
@@ -20,7 +20,7 @@ _LABELS = {ID: "ID", OOD: "OOD", "no_edit": ""}
 # The columns of the paper's tables.
 _SGIA = ("sgia", "delta_sgia")
 _OVER_ALL_PAIRS = ("coverage", "sgia_all")
-_DISCOVERY = ("fg_ari", "match_bo", "match_iou", "low_confidence", "mbo", "miou")
+_DISCOVERY = ("fg_ari", "ari", "match_bo", "match_iou", "low_confidence", "mbo", "miou")
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,8 @@ def _section(results: Sequence[Result]) -> Iterator[str]:
     task = task_of(example)
     if is_ceiling(example):
         yield CEILING_NOTE
+    elif has_only_thresholds(example):
+        yield "The rows are in the order of their thresholds."
     else:
         yield markdown_text(f"The rows are in the order of {task.metric(task.ranked_by).title}.")
     printed = [name for name, metric in metrics_of(results).items() if metric.group is not None]

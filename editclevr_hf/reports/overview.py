@@ -17,3 +17,4 @@ class Overview:
     file_name: str  # of the figure, without a suffix
     figure: Figure
     table: Rows = ()  # the first row is the header
+    shows_table: bool = False  # whether the HTML page opens with the table unfolded

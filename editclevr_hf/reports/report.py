@@ -12,6 +12,7 @@ from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath, replacing
 from editclevr_hf.hub.download import Data
 from editclevr_hf.reports import html_report, markdown_report
+from editclevr_hf.reports.by_amount import threshold_overviews
 from editclevr_hf.reports.by_layer import layer_overviews, without_minor_layers
 from editclevr_hf.reports.by_readout import gap_overviews
 from editclevr_hf.reports.figures import STYLE, figures_of
@@ -97,6 +98,7 @@ def _pairs_layout(results: Sequence[Result], data: Data | None) -> tuple[Files, 
     sections = report_sections(without_minor_layers(results, models))
     with matplotlib.rc_context(STYLE):
         overviews = [*gap_overviews(models), *layer_overviews(models)]
+        overviews += threshold_overviews(results, models)
         figures = _figure_files(_figures(overviews, sections))
     texts = {
         "report.md": markdown_report.markdown(overviews, sections) + _links_to(figures),

@@ -11,6 +11,7 @@ from editclevr_hf.results.result import Result
 from editclevr_hf.results.scored_suite import ScoredSuite
 from editclevr_hf.results.seeds import group_by_seed
 from editclevr_hf.stats.metric import Metric
+from editclevr_hf.stats.threshold_difference import THRESHOLD
 
 
 def report_sections(results: Sequence[Result]) -> list[list[Result]]:
@@ -51,15 +52,23 @@ def comparable_sections(results: Sequence[Result], *, same_suites: bool) -> list
 
 
 def best_first(section: Sequence[Result]) -> list[Result]:
-    """Order results by their task's ranking metric, on the first suite and then on the next."""
+    """Order results by their task's ranking metric, suite by suite, and then by thresholds."""
     task = task_of(section[0])
     metric = task.metric(task.ranked_by)
 
     def merits(result: Result) -> list[float]:
         estimates = [result.estimate(suite, metric.name) for suite in section[0].suites]
-        return [metric.sign * estimate["mean"] for estimate in estimates if estimate]
+        thresholds = [result.estimate(suite, THRESHOLD.name) for suite in section[0].thresholds]
+        ranked = [metric.sign * estimate["mean"] for estimate in estimates if estimate]
+        return ranked + [-threshold["mean"] for threshold in thresholds if threshold]
 
     return sorted(section, key=merits, reverse=True)
+
+
+def has_only_thresholds(result: Result) -> bool:
+    """Tell whether a result has thresholds, and no suite with its task's ranking metric."""
+    metric = task_of(result).ranked_by
+    return bool(result.thresholds) and not any(metric in row for row in result.suites.values())
 
 
 def metrics_on(section: Sequence[Result], suite: str) -> list[Metric]:
@@ -74,7 +83,7 @@ def metrics_on(section: Sequence[Result], suite: str) -> list[Metric]:
 def leads_in_words(section: Sequence[Result], suites: Sequence[str] | None = None) -> str | None:
     """Say which models have a clear lead, by the rule for bold type in a table."""
     models, task = group_by_seed(section), task_of(section[0])
-    if len(models) < 2 or is_ceiling(section[0]):
+    if len(models) < 2 or is_ceiling(section[0]) or has_only_thresholds(section[0]):
         return None
     suites_led = defaultdict(list)
     for suite in suites or section[0].suites:

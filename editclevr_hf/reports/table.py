@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean, stdev
 
 from editclevr_hf.arguments import as_list, one_of
@@ -18,6 +19,9 @@ from editclevr_hf.results.registry import metrics_of, task_of
 from editclevr_hf.results.result import Result, headline_suites, load_current
 from editclevr_hf.results.seeds import SeedGroup, group_by_seed
 from editclevr_hf.results.text import printable
+from editclevr_hf.results.thresholds import thresholds_of
+from editclevr_hf.stats.psychometric import Threshold
+from editclevr_hf.stats.threshold_difference import THRESHOLD
 
 
 def table(
@@ -38,7 +42,8 @@ def table(
         results: Results, or their files.
         format: "latex" (for the package booktabs), "markdown" or "csv".
         suites: By default the paper's ID and OOD-core, and every suite that it lacks.
-        metrics: By default SGIA (all), SGIA and ΔSGIA; or for replies, their main figures.
+        metrics: By default SGIA (all), SGIA and ΔSGIA; or for replies, their main figures. A
+            graded suite also shows its "threshold".
         paper: Whether to add the rows that the EditCLEVR paper reports. They are never bold.
 
     Returns:
@@ -64,8 +69,19 @@ def table(
         )
     if trivial := _trivial_columns_note(loaded, columns):
         notes.append(trivial)
-    titles = {name: metric.title for name, metric in metrics_of(loaded).items()}
-    return write(Table(columns, titles, rows, paper_rows, notes))
+    if any(cell.is_amount for row in rows for cell in row.cells.values()):
+        notes.append(f"Threshold: {THRESHOLD.definition}")
+    return write(Table(columns, _titles(loaded, columns), rows, paper_rows, notes))
+
+
+def _titles(results: Sequence[Result], columns: Sequence[Column]) -> dict[Column, str]:
+    """Title each column by its metric, and a threshold's also by its unit."""
+    metrics = metrics_of(results)
+    titles = {(suite, name): metrics[name].title for suite, name in columns if name in metrics}
+    for result in results:
+        for suite, threshold in thresholds_of(result).items():
+            titles.setdefault((suite, THRESHOLD.name), f"threshold ({threshold.unit})")
+    return titles
 
 
 def _rows(models: Sequence[SeedGroup], columns: Sequence[Column], beside_paper: bool) -> list[Row]:
@@ -75,20 +91,42 @@ def _rows(models: Sequence[SeedGroup], columns: Sequence[Column], beside_paper: 
         leading = leaders(scored, suite, metric)
         not_comparable = comparability_footnotes(scored, suite)
         for model in scored:
-            means = model.means(suite, metric)
+            if model.suites[suite][0].is_threshold(metric):
+                cell = _threshold_cell([thresholds_of(seed)[suite].fit for seed in model.results])
+            else:
+                cell = _mean_cell(model.means(suite, metric))
             footnotes = [not_comparable.get(model)]
             if beside_paper:
                 footnotes.append(paper_footnote(model, suite))
-            cells[model][suite, metric] = Cell(
-                mean=fmean(means),
-                spread=stdev(means) if len(means) > 1 else None,
-                leads=model in leading,
-                footnotes=[footnote for footnote in footnotes if footnote],
-            )
+            cell.footnotes += [footnote for footnote in footnotes if footnote]
+            cell.leads = model in leading
+            cells[model][suite, metric] = cell
     return [
         Row(model.name, cells[model], model.results[0].get("matching", ""), len(model.results))
         for model in models
     ]
+
+
+def _mean_cell(means: Sequence[float]) -> Cell:
+    return Cell(fmean(means), spread=stdev(means) if len(means) > 1 else None)
+
+
+def _threshold_cell(seeds: Sequence[Threshold]) -> Cell:
+    """Average the seeds' thresholds. If one is missing or only a bound, so is their mean."""
+    amounts = [seed.amount for seed in seeds]
+    if all(seed.is_measured for seed in seeds):
+        return replace(_mean_cell(amounts), is_amount=True)
+
+    def who(count: int) -> str:
+        return "the model" if len(seeds) == 1 else f"{count} of its {len(seeds)} seeds"
+
+    missing = sum(not seed.is_reached for seed in seeds)
+    if missing:
+        footnote = f"No threshold: the pairs do not show {who(missing)} to get halfway."
+    else:
+        below = sum(seed.is_below_range for seed in seeds)
+        footnote = f"An upper bound: the faintest amount tested puts {who(below)} past halfway."
+    return Cell(fmean(amounts), footnotes=[footnote], is_amount=True, is_upper_bound=not missing)
 
 
 def _columns(
@@ -97,7 +135,7 @@ def _columns(
     present = [
         (suite, metric)
         for result in results
-        for suite, figures in result.suites.items()
+        for suite, figures in result.figures.items()
         for metric in figures
     ]
     known_suites = dict.fromkeys(suite for suite, _ in present)
@@ -106,7 +144,7 @@ def _columns(
         suites = _default_suites(results, present, [] if metrics is None else as_list(metrics))
     if metrics is None:
         defaults = [metric for result in results for metric in task_of(result).main_metrics]
-        metrics = [metric for metric in defaults if metric in known_metrics]
+        metrics = [metric for metric in (*defaults, THRESHOLD.name) if metric in known_metrics]
     suites = [one_of("suite", name, known_suites) for name in dict.fromkeys(as_list(suites))]
     metrics = [one_of("metric", name, known_metrics) for name in dict.fromkeys(as_list(metrics))]
     columns = [
@@ -166,7 +204,9 @@ def _trivial_columns_note(results: Sequence[Result], columns: Sequence[Column]) 
         result | {"suites": {name: row for name, row in result.suites.items() if name in suites}}
         for result in results
     ]
-    return trivial_figures_note(shown, list(dict.fromkeys(metric for _, metric in columns)))
+    declared = metrics_of(results)
+    metrics = dict.fromkeys(metric for _, metric in columns if metric in declared)
+    return trivial_figures_note(shown, list(metrics))
 
 
 def _paper_rows(results: Sequence[Result], columns: Sequence[Column]) -> list[Row]:

@@ -72,6 +72,8 @@ def why_seeds_not_comparable(
 
 def _protocol(suite: ScoredSuite) -> Conditions:
     result = suite.result
+    # No probe reads a graded pair, so the kind that was asked for changes nothing there.
+    probes = {} if suite.is_graded and not suite.fitted_on else result
     return {
         "their task": result["task"],
         "their task's version": result["task_version"],
@@ -79,8 +81,8 @@ def _protocol(suite: ScoredSuite) -> Conditions:
         "their prompt": _prompt(suite),
         "their protocol": result.get("protocol"),
         "their matching": suite.matching,
-        "their probe": result.get("probe"),
-        "what the probes saw": _PROBE_DATA.get(result.get("probe_on")),
+        "their probe": probes.get("probe"),
+        "what the probes saw": _PROBE_DATA.get(probes.get("probe_on")),
         "the number of held-out pairs that the probes saw": _listed(
             f"{facts.get('held_out_pairs', 0):,}" for facts in suite.fitted_on.values()
         ),

@@ -15,6 +15,7 @@ from editclevr_hf.results.scored_suite import ScoredSuite
 from editclevr_hf.results.seeds import SeedGroup, as_seeds
 from editclevr_hf.results.text import printable
 from editclevr_hf.stats.intervals import Estimate, Totals, resample, with_seed_spread
+from editclevr_hf.stats.threshold_difference import THRESHOLD, SeedTrials, threshold_difference
 
 Seeds = Result | StrPath | Sequence[Result | StrPath]
 
@@ -31,7 +32,9 @@ def compare(first: Seeds, second: Seeds) -> dict[str, dict[str, Estimate]]:
             protocol, and probes that were fitted on the same pairs.
 
     Returns:
-        By suite and metric, the `mean` of the difference, `ci_low`, `ci_high` and `n`.
+        By suite and metric, the `mean` of the difference, `ci_low`, `ci_high` and `n`. A graded
+        suite also has `threshold`. If a model's is missing or below the range, that `mean` is NaN,
+        and the interval, which may be infinite, bounds the difference.
     """
     return differences_between(*load_seeds(first, second))
 
@@ -52,7 +55,7 @@ def differences_between(first: SeedGroup, second: SeedGroup) -> dict[str, dict[s
         theirs = second.suites[name]
         metrics = [
             metric
-            for metric in ours[0].figures
+            for metric in first.results[0].figures[name]
             if first.means(name, metric) and second.means(name, metric)
         ]
         if reason := _why_not_paired(ours, theirs) or _why_not_paired(theirs, ours):
@@ -85,6 +88,36 @@ def paired_differences(
     """
     theirs = {row for seed in seconds for row in seed.ids}
     shared = list(dict.fromkeys(row for seed in firsts for row in seed.ids if row in theirs))
+    means = [name for name in metrics if not firsts[0].is_threshold(name)]
+    differences = _differences_of_means(firsts, seconds, shared, means)
+    if len(means) < len(metrics):
+        differences |= _difference_of_thresholds(firsts, seconds, shared)
+    return differences
+
+
+def _difference_of_thresholds(
+    firsts: Sequence[ScoredSuite], seconds: Sequence[ScoredSuite], shared: Sequence[str]
+) -> dict[str, Estimate]:
+    """Fit each seed again on the shared pairs, and compare. Every seed needs one that is graded."""
+    among = set(shared)
+    places: dict[str, int] = {}
+    seeds = []
+    for seed in (*firsts, *seconds):
+        ids, trials = seed.trials(among)
+        if not ids:
+            return {}
+        own_places = [places.setdefault(name, len(places)) for name in ids]
+        seeds.append(SeedTrials(trials, np.array(own_places)))
+    old, new = seeds[: len(firsts)], seeds[len(firsts) :]
+    return {THRESHOLD.name: threshold_difference(old, new, len(places))}
+
+
+def _differences_of_means(
+    firsts: Sequence[ScoredSuite],
+    seconds: Sequence[ScoredSuite],
+    shared: Sequence[str],
+    metrics: Sequence[str],
+) -> dict[str, Estimate]:
     changes, seeds_by_metric = [], {}
     for name in metrics:
         before = [_totals_on(shared, seed, name) for seed in firsts]

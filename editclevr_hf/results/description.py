@@ -24,6 +24,8 @@ class TaskDescription:
         metrics: Every figure that it gives, in the order of reports.
         ranked_by: The name of the metric that orders models.
         also_shown: The names of the metrics that stand beside that one in a table, by default.
+        threshold_score: The name of the metric that says whether a model found the changed object
+            of a graded pair. Thresholds are fitted to it, and a task without one has none.
         causes: The ways in which a row can fail, each with its title in a report.
         tags: What its figures are broken down by, each with its title in a report.
         row_id: The column of a result that names its rows.
@@ -39,6 +41,7 @@ class TaskDescription:
     metrics: Sequence[Metric]
     ranked_by: str
     also_shown: Sequence[str] = ()
+    threshold_score: str | None = None
     causes: Mapping[str, str] = {}
     tags: Mapping[str, str] = {}
     row_id: str = "pair_id"
@@ -55,6 +58,13 @@ class TaskDescription:
     def metric(self, name: str) -> Metric:
         """Look up one of the task's metrics."""
         return {metric.name: metric for metric in self.metrics}[name]
+
+    def threshold_credit(self, scores: Mapping[str, float], chance: float) -> float | None:
+        """Return what a graded pair's scores earn towards a threshold, from 0 to 1.
+
+        A guess must not earn more than `chance` on average. None leaves the pair out.
+        """
+        return scores.get(self.threshold_score) if self.threshold_score else None
 
     def more_figures(self, rows: Sequence[ScoredRow]) -> dict[str, Any]:
         """Return figures that are no means, such as a fitted curve, by their key in the result."""

@@ -6,6 +6,7 @@ from editclevr_hf.results.layers import best_layer, val_accuracy
 from editclevr_hf.results.registry import task_of
 from editclevr_hf.results.result import Result, headline_suites
 from editclevr_hf.results.text import ABSENT, for_terminal, plain_table, printable, with_interval
+from editclevr_hf.results.thresholds import thresholds_of
 
 
 def layer_table(results: Sequence[Result]) -> str:
@@ -21,9 +22,18 @@ def layer_table(results: Sequence[Result]) -> str:
             [
                 str(layer),
                 ABSENT if accuracy is None else f"{accuracy:.3f}",
-                *(with_interval(result.estimate(suite, task.ranked_by)) for suite in suites),
+                *(_main_figure(result, suite) for suite in suites),
                 "best on val" if layer == best else "",
             ]
         )
-    heading = printable(f"{task.metric(task.ranked_by).title} by layer: {first.setting}")
+    title = task.metric(task.ranked_by).title
+    if first.thresholds:
+        title = "Thresholds" if set(suites) <= set(first.thresholds) else f"{title} and thresholds"
+    heading = printable(f"{title} by layer: {first.setting}")
     return for_terminal(f"{heading}\n{printable(first.data)}\n\n{plain_table(rows)}")
+
+
+def _main_figure(result: Result, suite: str) -> str:
+    if suite in result.thresholds:
+        return thresholds_of(result)[suite].in_brief()
+    return with_interval(result.estimate(suite, task_of(result).ranked_by))

@@ -23,7 +23,7 @@ def leaders(models: Sequence[SeedGroup], suite: str, metric: str) -> list[SeedGr
     scored = [model for model in ranked if model.means(suite, metric)]
     if not scored:
         return []
-    sign = scored[0].suites[suite][0].task.metric(metric).sign
+    sign = scored[0].suites[suite][0].metric(metric).sign
     # Rounded as in a table, where a bold figure must not look like a tie.
     merit = {model: sign * round(fmean(model.means(suite, metric)), 3) for model in scored}
 
@@ -32,7 +32,9 @@ def leaders(models: Sequence[SeedGroup], suite: str, metric: str) -> list[SeedGr
         if not all(seed.ranks(metric) for seed in (*ours, *theirs)):
             return False
         lead = paired_differences(theirs, ours, [metric]).get(metric)
-        return lead is not None and sign * lead["mean"] > 0 and is_clear(lead, ours, theirs)
+        if lead is None or not is_clear(lead, ours, theirs):
+            return False
+        return sign * lead["ci_low"] > 0  # both ends have one sign, and the mean may be unknown
 
     found = []
     for model in scored:

@@ -9,11 +9,12 @@ from editclevr_hf.results.description import Content, TaskDescription
 from editclevr_hf.results.registry import metrics_of, task_of
 from editclevr_hf.results.scored_suite import ScoredSuite
 from editclevr_hf.results.text import plain_table, printable, with_interval
+from editclevr_hf.results.thresholds import thresholds_of
 from editclevr_hf.stats.metric import Metric
 
 
 def printed_blocks(result: Content) -> Iterator[str]:
-    """Yield a table for each group of metrics, the gaps, the task's own blocks, and warnings."""
+    """Yield a table for each group of metrics, the gaps, thresholds, remarks and warnings."""
     task = task_of(result)
     present = {name for figures in result["suites"].values() for name in figures}
     printed = [
@@ -28,6 +29,8 @@ def printed_blocks(result: Content) -> Iterator[str]:
         yield note
     if gaps := _gap_table(result, task):
         yield gaps
+    if thresholds := _thresholds_in_words(result):
+        yield thresholds
     yield from task.printed_blocks(result)
     for warning in warnings_about(result):
         yield printable(f"Warning: {warning}")
@@ -73,6 +76,19 @@ def _suite_table(
             cells += [str(column[suite]) for column in more_columns.values()]
             rows.append([suite, str(count), *cells])
     return plain_table(rows)
+
+
+def _thresholds_in_words(result: Content) -> str | None:
+    thresholds, rows = thresholds_of(result), []
+    for name in result["suites"]:
+        if name in thresholds:
+            rows.append([name, thresholds[name].in_words()])
+        elif "amount" in result["columns"] and any(ScoredSuite(result, name).column("amount")):
+            rows.append([name, "is not fitted, since it mixes units: give each edit its own split"])
+    if not rows:
+        return None
+    heading = "Thresholds: halfway from chance to perfect at telling which object changed"
+    return f"{heading}\n{plain_table(rows)}"
 
 
 def _gap_table(result: Content, task: TaskDescription) -> str | None:

@@ -18,6 +18,7 @@ from editclevr_hf.results.outputs import make_room
 from editclevr_hf.results.printing import printed_blocks
 from editclevr_hf.results.registry import declarations, task_of
 from editclevr_hf.results.text import for_terminal, printable
+from editclevr_hf.results.thresholds import StoredThreshold, thresholds_of
 from editclevr_hf.results.upgrade import (
     FORMAT_VERSION,
     upgraded,
@@ -27,6 +28,7 @@ from editclevr_hf.results.upgrade import (
 from editclevr_hf.specs.spec import EDITCLEVR, built_in
 from editclevr_hf.stats.intervals import Estimate
 from editclevr_hf.stats.summary import Estimates, Summary
+from editclevr_hf.stats.threshold_difference import THRESHOLD
 from editclevr_hf.version import __version__
 
 _REQUIRED = (
@@ -109,6 +111,7 @@ class Result(dict[str, Any]):
             noise="fresh",
             seed=None,
             fitted_on={},
+            thresholds={},
         )
         if not source.in_memory:
             for split in digests:
@@ -133,6 +136,16 @@ class Result(dict[str, Any]):
         return dict(self["suites"])
 
     @property
+    def thresholds(self) -> dict[str, StoredThreshold]:
+        """By graded suite, the amount from which the model sees a change, in the amount's unit.
+
+        Each has `mean`, `ci_low`, `ci_high` and `n`. If the model does not get halfway, `mean` and
+        `ci_high` are None. If it is past halfway at the faintest amount, `mean` is that amount.
+        Either way, a `note` says so.
+        """
+        return dict(self.get("thresholds", {}))
+
+    @property
     def rows(self) -> list[dict[str, Any]]:
         """Each test pair's scores, suites and `cause` of failure; in VQA, each image's tally."""
         columns = self["columns"]
@@ -145,18 +158,29 @@ class Result(dict[str, Any]):
         return {split: size for split, size in self["split_sizes"].items() if size}
 
     def estimate(self, suite: str, metric: str) -> Estimate | None:
-        """Look up one figure, which the result may lack."""
+        """Look up one figure, which the result may lack. A threshold not reached is infinite."""
+        if metric == THRESHOLD.name and suite in self.thresholds:
+            return thresholds_of(self)[suite].estimate()
         return self.suites.get(suite, {}).get(metric)
+
+    @property
+    def figures(self) -> dict[str, Estimates]:
+        """`suites`, with each threshold as one more figure of its suite."""
+        figures = self.suites
+        for suite, threshold in thresholds_of(self).items():
+            figures[suite] = figures[suite] | {THRESHOLD.name: threshold.estimate()}
+        return figures
 
     def flat(self) -> dict[str, float]:
         """The figures for a logger.
 
         Returns:
-            Each mean, under the name `SUITE/METRIC`.
+            Each mean, under the name `SUITE/METRIC`; and `SUITE/threshold` for a graded suite,
+            which is infinite if the model has none.
         """
         return {
             f"{suite}/{metric}": estimate["mean"]
-            for suite, figures in self.suites.items()
+            for suite, figures in self.figures.items()
             for metric, estimate in figures.items()
         }
 
@@ -168,7 +192,7 @@ class Result(dict[str, Any]):
         """
         rows = [
             {"suite": suite, "metric": metric, **estimate}
-            for suite, figures in self.suites.items()
+            for suite, figures in self.figures.items()
             for metric, estimate in figures.items()
         ]
         return pd.DataFrame(rows)

@@ -1,12 +1,15 @@
 """One suite of one result: its rows, and the data and probes behind them."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from editclevr_hf.results.description import TaskDescription
 from editclevr_hf.results.registry import task_of
+from editclevr_hf.stats.metric import Metric
+from editclevr_hf.stats.psychometric import Trials
+from editclevr_hf.stats.threshold_difference import THRESHOLD
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +46,30 @@ class ScoredSuite:
         columns = self.result["columns"].items()
         return [{name: values[place] for name, values in columns} for place in self._places]
 
+    @property
+    def is_graded(self) -> bool:
+        """Whether a threshold was fitted to it."""
+        return self.name in self.result.get("thresholds", {})
+
+    def is_threshold(self, metric: str) -> bool:
+        """Tell whether a name stands for the suite's threshold, which is no mean of its rows."""
+        return metric == THRESHOLD.name and self.is_graded
+
+    def metric(self, name: str) -> Metric:
+        """Look up one of the task's metrics, or the threshold."""
+        return THRESHOLD if self.is_threshold(name) else self.task.metric(name)
+
+    def trials(self, among: Container[str] | None = None) -> tuple[list[str], Trials]:
+        """Return the ids and the trials of its graded pairs: all, or those among some ids."""
+        rows = [row for row in self.rows if row.get("credit") is not None]
+        if among is not None:
+            rows = [row for row in rows if row[self.task.row_id] in among]
+        columns = [[row[name] for row in rows] for name in ("amount", "chance", "credit")]
+        return [row[self.task.row_id] for row in rows], Trials.of(*columns)
+
     def ranks(self, metric: str) -> bool:
         """Say whether the metric tells better models from worse ones on this suite."""
-        return self.task.metric(metric).ranks_on(self.rows)
+        return self.metric(metric).ranks_on(self.rows)
 
     @property
     def test_splits(self) -> list[str]:

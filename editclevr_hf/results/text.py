@@ -28,7 +28,7 @@ def printable(text: str) -> str:
 def for_terminal(text: str) -> str:
     """Respell what standard output cannot encode. On Windows it may lack Greek."""
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    for sign, spelled in (("Δ", "delta-"), (ABSENT, "-")):
+    for sign, spelled in (("Δ", "delta-"), (ABSENT, "-"), ("≤", "<=")):
         if not sign.encode(encoding, "ignore"):
             text = text.replace(sign, spelled)
     return text.encode(encoding, "backslashreplace").decode(encoding)

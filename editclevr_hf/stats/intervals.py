@@ -13,7 +13,7 @@ from editclevr_hf.stats.metric import Metric
 
 RESAMPLES = 10_000
 _DRAWS_PER_STEP = 2**17  # fits the processor's cache
-_Z = 1.959963984540054
+Z_95 = 1.959963984540054
 
 
 class Estimate(TypedDict):
@@ -59,8 +59,8 @@ def resampled_means(sums: Table, counts: Table, seed: int = 0) -> Table:
 
 def wilson(share: float, rows: int) -> tuple[float, float]:
     """Return Wilson's 95% interval for a share of successes."""
-    centre = (share + _Z**2 / (2 * rows)) / (1 + _Z**2 / rows)
-    half = _Z * math.sqrt(share * (1 - share) * rows + _Z**2 / 4) / (rows + _Z**2)
+    centre = (share + Z_95**2 / (2 * rows)) / (1 + Z_95**2 / rows)
+    half = Z_95 * math.sqrt(share * (1 - share) * rows + Z_95**2 / 4) / (rows + Z_95**2)
     return 0.0 if share == 0 else centre - half, 1.0 if share == 1 else centre + half
 
 

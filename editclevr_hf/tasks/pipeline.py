@@ -9,7 +9,7 @@ from editclevr_hf.files import StrPath, exclusive
 from editclevr_hf.hub.download import Data, open_source
 from editclevr_hf.results.outputs import submission_for
 from editclevr_hf.results.result import Result, require_replaceable
-from editclevr_hf.specs.spec import EDITCLEVR, PLUS
+from editclevr_hf.specs.spec import BORROW_PROBES, EDITCLEVR
 from editclevr_hf.tasks.limits import Limits, checked_limits, limits_by_split
 from editclevr_hf.tasks.objects.encoders import Encoder, Oracle, own_details
 from editclevr_hf.tasks.objects.encoding import write_encoded
@@ -122,7 +122,7 @@ def run(
     options = Options.checked(protocol, matching, probe, probe_c, probe_on)
     require_one_layer(own_details(encoder))
     source = open_source(data, revision)
-    _require_training_pairs(source, limits)
+    limits = _limits_of_run(source, limits)
     if not submission:
         scorer = Scorer(
             source, limits=limits, batch_size=batch_size, seed=seed, **options.as_arguments()
@@ -162,7 +162,7 @@ def run_and_save(
     submission = submission_for(_with_ending(output, "-layers") if layers else output, submission)
     Options.checked(**protocol)
     source = open_source(data, revision)
-    _require_training_pairs(source, limits)
+    limits = _limits_of_run(source, limits)
     with exclusive(output), exclusive(submission):
         write_encoded(encoder, source, submission, model, limits, batch_size, outputs, seed=seed)
         if layers:
@@ -183,9 +183,19 @@ def _with_ending(output: Path, ending: str) -> Path:
     return output.with_name(f"{output.name.removesuffix('.json')}{ending}.json")
 
 
-def _require_training_pairs(source: Source, limits: Limits | None) -> None:
-    """Refuse a run that could fit no probes, before it encodes anything."""
+def _limits_of_run(source: Source, limits: Limits | None) -> Limits | None:
+    """Check that a run can fit the probes that it needs. One that needs none skips their splits."""
     counts = limits_by_split(limits, source.manifest, EDITCLEVR)
+    roles = {name: source.spec_of(name).role_of(name) for name in source.splits_of(EDITCLEVR)}
+    tests = [name for name, role in roles.items() if role == "test" and counts.get(name) != 0]
+    if tests and all(source.spec_of(name).asks_which_object(name) for name in tests):
+        return {name: 0 for name, role in roles.items() if role != "test"} | counts
+    _require_training_pairs(source, counts)
+    return limits
+
+
+def _require_training_pairs(source: Source, counts: Limits) -> None:
+    """Refuse a run that could fit no probes, before it encodes anything."""
     trains = [
         name for name in source.splits_of(EDITCLEVR) if name == source.spec_of(name).train_split
     ]
@@ -193,6 +203,7 @@ def _require_training_pairs(source: Source, limits: Limits | None) -> None:
         return
     if all(counts.get(name) == 0 for name in trains):
         message = "the probes need pairs of the train split, and this run has none"
-        if source.manifest.of(PLUS):
-            message += f". {PLUS} takes EditCLEVR's: build that here"
+        borrowers = [name for name in BORROW_PROBES if source.manifest.of(name)]
+        if borrowers:
+            message += f". {borrowers[0]} takes EditCLEVR's: build that here"
         raise InputError(message)

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import astuple
 from typing import Any
 
 from editclevr_hf.data.batches import plain_batch, row_id
@@ -15,6 +16,9 @@ from editclevr_hf.specs.worlds import Vocabulary
 from editclevr_hf.stats.intervals import interval_entries
 from editclevr_hf.stats.metric import Metric
 from editclevr_hf.stats.summary import ScoredRow, summarize
+from editclevr_hf.stats.threshold_difference import THRESHOLD
+from editclevr_hf.tasks.pairs.graded import GradedEdit, graded_edit
+from editclevr_hf.tasks.pairs.thresholds import Credit, fit_suites, trial_of
 
 Row = Mapping[str, Any]
 Judge = Callable[[Row, Row, Truth, Vocabulary], dict[str, float]]  # a prediction and its reference
@@ -62,20 +66,32 @@ def score_rows(
 
 
 def _description(name: str | None, reference: Row, truth: Truth, vocabulary: Vocabulary) -> str:
-    """Return a pair's suites, its identity if it has an id, and its suite's core suite."""
+    """Return a pair's suites, its identity if it has an id, its core suite, and any graded edit."""
     suite = str(reference.get("suite") or "").strip().lower()
     suites = suites_of(suite, truth, vocabulary) if suite else []
     identity = None
     if name:  # with the labels, since pairs of two datasets may share an id
         identity = digest_of(name, truth.before.tobytes(), truth.after.tobytes())[:16]
-    return json.dumps([suites, identity, vocabulary.core_of(suite)])
+    edit = graded_edit(truth)
+    return json.dumps([suites, identity, vocabulary.core_of(suite), edit and astuple(edit)])
 
 
 def average(
-    scores: list[str], pairs: list[str], metrics: Sequence[Metric], intervals: bool = False
+    scores: list[str],
+    pairs: list[str],
+    metrics: Sequence[Metric],
+    intervals: bool = False,
+    credit: Credit = lambda scores, chance: None,
 ) -> dict[str, float]:
-    """Average what `score_rows` returned, overall and as `SUITE/METRIC`."""
-    rows, cores = _distinct_rows(scores, pairs)
+    """Average what `score_rows` returned, overall and as `SUITE/METRIC`.
+
+    Graded pairs of one kind also give a `threshold`, from the task's `credit`.
+    """
+    rows, edits, cores = _distinct_rows(scores, pairs)
+    thresholds = fit_suites(
+        trial_of(row.suites, edit, row.scores, credit)
+        for row, edit in zip(rows, edits, strict=True)
+    )
     sizes = Counter(prefix for row in rows for prefix in row.suites)
     figures: dict[str, float] = {"n": 0, "n_repeated": len(scores) - len(rows)}
     for suite, core in cores.items():
@@ -88,7 +104,11 @@ def average(
     counted = {metric.name for metric in metrics if metric.counted}
     for prefix, size in sizes.items():
         figures[f"{prefix}n"] = size
-        for name, estimate in by_prefix[prefix].items():
+        estimates = by_prefix[prefix]
+        if prefix in thresholds:
+            estimates[THRESHOLD.name] = thresholds[prefix].estimate()
+            figures[f"{prefix}threshold_below_range"] = int(thresholds[prefix].fit.is_below_range)
+        for name, estimate in estimates.items():
             figures[prefix + name] = estimate["mean"]
             if name in counted:
                 figures[f"{prefix}n_{name}"] = estimate["n"]
@@ -97,18 +117,23 @@ def average(
     return figures
 
 
-def _distinct_rows(scores: list[str], pairs: list[str]) -> tuple[list[ScoredRow], dict[str, str]]:
-    """Return a row for each pair, whose suites are the prefixes of its keys; and each suite's core.
+def _distinct_rows(
+    scores: list[str], pairs: list[str]
+) -> tuple[list[ScoredRow], list[GradedEdit | None], dict[str, str]]:
+    """Return a row for each pair, its graded edit if it has one, and each suite's core.
 
-    A pair that was added again keeps its first scores, and gains those that it lacked.
+    A row's suites are the prefixes of its keys. A pair that was added again keeps its first
+    scores, and gains those that it lacked.
     """
     rows: dict[str | int, ScoredRow] = {}
+    edits: dict[str | int, GradedEdit | None] = {}
     cores = {}
     for number, (text, pair) in enumerate(zip(scores, pairs, strict=True)):
-        suites, identity, core = json.loads(pair)
+        suites, identity, core, edit = json.loads(pair)
         if core:
             cores[suites[0]] = core
         prefixes = ["", *(f"{suite}/" for suite in suites)]
         row = rows.setdefault(identity or number, ScoredRow(prefixes, {}))
         row.scores = {**json.loads(text), **row.scores}
-    return list(rows.values()), cores
+        edits.setdefault(identity or number, GradedEdit(*edit) if edit else None)
+    return list(rows.values()), list(edits.values()), cores

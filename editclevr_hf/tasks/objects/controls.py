@@ -14,7 +14,10 @@ from editclevr_hf.tasks.pairs.selection import LabeledPair
 
 
 class GroundTruth:
-    """One-hot true attributes: the ceiling. It reads labels, so it is no encoder."""
+    """One-hot true attributes: the ceiling. It reads labels, so it is no encoder.
+
+    No label changes in a graded pair, so there it turns the changed object's vector a little.
+    """
 
     name = "ground-truth"
 
@@ -24,6 +27,8 @@ class GroundTruth:
             labels = getattr(pair.truth, frame)
             sizes = [len(values) for values in pair.vocabulary.factors.values()]
             codes = np.hstack([np.eye(size)[labels[:, i]] for i, size in enumerate(sizes)])
+            if frame == "after" and pair.graded:
+                codes[pair.graded.object, : sizes[0]] *= 2
             row[f"vectors_{frame}"] = np.pad(codes, [(0, 0), (0, max(0, width - codes.shape[1]))])
         return row
 

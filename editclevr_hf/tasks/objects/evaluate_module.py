@@ -20,9 +20,11 @@ from editclevr_hf.scenes.world import Factors
 from editclevr_hf.specs.worlds import Vocabulary
 from editclevr_hf.tasks.evaluating.default_collate import uncollated
 from editclevr_hf.tasks.evaluating.pair_batches import average, rows_of, score_rows
-from editclevr_hf.tasks.objects.metrics import METRICS
 from editclevr_hf.tasks.objects.outcomes import without_edit_metrics
 from editclevr_hf.tasks.objects.pair_scores import distances, localization_scores, semantic_scores
+from editclevr_hf.tasks.objects.task import TASK
+from editclevr_hf.tasks.objects.which_object import which_object_scores
+from editclevr_hf.tasks.pairs.graded import graded_edit
 
 Row = Mapping[str, Any]
 Scores = dict[str, float]
@@ -55,7 +57,8 @@ def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]
 
     def judge(prediction: Row, reference: Row, truth: Truth, vocabulary: Vocabulary) -> Scores:
         scores = _score_row(prediction, reference, truth, vocabulary)
-        echoes.append(_echoes_the_dataset(prediction, scores))
+        if graded_edit(truth) is None:
+            echoes.append(_echoes_the_dataset(prediction, scores))
         return scores
 
     scored = score_rows(predicted, references, declared, judge)
@@ -76,7 +79,7 @@ def _echoes_the_dataset(prediction: Row, scores: Scores) -> bool:
 
 def summarize(scores: list[str], pairs: list[str], intervals: bool = False) -> dict[str, float]:
     """Average the scores that `score_batch` returned."""
-    return average(scores, pairs, METRICS, intervals)
+    return average(scores, pairs, TASK.metrics, intervals, TASK.threshold_credit)
 
 
 def _score_row(prediction: Row, reference: Row, truth: Truth, vocabulary: Vocabulary) -> Scores:
@@ -98,7 +101,8 @@ def _score_row(prediction: Row, reference: Row, truth: Truth, vocabulary: Vocabu
 
     everyone = np.ones_like(truth.kept)  # the objects are given, so all are trusted
     scores: Scores = {}
-    if has_labels:
+    graded = graded_edit(truth)
+    if has_labels and not graded:  # no label changes in a graded pair
         before = _read_labels(prediction, "objects_before", factors, count_before)
         after = _read_labels(prediction, "objects_after", factors, count_after)
         scores = semantic_scores(truth, before, after, everyone)
@@ -107,11 +111,13 @@ def _score_row(prediction: Row, reference: Row, truth: Truth, vocabulary: Vocabu
             scores = without_edit_metrics(scores)
     if has_vectors:
         change = _change_of_vectors(prediction, truth, count_before, count_after)
-        scores |= localization_scores(truth, change, everyone)
     elif "change" in given:
         change = _read_change(prediction, truth, count_before)
-        scores |= localization_scores(truth, change, everyone)
-    return scores
+    else:
+        return scores
+    if graded:
+        return which_object_scores(graded, change, everyone)
+    return scores | localization_scores(truth, change, everyone)
 
 
 def _require_count(entries: Sized, count: _ObjectCount) -> None:

@@ -137,6 +137,24 @@ METRICS = (
         group="space",
     ),
     Metric(
+        "which_object",
+        "which object",
+        "Of graded pairs, faint and obvious alike, the share in which the changed object's vector "
+        "moves most. A tie earns the chance of a guess.",
+        proportion=False,
+        trivial_on=mostly_edits_every_object,
+        group="graded",
+    ),
+    Metric(
+        "changed_found",
+        "changed object found",
+        "The share of graded pairs in which the changed object has a mask in both frames. Masks "
+        "that fill the frame score 1.",
+        better=None,
+        headline=False,
+        group="graded",
+    ),
+    Metric(
         "fg_ari",
         "FG-ARI",
         "How well the masks group the objects' pixels: the adjusted Rand index.",

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from editclevr_hf.data.truth import Flags, Labels, Truth
 from editclevr_hf.tasks.objects.matching import Match
 from editclevr_hf.tasks.objects.pair_scores import distances, localization_scores, semantic_scores
+from editclevr_hf.tasks.objects.which_object import which_object_scores
+from editclevr_hf.tasks.pairs.graded import GradedEdit
 
 # A failure has the first of these that applies. The keys are stored in results. In them, "moved"
 # means that the probes read a change, and not that an object went elsewhere.
@@ -62,6 +64,15 @@ def judge(
     return scores, _cause_of_misreading(truth, before.labels, after.labels, semantic)
 
 
+def judge_graded(truth: Truth, edit: GradedEdit, before: Match, after: Match) -> dict[str, float]:
+    """Return a graded pair's scores. No label changes, so there is nothing for probes to read."""
+    found = before.assigned & after.assigned
+    scores = which_object_scores(edit, _change_of_vectors(truth, before, after), found)
+    if before.fg_ari is not None:  # the model made its own masks
+        scores["changed_found"] = float(found[edit.object])
+    return scores
+
+
 def without_edit_metrics(semantic: dict[str, float]) -> dict[str, float]:
     """Keep the scores that a pair without an edit adds to, so that it never thins the others."""
     return {name: semantic[name] for name in ("sgia_all", "invariance") if name in semantic}
@@ -110,6 +121,7 @@ def _discovery_scores(before: Match, after: Match) -> dict[str, float]:
     per_frame = [
         {
             "fg_ari": match.fg_ari,
+            "ari": match.ari,
             "match_bo": match.overlap.mean(),
             "match_iou": match.iou.mean(),
             "low_confidence": 1 - match.confident.mean(),

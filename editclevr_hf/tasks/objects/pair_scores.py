@@ -67,6 +67,8 @@ def localization_scores(
     edited = truth.changed.any(axis=1)
     if not trusted[edited].all():
         return {"eoa": 0.0, "cls": 0.0}
+    # An object that is edited in another way, such as by a move, is right to change its vector.
+    trusted = trusted & (edited | ~truth.edited)
     least_edited_change = change[edited].min()
     rivals = trusted & ~edited & (change >= least_edited_change)
     if first_wins_ties:

@@ -43,6 +43,8 @@ from editclevr_hf.tasks.registry import task_named
 
 Predictions = StrPath | Encoder | Oracle | Iterable[Mapping[str, Any]]
 
+_NO_TRAINING_PAIRS = "the probes need objects from the train split, and none were given"
+
 
 @dataclass(frozen=True)
 class EncodedPair:
@@ -88,6 +90,8 @@ class Scorer:
     def fit(self, predictions: Predictions) -> Self:
         """Fit the probes on the training split. Fit again whenever the model has changed.
 
+        Graded suites need no probes, and so neither training pairs nor this call.
+
         Args:
             predictions: A submission's path, an encoder, or rows.
 
@@ -112,8 +116,8 @@ class Scorer:
                 probes[split] = ProbeSet.fit(examples, self._options)
                 if self._options.is_ceiling:
                     self._examples[split] = examples
-        if not probes:
-            raise InputError("the probes need objects from the train split, and none were given")
+        if not probes and not _has_graded_pairs(self._pairs):
+            raise InputError(_NO_TRAINING_PAIRS)
         self._probes = probes
         return self
 
@@ -130,15 +134,15 @@ class Scorer:
         Returns:
             The result, with every figure, its interval, and each pair's scores.
         """
-        if self._probes is None:
-            raise InputError("fit the scorer before scoring")
         selection = self._pairs if data is None else Selection(open_source(data), None)
+        if not _has_graded_pairs(selection):
+            self._require_probes()
         train_split_of = {
             split: self._training_split_for(spec)
             for spec in selection.specs
             for split in spec.splits
         }
-        if self._probes and not any(train_split_of.values()):
+        if self._probes and not any(train_split_of.values()) and not _has_graded_pairs(selection):
             raise InputError(
                 f"{selection.source.name} has other factors or values than the probes know"
             )
@@ -150,12 +154,7 @@ class Scorer:
             matched = [_without_masks(found) for found in matched]
             ceilings = self._fit_ceilings(matched, train_split_of)
         for found in matched:
-            train = train_split_of[found.pair.split]
-            probes = (
-                ceilings[train].probes_for(found.pair)
-                if train in ceilings
-                else self._probes.get(train)
-            )
+            probes = self._probes_for(found.pair, train_split_of[found.pair.split], ceilings)
             scored.append(self._judge(found.pair, found.matches, probes))
             gallery.offer(scored[-1], found.prediction)
         if not scored:
@@ -166,8 +165,9 @@ class Scorer:
         header = replace(header, model=model or header.model)
         result = pair_result(task_named(TASK_NAME), selection, header, scored)
         shown = headline_suites(result.suites)
+        has_own_masks = any(row.before.match.fg_ari is not None for row in scored)
         result.update(
-            masks="predicted" if any("fg_ari" in row.scores for row in scored) else "true",
+            masks="predicted" if has_own_masks else "true",
             **self._options.as_record(),
             **self._record_of_probes(
                 selection, train_split_of, ceilings, [row.pair for row in scored]
@@ -225,6 +225,24 @@ class Scorer:
             for split in saved.train_digests
         }
         return scorer
+
+    def _require_probes(self) -> None:
+        """Refuse to go on without probes, but for pairs in memory that come with no training."""
+        if self._probes is None:
+            raise InputError("fit the scorer before scoring")
+        if not self._probes and not self._pairs.source.in_memory:
+            raise InputError(_NO_TRAINING_PAIRS)
+
+    def _probes_for(
+        self, pair: LabeledPair, train: str, ceilings: Mapping[str, Ceiling]
+    ) -> ProbeSet | None:
+        """Return the probes that read a pair. None reads a graded one."""
+        if pair.graded:
+            return None
+        self._require_probes()
+        if train in ceilings:
+            return ceilings[train].probes_for(pair)
+        return (self._probes or {}).get(train)
 
     def _left_out(self, selection: Selection) -> set[str]:
         """Return the ids of the pairs whose masks may belong to other objects."""
@@ -297,8 +315,9 @@ class Scorer:
     ) -> dict[str, Ceiling]:
         """Fit a ceiling for each training split in use."""
         ceilings = {}
+        probed = [found for found in matched if not found.pair.graded]
         for train, examples in self._examples.items():
-            tested = [found for found in matched if train_split_of[found.pair.split] == train]
+            tested = [found for found in probed if train_split_of[found.pair.split] == train]
             if tested:
                 ceilings[train] = Ceiling(examples, tested, self._options)
         return ceilings
@@ -326,7 +345,8 @@ class Scorer:
     ) -> dict[str, Any]:
         """Return the result's keys about the probes."""
         sizes = Counter(pair.split for pair in tested)
-        unread = [split for split in sizes if not train_split_of[split]]
+        probed = dict.fromkeys(pair.split for pair in tested if not pair.graded)
+        unread = [split for split in probed if not train_split_of[split]]
         if unread:
             logger.warning(
                 f"No training pairs were given for {', '.join(unread)}, so there are no probes, "
@@ -351,6 +371,10 @@ class Scorer:
             "noise": noises_of(origins),
             "split_sizes": dict.fromkeys(train_split_of, 0) | probe_sizes | sizes,
         }
+
+
+def _has_graded_pairs(selection: Selection) -> bool:
+    return any(pair.graded for pair in selection.chosen.values())
 
 
 def _without_masks(found: MatchedPair) -> MatchedPair:

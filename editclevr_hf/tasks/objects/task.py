@@ -14,7 +14,7 @@ from editclevr_hf.tasks.limits import Limits
 from editclevr_hf.tasks.objects.controls import CONTROLS
 from editclevr_hf.tasks.objects.metrics import METRICS
 from editclevr_hf.tasks.objects.options import PROBES, TASK_NAME
-from editclevr_hf.tasks.objects.outcomes import CAUSES, judge
+from editclevr_hf.tasks.objects.outcomes import CAUSES, judge, judge_graded
 from editclevr_hf.tasks.objects.positions import position_scores
 from editclevr_hf.tasks.objects.scorer import EncodedPair, score_submission
 from editclevr_hf.tasks.pairs.tags import TAGS
@@ -29,6 +29,7 @@ class ObjectsTask(Task[EncodedPair]):
     # Not by `sgia`: a model can raise that by spoiling its masks on the pairs that it gets wrong.
     ranked_by = "sgia_all"
     also_shown = ("sgia", "delta_sgia")
+    threshold_score = "which_object"
     causes = CAUSES
     tags = TAGS
     in_paper = True
@@ -36,6 +37,8 @@ class ObjectsTask(Task[EncodedPair]):
 
     def judge(self, encoded: EncodedPair) -> Verdict:
         pair, before, after = encoded.pair, encoded.before, encoded.after
+        if pair.graded:
+            return judge_graded(pair.truth, pair.graded, before.match, after.match), None
         scores, cause = judge(pair.truth, before, after, authors=encoded.options.as_authors)
         probe = encoded.probes.position if encoded.probes else None
         if pair.layout and probe is not None:

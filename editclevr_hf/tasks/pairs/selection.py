@@ -19,6 +19,7 @@ from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.specs.spec import EDITCLEVR
 from editclevr_hf.specs.worlds import Vocabulary
 from editclevr_hf.tasks.limits import Limits, limits_by_split
+from editclevr_hf.tasks.pairs.graded import GradedEdit, graded_edit
 from editclevr_hf.tasks.pairs.tags import tags_of
 
 _COLUMNS = (
@@ -61,13 +62,25 @@ class LabeledPair:
         """The frames that some figure needs."""
         return _frames_needed(self.role)
 
+    @property
+    def graded(self) -> GradedEdit | None:
+        """The edit of a graded test pair."""
+        return graded_edit(self.truth) if self.role == "test" else None
+
     def count(self, frame: str) -> int:
         """Count the objects of the frame "before" or "after"."""
         return len(getattr(self.truth, frame))
 
     def label_map(self, frame: str) -> NDArray[np.uint8]:
-        """Decode a frame's true masks, as a label map: 0 is the background, i + 1 is object i."""
-        return np.asarray(decode_image(self.mask_files[frame]))
+        """Decode a frame's true masks, as a label map: 0 is the background, i + 1 is object i.
+
+        Both frames of a graded pair get one map, with each object's pixels in either frame. Their
+        own masks shift, grow and turn with the object, and so would tell a blind model which it is.
+        """
+        if self.graded is None:
+            return np.asarray(decode_image(self.mask_files[frame]))
+        before, after = (np.asarray(decode_image(self.mask_files[name])) for name in FRAMES)
+        return np.where(before > 0, before, after)
 
 
 class Selection:
@@ -139,7 +152,7 @@ class Selection:
                 layout=layout_of(row) if role == "train" or truth.moved else None,
                 vocabulary=vocabulary,
                 split_edits=split_edits,
-                tags=tags_of(row, truth, vocabulary) if is_test else {},
+                tags=tags_of(row, truth, spec, split) if is_test else {},
                 masks_suspect=row["masks_suspect"],
                 mask_files={frame: row[f"mask_{frame}"]["bytes"] for frame in mask_frames},
             )

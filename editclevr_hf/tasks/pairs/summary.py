@@ -13,6 +13,7 @@ from editclevr_hf.stats.metric import ResultRows
 from editclevr_hf.stats.summary import ScoredRow, summarize
 from editclevr_hf.tasks.headers import Header
 from editclevr_hf.tasks.pairs.selection import LabeledPair, Selection
+from editclevr_hf.tasks.pairs.thresholds import Trial, fit_suites, trial_of
 
 _DECIMALS = 6  # of a pair's stored scores
 
@@ -40,6 +41,10 @@ def pair_result(
         gaps=[gap for spec in specs for gap in spec.gaps],
         tags=task.tags,
     )
+    trials = [
+        trial_of(row.pair.suites, row.pair.graded, row.scores, task.threshold_credit)
+        for row in scored
+    ]
     tested = Counter(row.pair.split for row in scored)
     origins = [source.manifest.splits[split].settings for split in tested]
     result = Result.create(
@@ -56,9 +61,13 @@ def pair_result(
         left_out=sorted(name for name, pair in selection.chosen.items() if pair.masks_suspect),
         **summary,
         failures={},
-        columns=_columns(task, scored),
+        columns=_columns(task, scored) | _trial_columns(trials),
         gallery=[],
     )
+    fitted = fit_suites(trials)
+    graded = [suite for suite in result.suites if suite in fitted]
+    result["thresholds"] = {suite: fitted[suite].stored() for suite in graded}
+    result["curves"] = {suite: fitted[suite].stored_curve() for suite in graded}
     result.update(task.more_figures(rows))
     return result
 
@@ -91,6 +100,17 @@ def mostly_edits_every_object(rows: ResultRows) -> bool:
         row for row in rows if row["num_objects"] == (row.get("num_edited_objects") or "1")
     ]
     return 2 * len(without_bystander) > len(rows)
+
+
+def _trial_columns(trials: Sequence[Trial | None]) -> dict[str, list[Any]]:
+    """Store what the thresholds were fitted to, so that a comparison can fit them again."""
+    if not any(trials):
+        return {}
+    return {
+        "amount": [trial.edit.amount if trial else None for trial in trials],
+        "chance": [trial.edit.chance if trial else None for trial in trials],
+        "credit": [round(trial.credit, _DECIMALS) if trial else None for trial in trials],
+    }
 
 
 def _columns(task: TaskDescription, scored: Sequence[ScoredPair]) -> dict[str, list[Any]]:
