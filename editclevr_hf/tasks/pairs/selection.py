@@ -14,6 +14,7 @@ from editclevr_hf.data.source import Source
 from editclevr_hf.data.truth import Truth
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import decode_image
+from editclevr_hf.language.prompts import edits_for_prompt
 from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.specs.spec import EDITCLEVR
@@ -136,7 +137,7 @@ class Selection:
         """Read a split's pairs, in the order from which limits take a prefix."""
         stored, spec = self.source.manifest.splits[split], self.source.spec_of(split)
         role, vocabulary = spec.role_of(split), spec.vocabulary
-        split_edits = spec.edits_of(split)
+        split_edits = edits_for_prompt(spec, split)
         is_test = role == "test"
         mask_frames = _frames_needed(role) if self._with_masks else ()
         columns = [*_COLUMNS, *(f"mask_{frame}" for frame in mask_frames)]
