@@ -1,5 +1,6 @@
 from .baselines.ask import ask as ask
 from .baselines.catalog import baseline as baseline
+from .baselines.contrast import contrast as contrast
 from .baselines.pooling import pool as pool
 from .baselines.train import train as train
 from .baselines.vqa.study import study as study
