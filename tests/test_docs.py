@@ -56,6 +56,6 @@ def test_the_reference_has_each_public_name_with_its_arguments_and_result(name):
 
 
 def test_the_docs_define_every_metric():
-    text = "".join((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("glossary", "vlm"))
+    text = "".join(page.read_text("utf-8") for page in PAGES)
     names = [metric.name for task in built_in_tasks().values() for metric in task.metrics]
     assert [name for name in names if f"`{name}`" not in text] == []

@@ -29,4 +29,6 @@ def data_for(task, request):
 def run_control(task, control, data, submission):
     if isinstance(task, ReplyTask):
         return ec.ask(control, data, task.name, submission=submission)
+    if task.name == "contrast":
+        return ec.contrast(control, data, submission=submission)
     return ec.run(task.controls[control], data, submission=submission)

@@ -106,7 +106,7 @@ def test_results_of_two_versions_of_a_task_are_not_compared(controls):
 def test_a_file_without_a_header_scores_alike(controls, tmp_path):
     task, data, results, folder = controls
     if not isinstance(task, ReplyTask):
-        pytest.skip("an encoder's outputs are always in a submission")
+        pytest.skip("outputs that are not text are always in a submission")
     name, result = next(iter(results.items()))
     replies = pq.read_table(folder / name).to_pydict()
     with (tmp_path / "own.csv").open("w", newline="") as file:
@@ -123,17 +123,21 @@ def test_an_interrupted_run_resumes_with_the_same_model_only(name, request, tmp_
     data, calls = data_for(task, request), []
 
     def run(output, stop_at=None, path=tmp_path / "submission"):
-        def model(images, prompt_or_masks):
+        def model(images, other_input):
             calls.append(images)
             if len(calls) == stop_at:
                 raise KeyboardInterrupt
             if isinstance(task, ReplyTask):
                 return str(output)
-            return [[[1.0, output]] * len(masks) for masks in prompt_or_masks]
+            if name == "contrast":
+                return [[output, 4], [1, 2]]
+            return [[[1.0, output]] * len(masks) for masks in other_input]
 
         calls.clear()
         if isinstance(task, ReplyTask):
             return ec.ask(model, data, name, submission=path)
+        if name == "contrast":
+            return ec.contrast(model, data, submission=path, batch_size=2)
         return ec.run(ec.Oracle(model), data, submission=path, batch_size=2)
 
     whole, calls_of_whole = run(3, path=tmp_path / "whole"), len(calls)

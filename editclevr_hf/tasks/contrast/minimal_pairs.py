@@ -10,8 +10,8 @@ from editclevr_hf.errors import InputError
 from editclevr_hf.files import decode_image
 from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.tasks.limits import Limits
-from editclevr_hf.tasks.pairs.texts import captions_of_all
 from editclevr_hf.tasks.pairs.selection import Selection
+from editclevr_hf.tasks.pairs.texts import captions_of_all
 
 
 @dataclass(frozen=True)
