@@ -45,7 +45,7 @@ class ShiftHue(Edit):
 class HueKind(GradedKind):
     name = HUE
     unit = "degrees of hue"
-    default_amount = (0.2, 40.0)
+    default_amount = (0.05, 30.0)
     largest_amount = 180.0
     needs = "an object of a plain colour other than gray"
     needs_offsets = True

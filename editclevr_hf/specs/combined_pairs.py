@@ -34,6 +34,8 @@ _MAX_DRAWS = 2000  # of types and edits, until no two objects are alike
 _MAX_LAYOUTS = 20  # for one draw, until its moves flip a relation
 _MAX_FAILED_DRAWS = 8  # for which there was no layout
 
+Steps = dict[GradedKind, Step]  # how one object would change, by each kind that can show on it
+
 
 @dataclass(frozen=True)
 class _Choice:
@@ -79,7 +81,10 @@ def _draw_types_and_edits(
     """Draw the objects of both frames and their edits, so that no type occurs twice."""
     kinds = [kind_in_spec(edit, plan.types.factors) for edit in share.edits]
     count = share.count + sum(max(kind.count_change, 0) for kind in kinds)
-    world = suitable_world(plan)
+    # An edit of a factor may need other types than a graded edit does, as `shape` and `turn` do.
+    # Only the pairs that have the graded edit are then held to its types.
+    world = suitable_world(plan, share.edits if plan.changing_factors else plan.edits)
+    to_suit = _graded_among(plan, share.edits)
     for _ in range(_MAX_DRAWS):
         draft = Draft(plan, row, rng, _distinct_types(rng, world, count), studio)
         choices = [
@@ -93,7 +98,7 @@ def _draw_types_and_edits(
         ]
         types = [*draft.objects, *new_types]
         all_differ = len(set(map(world.values_of, types))) == len(types)
-        if all_differ and all(_suits(plan, attributes) for attributes in types):
+        if all_differ and all(_suits(plan, to_suit, kind) for kind in draft.objects):
             return draft, choices
     raise InputError(
         f"the split allows too few types for {share.count} objects with the edits "
@@ -101,11 +106,22 @@ def _draw_types_and_edits(
     )
 
 
-@lru_cache(maxsize=8)
-def suitable_world(plan: SplitPlan) -> World:
-    """Return the split's world, without the types on which one of its graded edits cannot show."""
+def suitable_world(plan: SplitPlan, edits: Sequence[str] | None = None) -> World:
+    """Return the split's world, without the types on which one of the edits cannot show.
+
+    By default the edits are all of the split's.
+    """
+    return _world_that_suits(plan, _graded_among(plan, plan.edits if edits is None else edits))
+
+
+def _graded_among(plan: SplitPlan, edits: Sequence[str]) -> tuple[GradedKind, ...]:
+    return tuple(kind for kind in graded_kinds(plan) if kind.name in edits)
+
+
+@lru_cache(maxsize=32)
+def _world_that_suits(plan: SplitPlan, graded: tuple[GradedKind, ...]) -> World:
     world = plan.types.world
-    unsuitable = {world.values_of(kind) for kind in world.types if not _suits(plan, kind)}
+    unsuitable = {world.values_of(kind) for kind in world.types if not _suits(plan, graded, kind)}
     return replace(world, excluded=world.excluded | unsuitable)
 
 
@@ -123,8 +139,8 @@ def most_types_needed(plan: SplitPlan) -> int:
     return plan.counts[-1] + new_types
 
 
-def _suits(plan: SplitPlan, attributes: Attributes) -> bool:
-    return all(kind.suits(plan, attributes) for kind in graded_kinds(plan))
+def _suits(plan: SplitPlan, graded: Sequence[GradedKind], attributes: Attributes) -> bool:
+    return all(kind.suits(plan, attributes) for kind in graded)
 
 
 def _distinct_types(rng: np.random.RandomState, world: World, count: int) -> list[Attributes]:
@@ -157,12 +173,9 @@ def _lay_out(
 ) -> Pair | None:
     """Place the objects, and add the edits that depend on their places. None if they do not fit."""
     scene = Scene.unplaced(draft.plan.types.world, draft.objects, draft.studio)
-    steps = {
-        kind: [kind.draw_step(draft, thing.body) for thing in scene.objects]
-        for kind in graded_kinds(draft.plan)
-    }
-    for kind, steps_of_kind in steps.items():
-        for index, step in enumerate(steps_of_kind):
+    steps = [_draw_steps(draft, thing) for thing in scene.objects]
+    for index, own_steps in enumerate(steps):
+        for kind, step in own_steps.items():
             scene = kind.edit_of(scene.objects[index], kind.half_back(step)).apply(scene)
     unplaced = Pair(scene, (*_drawn_edits(choices), *orbit))
     if jitter:
@@ -181,16 +194,20 @@ def _lay_out(
     return None
 
 
+def _draw_steps(draft: Draft, thing: SceneObject) -> Steps:
+    kinds = [kind for kind in graded_kinds(draft.plan) if kind.suits(draft.plan, thing.attributes)]
+    return {kind: kind.draw_step(draft, thing.body) for kind in kinds}
+
+
 def _slots(
-    draft: Draft, choices: Sequence[_Choice], unplaced: Pair, steps: dict[GradedKind, list[Step]]
+    draft: Draft, choices: Sequence[_Choice], unplaced: Pair, steps: Sequence[Steps]
 ) -> list[Slot]:
     """Return a slot for each object, and then one for the new place of each that moves."""
     added, removed, moved = (_targets(choices, kind) for kind in (ADD, REMOVE, MOVE))
     slots, destinations = [], []
     for index, thing in enumerate(unplaced.before.objects):
-        own_steps = {kind: steps_of_kind[index] for kind, steps_of_kind in steps.items()}
-        before = _versions(thing, own_steps, draft.studio)
-        after = _versions(unplaced.after.objects[index], own_steps, draft.studio)
+        before = _versions(thing, steps[index], draft.studio)
+        after = _versions(unplaced.after.objects[index], steps[index], draft.studio)
         radius = _radius(draft.plan, [*before, *after])
         rule = draft.plan.visibility
         if index in moved:
@@ -203,12 +220,12 @@ def _slots(
     return slots + destinations
 
 
-def _versions(
-    thing: SceneObject, steps: dict[GradedKind, Step], studio: Studio
-) -> list[SceneObject]:
+def _versions(thing: SceneObject, steps: Steps, studio: Studio) -> list[SceneObject]:
     """List an object on either side of each of its steps, once for each outline."""
     versions = [thing]
     for kind, step in steps.items():
+        if not kind.limit(thing.world.body(thing.attributes)):
+            continue  # another edit has made it gray, say, or round
         for version in list(versions):
             versions += kind.edit_of(version, step).apply(Scene((version,), studio)).objects
     by_outline = {(version.position, version.rotation): version for version in versions}
@@ -234,7 +251,7 @@ def _radius(plan: SplitPlan, versions: Sequence[SceneObject]) -> float:
 def _placed(
     unplaced: Pair,
     choices: Sequence[_Choice],
-    steps: dict[GradedKind, list[Step]],
+    steps: Sequence[Steps],
     poses: Sequence[Pose],
 ) -> Pair:
     """Put the objects in their slots, and make the graded edits, moves, removals and additions."""
@@ -242,9 +259,10 @@ def _placed(
     objects = [pose.holding(thing) for pose, thing in zip(poses, things, strict=False)]
     everything = replace(unplaced.before, objects=tuple(objects))
     edits = [edit for edit in unplaced.edits if edit.object != NO_OBJECT]
-    for kind, steps_of_kind in steps.items():
-        for index in _targets(choices, kind.name):
-            edits.append(kind.edit_of(objects[index], steps_of_kind[index]))
+    for choice in choices:
+        if isinstance(choice.kind, GradedKind):
+            index = choice.drawn.target
+            edits.append(choice.kind.edit_of(objects[index], steps[index][choice.kind]))
     for index, pose in zip(_targets(choices, MOVE), poses[len(things) :], strict=True):
         x, y, _ = pose.of(things[index])
         edits.append(Move(index, x, y))

@@ -14,6 +14,7 @@ from toys import toy_edit
 import editclevr_hf as ec
 from editclevr_hf.builder.validate import dataset
 from editclevr_hf.builder.validate.pair_rules import check_row
+from editclevr_hf.edits.graded import in_figures
 from editclevr_hf.edits.registry import BUILT_IN_KINDS, EDIT_KINDS
 from editclevr_hf.hub.download import open_source
 from editclevr_hf.specs.pairs import plan_pair
@@ -118,13 +119,16 @@ def test_it_is_put_into_words(folder, kind):
         assert row["instruction"][0].isupper() and row["change_caption"].endswith(".")
         assert "{" not in row["instruction"] + row["change_caption"]
         for edit in row["edits"]:
-            if edit["amount"] and kind != "move":
-                assert f"{abs(edit['amount']):.0f}" in row["instruction"]
+            # Words give a shrinking in per cent of the size before, and the amount does not.
+            shrinks = kind == "scale" and edit["amount"] < 0
+            if edit["amount"] and kind != "move" and not shrinks:
+                assert in_figures(edit["amount"]) in row["instruction"]
 
 
 @every_kind
 def test_a_perfect_encoder_scores_one_and_is_broken_down_by_its_tags(encoded, kind):
-    assert encoded.suites[SPLITS[kind]]["sgia_all"]["mean"] == 1
+    metric = "which_object" if EDIT_KINDS[kind].unit else "sgia_all"
+    assert encoded.suites[SPLITS[kind]][metric]["mean"] == 1
     rows = [row for row in encoded.rows if row["pair_id"].startswith(SPLITS[kind])]
     assert len(rows) == ROWS
     for tag in EDIT_KINDS[kind].tag_titles:
