@@ -74,9 +74,9 @@ def test_an_engine_shows_the_edits_in_either_world(engine):
     for world, edits in [("clevr", ["hue"]), ("clevrtex", [])]:
         edits += ["scale", "shift", "turn"]
         split = {"size": 1, "edits": edits, "edits_per_pair": len(edits), "objects": 4}
-        spec = ec.Spec(world=world, resolution=(160, 120), splits={"all": split})
-        row = decode_row(make_row(spec, "all", 0, settings, renderer))
-        assert list(check_row(spec, "all", row, settings)) == []
+        spec = ec.Spec(world=world, resolution=(160, 120), splits={"every": split})
+        row = decode_row(make_row(spec, "every", 0, settings, renderer))
+        assert list(check_row(spec, "every", row, settings)) == []
 
     ball = {"color": "red", "material": "rubber", "size": "large", "shape": "sphere"}
     scene = CHALLENGE.changed(resolution=(96, 72)).scene([ball | {"x": 0, "y": 0}])
