@@ -1,7 +1,7 @@
 """One step of gradient descent, and the state that it keeps. Nothing here waits for the device."""
 
 import string
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import torch
@@ -16,6 +16,10 @@ _LEAST_MATRIX_SIDE = 5  # thinner ones are lookup tables or single outputs, whic
 
 def _suits_muon(name: str, weights: Tensor) -> bool:
     return "weight" in name and weights.ndim == 2 and min(weights.shape) >= _LEAST_MATRIX_SIDE
+
+
+def _gradients(parameters: Iterable[Tensor]) -> list[Tensor]:
+    return [weights.grad for weights in parameters if weights.grad is not None]
 
 
 class Optimization:
@@ -45,6 +49,8 @@ class Optimization:
     def step(self, loss: Tensor, number: int) -> None:
         """Take the step of that number down the gradient of `loss`."""
         torch.autograd.backward(self.scaler.scale(loss))
+        if self.scaler.is_enabled() and len(self._optimizers) > 1:
+            self._share_overflow()
         if self._schedule.clip_norm:
             for optimizer in self._optimizers.values():
                 self.scaler.unscale_(optimizer)
@@ -54,6 +60,19 @@ class Optimization:
             self.scaler.step(optimizer)
             optimizer.zero_grad()
         self.scaler.update()
+
+    def _share_overflow(self) -> None:
+        """Make every optimizer skip the step if any gradient overflowed.
+
+        The scaler checks each optimizer's own gradients. One that passed would take its step after
+        clipping had spread the other's NaN to it.
+        """
+        norm = nn.utils.get_total_norm(_gradients(self._parameters))
+        zero_or_nan = norm * 0
+        for optimizer in self._optimizers.values():
+            gradients = _gradients(optimizer.param_groups[0]["params"])
+            if gradients:
+                gradients[0].add_(zero_or_nan)
 
     def tensors(self) -> dict[str, Tensor]:
         """Return the state, under names such as "3/exp_avg" or "muon0/momentum_buffer".

@@ -62,7 +62,9 @@ class Run:
         try:
             with safetensors.safe_open(self._state, "pt") as file:
                 notes = json.loads(file.metadata()["notes"])
-                tensors = {name: file.get_tensor(name) for name in list(file.keys())}
+                # The optimizers keep what they are given. Without copies, the file would stay
+                # mapped, and Windows would refuse to replace it at the next save.
+                tensors = {name: file.get_tensor(name).clone() for name in list(file.keys())}
         except safetensors.SafetensorError as error:
             raise InputError(
                 f"{self._state} is damaged; delete it to start again: {error}"

@@ -163,8 +163,7 @@ def _wrap_for_training(model: Checkpointed, compile: bool) -> Any:
     network: Any = model.train()
     _, processes = rank_and_processes()
     if processes > 1:
-        # Buffers never change in training, so they need not be sent at each step.
-        network = DistributedDataParallel(network, broadcast_buffers=False)
+        network = DistributedDataParallel(network)
     return torch.compile(network) if compile else network
 
 
