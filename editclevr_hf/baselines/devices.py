@@ -1,13 +1,20 @@
 """Where models run, and in what precision."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 from torch import Tensor
 
+from editclevr_hf.baselines import nvidia
 from editclevr_hf.errors import InputError
+from editclevr_hf.progress import logger
 
 PRECISIONS = ("float32", "bfloat16", "float16")
+
+
+class UnusableGpuError(InputError):
+    """The machine has a GPU, and the installed torch cannot use it."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,8 @@ class Hardware:
                 f"unknown precision {precision!r}; choose from auto, {', '.join(PRECISIONS)}"
             )
         chosen = _device_named(device)
+        if chosen.type == "cuda" and (fault := nvidia.unsupported_gpu(chosen.index)):
+            raise UnusableGpuError(fault)
         if precision in (None, "auto") and chosen.type == "cuda":
             has_bfloat16 = torch.cuda.get_device_capability(chosen) >= (8, 0)
             return cls(chosen, "bfloat16" if has_bfloat16 else "float16")
@@ -64,13 +73,24 @@ def _device_named(name: str | None) -> torch.device:
     if gpu:
         present += [f"{gpu.type}:{index}" for index in range(torch.accelerator.device_count())]
     wanted = str(name or "auto").strip().lower()
-    if wanted == "cpu" or (wanted == "auto" and not gpu):
+    if wanted == "cpu":
         return torch.device("cpu")
+    if wanted == "auto" and not gpu:
+        _warn_of_unseen_gpu()
+        return torch.device("cpu")
+    if wanted.startswith("cuda") and (fault := nvidia.unseen_gpu()):
+        raise UnusableGpuError(fault)
     if gpu and wanted in ("auto", gpu.type):
         return torch.device(gpu.type, torch.accelerator.current_device_index())
     if wanted not in present:
         raise InputError(f"there is no device {name}; torch finds {', '.join(present)}")
     return torch.device(wanted)
+
+
+@cache  # once is enough
+def _warn_of_unseen_gpu() -> None:
+    if fault := nvidia.unseen_gpu():
+        logger.warning(f"The models run on the CPU, since {fault}")
 
 
 def _has_native_bfloat16() -> bool:

@@ -90,7 +90,7 @@ def diagnose(device: str | None = None, precision: str | None = None) -> Diagnos
             import torch
             import transformers
 
-            from editclevr_hf.baselines.devices import Hardware
+            from editclevr_hf.baselines.devices import UnusableGpuError
             from editclevr_hf.baselines.doctor.checks import CHECKS
     except MissingExtraError as error:
         diagnosis.checks.append(Outcome("libraries", str(error)))
@@ -99,7 +99,11 @@ def diagnose(device: str | None = None, precision: str | None = None) -> Diagnos
         diagnosis.checks.append(Outcome("libraries", _one_line(error)))
         return diagnosis
     transformers.utils.logging.disable_progress_bar()
-    hardware = Hardware.best(precision, device)
+    try:
+        hardware = _hardware_to_check(precision, device)
+    except UnusableGpuError as error:
+        diagnosis.checks.append(Outcome("GPU", f"{error}\nTo check the CPU, add --device cpu."))
+        return diagnosis
     diagnosis.device, diagnosis.precision = str(hardware.device), hardware.precision
     if hardware.device.type == "cuda":
         diagnosis.device += f" ({torch.cuda.get_device_name(hardware.device)})"
@@ -108,6 +112,16 @@ def diagnose(device: str | None = None, precision: str | None = None) -> Diagnos
             diagnosis.checks.append(_run(name, check, hardware))
             bar.update()
     return diagnosis
+
+
+def _hardware_to_check(precision: str | None, device: str | None) -> "Hardware":
+    """Choose the hardware as a run does, but never let the CPU pass for a GPU that fails."""
+    from editclevr_hf.baselines import nvidia
+    from editclevr_hf.baselines.devices import Hardware, UnusableGpuError
+
+    if device in (None, "auto") and (fault := nvidia.unseen_gpu()):
+        raise UnusableGpuError(fault)
+    return Hardware.best(precision, device)
 
 
 def _run(name: str, check: "Check", hardware: "Hardware") -> Outcome:
