@@ -3,6 +3,8 @@ VENV ?= .venv
 DATA ?= editclevr
 BIN := $(VENV)/bin
 FLOORS := $(VENV)-floors
+NEWEST ?= $(VENV)-newest
+NEWEST_PYTHON ?= python3.13
 SITE := -c "import sysconfig; print(sysconfig.get_path('purelib'))"
 
 BLENDER_LIBRARIES := libx11-6 libxrender1 libxfixes3 libxi6 libxkbcommon0 libsm6 libgl1
@@ -15,7 +17,7 @@ else
 DEMO_OPTIONS := --scale 0.04
 endif
 
-.PHONY: demo quick test test-floors lint docs baselines blender-libraries
+.PHONY: demo quick test test-floors test-newest lint docs baselines blender-libraries newest-libraries
 
 demo: $(VENV)/.with-baselines $(DEMO_NEEDS)
 	$(BIN)/editclevr build $(DATA) $(DEMO_OPTIONS)
@@ -37,6 +39,11 @@ test: $(VENV)/.with-dev blender-libraries
 test-floors: $(FLOORS)/.installed blender-libraries
 	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 NUMBA_CACHE_DIR=$(abspath $(FLOORS))/numba \
 		$(FLOORS)/bin/python -m pytest -m floors
+
+# TESTS=tests/stats narrows it.
+test-newest: newest-libraries
+	OMP_NUM_THREADS=1 PYTHONPATH=$(CURDIR)/.ci NUMBA_CACHE_DIR=$(abspath $(NEWEST))/numba \
+		$(NEWEST)/bin/pytest -p own_deprecations --numprocesses 2 --dist loadfile -m "not slow" $(TESTS)
 
 lint: $(VENV)/.with-dev
 	$(BIN)/ruff check .
@@ -69,6 +76,14 @@ $(FLOORS)/.installed: $(VENV)/.with-dev
 	printf '%s\n' "$(CURDIR)" "$$($(BIN)/python $(SITE))" > "$$($(FLOORS)/bin/python $(SITE))/usual.pth"
 	$(FLOORS)/bin/python -m pip install --quiet --requirement $(FLOORS)/floors.txt
 	touch $@
+
+$(NEWEST)/bin/uv:
+	$(NEWEST_PYTHON) -m venv $(NEWEST)
+	$(NEWEST)/bin/python -m pip install --quiet uv
+
+# What is newest changes from day to day, so every run upgrades. uv does that in seconds.
+newest-libraries: $(NEWEST)/bin/uv
+	$(NEWEST)/bin/uv pip install --quiet --python $(NEWEST)/bin/python --upgrade --editable ".[dev]"
 
 # Only root can install them. Anyone else is told the command when bpy fails to load.
 blender-libraries:
