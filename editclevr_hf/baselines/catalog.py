@@ -41,7 +41,7 @@ def baseline(
             masks, `sam2:CHECKPOINT` under SAM 2's, and `kmeans:CHECKPOINT` under the clusters of
             its own tokens.
         checkpoint: For slot models, the folder that `train` wrote.
-        layer: The backbone's block or stage to pool, as an index into its `hidden_states`.
+        layer: The backbone's block or stage to pool, counted from 1; 0 is its embeddings.
             A list of them, or "all", is encoded in one pass, for `encode` and `score_layers`.
         device: Such as "cpu", "cuda:1" or "mps"; by default the GPU, if there is one.
         precision: "float32", "bfloat16" or "float16"; by default half on CUDA alone. "auto" also

@@ -19,7 +19,7 @@ def loading(checkpoint: str) -> Iterator[None]:
     logging.set_verbosity_error()
     try:
         yield
-    except (OSError, ValueError, ImportError, SafetensorError) as error:
+    except (OSError, ValueError, RuntimeError, ImportError, SafetensorError) as error:
         raise InputError(f"cannot load {checkpoint}: {' '.join(str(error).split())}") from None
     finally:
         logging.set_verbosity(verbosity)

@@ -6,6 +6,7 @@ import torch
 import transformers
 from PIL import Image
 from support import editclevr
+from token_marks import assert_tokens_follow_an_object
 
 import editclevr_hf as ec
 from editclevr_hf.baselines import catalog, token_grids
@@ -22,6 +23,8 @@ SIZES = {"hidden_size": 24, "num_attention_heads": 2, "image_size": 64, "patch_s
     "config",
     [
         transformers.ViTConfig,
+        transformers.DeiTConfig,
+        transformers.CLIPVisionConfig,
         transformers.Dinov2Config,
         transformers.Dinov2WithRegistersConfig,
         transformers.SiglipVisionConfig,
@@ -70,6 +73,11 @@ def convnext():
     return config, transformers.ConvNextImageProcessor(size={"shortest_edge": 224})
 
 
+def segformer():
+    sizes = {"hidden_sizes": [8] * 4, "depths": [1] * 4, "num_attention_heads": [1] * 4}
+    return transformers.SegformerConfig(**sizes), transformers.ViTImageProcessor()
+
+
 def saved(folder, config, processor):
     torch.manual_seed(0)
     transformers.AutoModel.from_config(config).save_pretrained(folder)
@@ -77,21 +85,8 @@ def saved(folder, config, processor):
     return str(folder)
 
 
-def assert_tokens_follow_an_object(backbone):
-    plain = np.full((240, 320, 3), 128, np.uint8)
-    for y, x in [(50, 70), (50, 250), (190, 160)]:
-        shown = plain.copy()
-        shown[y - 14 : y + 14, x - 18 : x + 18] = 255, 0, 0
-        with_object, without = backbone([shown, plain])
-        moved = (with_object - without).norm(dim=2)
-        row, column = divmod(int(moved.argmax()), moved.shape[1])
-        height, width = 240 / moved.shape[0], 320 / moved.shape[1]
-        assert abs((row + 0.5) * height - y) < 14 + height
-        assert abs((column + 0.5) * width - x) < 18 + width
-
-
 @pytest.mark.parametrize("layer", [None, 1])
-@pytest.mark.parametrize("kind", [detr, mae, swin, convnext])
+@pytest.mark.parametrize("kind", [detr, mae, swin, convnext, segformer])
 def test_moving_an_object_moves_its_tokens(tmp_path, kind, layer):
     assert_tokens_follow_an_object(Backbone(saved(tmp_path, *kind()), layer=layer))
 
@@ -99,6 +94,12 @@ def test_moving_an_object_moves_its_tokens(tmp_path, kind, layer):
 @pytest.mark.parametrize("layer", [None, 3])
 def test_hieras_tokens_are_taken_out_of_its_windows(tmp_path, layer):
     assert_tokens_follow_an_object(Backbone(saved(tmp_path, *hiera()), layer=layer))
+
+
+@pytest.mark.parametrize("kind", [convnext, segformer])
+def test_all_is_every_stage_whether_or_not_the_embeddings_are_listed(tmp_path, kind):
+    grids = Backbone(saved(tmp_path, *kind()), layer="all").grids(np.zeros((1, 8, 8, 3), np.uint8))
+    assert [grid.shape[1] for grid in grids] == [56, 28, 14, 7]
 
 
 @pytest.mark.slow

@@ -74,8 +74,19 @@ def load_encoder(
         name += "-anchored" if autoencoder.anchored else ""
     else:
         model, pooled = Dinosaur.from_pretrained(checkpoint), name == "dinosaur-mask-dino"
-        options: dict[str, Any] = {"layer": model.layer, "device": device, "compile": compile}
-        backbone = Backbone(model.backbone, precision, **options)
+        backbone = Backbone(
+            model.backbone,
+            precision,
+            layer=model.layer,
+            device=device,
+            compile=compile,
+            layer_is_index=model.layer_is_index,
+        )
+        if model.layer is None and backbone.layer is not None:
+            raise InputError(
+                f"{checkpoint} was trained on the output of {model.backbone}, which is no grid of "
+                "patches. Train it again, in another folder"
+            )
         if record.get("backbone_weights", backbone.weights) != backbone.weights:
             raise InputError(
                 f"{model.backbone} holds other weights than {checkpoint} was trained on"
@@ -83,7 +94,7 @@ def load_encoder(
         encoder = SlotEncoder(model, hardware, backbone, pooled=pooled)
         if model.backbone != BACKBONES["dino"]:  # then it is not the paper's model
             name = f"{name.removesuffix('-dino')}-{Path(model.backbone).name}"
-        name += "" if model.layer is None else f"-layer{model.layer}"
+        name += "" if backbone.layer is None else f"-layer{backbone.layer}"
         name += "-anchored" if model.anchors else ""
         name += "" if model.attention.queries is None else "-queries"
     encoder.name = f"{name}-untrained" if record.get("steps_done") == 0 else name

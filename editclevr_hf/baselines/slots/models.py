@@ -131,6 +131,8 @@ class Dinosaur(Checkpointed, Standardizing):
         anchored: The decoder is told each patch's offset from the centre of a slot's attention.
         queries: Slots start from learned vectors, and learned positions are added to their inputs.
         centred: Each position's median token is subtracted, which leaves the floor near zero.
+        layer_is_index: `layer` is an index into timm's list of layers, as in every checkpoint
+            that does not say otherwise.
     """
 
     def __init__(
@@ -149,9 +151,10 @@ class Dinosaur(Checkpointed, Standardizing):
         layer: int | None = None,
         queries: bool = False,
         centred: bool = False,
+        layer_is_index: bool = True,
     ) -> None:
         super().__init__(format_version)
-        self.backbone, self.layer = backbone, layer
+        self.backbone, self.layer, self.layer_is_index = backbone, layer, layer_is_index
         self._decoded_tokens = decoded_tokens
         self.add_statistics(token_width, positions=tokens if centred else None)
         self.project = nn.Sequential(nn.LayerNorm(token_width), mlp(token_width, 2 * width, width))

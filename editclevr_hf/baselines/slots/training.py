@@ -9,7 +9,8 @@ import numpy as np
 import torch
 from PIL.Image import Image
 
-from editclevr_hf.baselines.backbones import Backbone
+from editclevr_hf.baselines.backbones import LAYERS_COUNTED_FROM, Backbone
+from editclevr_hf.baselines.checkpoints import training_record
 from editclevr_hf.baselines.devices import Hardware
 from editclevr_hf.baselines.features import Features
 from editclevr_hf.baselines.frames import Frames
@@ -20,6 +21,7 @@ from editclevr_hf.baselines.slots.recipes import Recipe
 from editclevr_hf.baselines.training import Examples, fit, seeded
 from editclevr_hf.data.inputs import as_array
 from editclevr_hf.data.sheets import contact_sheet, paint_labels
+from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath
 from editclevr_hf.scenes.seeds import stream
 from editclevr_hf.tasks.objects.masks import winners_of
@@ -61,6 +63,9 @@ def train_slots(
     }
     if backbone:
         settings["backbone_weights"] = backbone.weights
+    if backbone and backbone.counts_from_one:
+        _require_same_layer_numbers(Path(output), backbone)
+        settings[LAYERS_COUNTED_FROM] = 1
     settings["precision"] = hardware.precision
     run = Run(output, settings)
     model, features = _model_and_inputs(recipe, backbone, frames, seed)
@@ -92,6 +97,17 @@ def train_slots(
     return run.folder
 
 
+def _require_same_layer_numbers(folder: Path, backbone: Backbone) -> None:
+    """Refuse to resume a run in whose record the same `layer` stands for other tokens."""
+    record = training_record(folder)
+    if record.get("backbone_weights") == backbone.weights and LAYERS_COUNTED_FROM not in record:
+        raise InputError(
+            f"{folder} holds a run of an earlier release, whose layer N of {backbone.checkpoint} "
+            "is this release's layer N + 1. It still serves as a checkpoint; to train, choose "
+            "another folder"
+        )
+
+
 def _model_and_inputs(
     recipe: Recipe, backbone: Backbone | None, frames: Frames, seed: int
 ) -> tuple[SlotAutoencoder | Dinosaur, Features]:
@@ -104,6 +120,7 @@ def _model_and_inputs(
                 tokens=int(tokens.lengths[0]),
                 token_width=tokens.width,
                 layer=backbone.layer,
+                layer_is_index=False,
                 **recipe.architecture,
             )
         return dinosaur, tokens
