@@ -7,9 +7,12 @@ so it is fitted at the layers that are kept in RESULTS/readouts: the best on `va
 from pathlib import Path
 from typing import Any
 
-from settings import NO_PAIRS, encoded, limits, parse
+from settings import NO_PAIRS, SMALL_SIGLIP2, dinosaur_on_a_cpu, encoded, limits, parse
 
 import editclevr_hf as ec
+from editclevr_hf.baselines.backbones import Backbone
+from editclevr_hf.baselines.hub_ids import BACKBONES
+from editclevr_hf.baselines.sam2 import PooledUnderProposals, Sam2Masks
 from editclevr_hf.results.layers import best_layer
 from editclevr_hf.tasks.objects.layers import StoredLayer, layers_in
 
@@ -32,6 +35,7 @@ RUNS: dict[str, tuple[str, dict[str, Any], dict[str, int | None]]] = {
     "dinosaur": ("dinosaur", {}, PLAIN),
     "dinov2": ("dinov2-oracle", {"layer": "all"}, PLAIN),
     "siglip2": ("siglip2-oracle", {"layer": "all"}, PLAIN),
+    "siglip2-224": (SMALL_SIGLIP2, {"layer": "all"}, PLAIN),
     "sam2": ("sam2-dinov2", {"layer": "all"}, SAM2),
     "dinov2-small-textured": ("facebook/dinov2-small", {"layer": "all"}, TEXTURED),
 }
@@ -45,6 +49,17 @@ READOUTS: dict[str, dict[str, Any]] = {
 ALSO_KEPT = {"dinov2-small": {6}}
 
 options = parse(__doc__, list(RUNS))
+
+
+def make_encoder(model: str, model_options: dict[str, Any]) -> Any:
+    """Load a model, or train it."""
+    if model == "sam2-dinov2":
+        backbone = Backbone(BACKBONES["dinov2"], options.precision, **model_options)
+        masks = Sam2Masks(precision=options.precision, skip_floor=options.reduced)
+        return PooledUnderProposals(model, backbone, masks)
+    if model == "dinosaur":
+        model_options = {"checkpoint": dinosaur_on_a_cpu(options)}
+    return ec.baseline(model, precision=options.precision, **model_options)
 
 
 def keep(result: ec.Result, name: str) -> None:
@@ -74,11 +89,7 @@ def score_layers(name: str, submission: Path, layers: list[StoredLayer]) -> None
 
 for name in options.models:
     model, model_options, pair_limits = RUNS[name]
-    if model == "dinosaur":
-        folder = options.work / "dinosaur-cpu-seed0"
-        ec.train(model, options.data, folder, recipe="cpu", precision=options.precision)
-        model_options = {"checkpoint": folder}
-    encoder = ec.baseline(model, precision=options.precision, **model_options)
+    encoder = make_encoder(model, model_options)
     submission = encoded(f"readouts-{name}", encoder, options, pair_limits)
     layers = layers_in(submission)
     if layers:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import editclevr_hf as ec
 from editclevr_hf.hub.download import open_source
+from editclevr_hf.specs.spec import BENCHMARKS_OF_PAIRS
 from editclevr_hf.tasks.headers import Header, read_header
 from editclevr_hf.tasks.limits import limits_by_split
 from editclevr_hf.tasks.objects.encoders import details_of, name_of
@@ -29,8 +30,10 @@ MLP = Scoring("-mlp", {"matching": "strict", "probe": "mlp"})
 SOFT = Scoring("-soft", {"matching": "soft"})
 
 # Limits that leave out every pair. A script adds the splits and suites that it wants.
-NO_PAIRS = dict.fromkeys(("editclevr", "editclevr_plus", "editclevr_tex"), 0)
+NO_PAIRS: dict[str, int | None] = dict.fromkeys(BENCHMARKS_OF_PAIRS, 0)
 TRAIN_PAIRS_PER_VAL_PAIR = 20
+# The paper's SigLIP 2 takes 384 pixels, and three times as long.
+SMALL_SIGLIP2 = "google/siglip2-base-patch16-224"
 
 
 def parse(
@@ -77,6 +80,13 @@ def limits(train: int, test_id: int, core: int | None, no_edit: int) -> dict[str
 SLOT_LIMITS = limits(train=1000, test_id=300, core=200, no_edit=100)
 SAM2_LIMITS = limits(train=60, test_id=30, core=12, no_edit=6)
 CPU_RECIPE_LIMITS = limits(train=1000, test_id=500, core=200, no_edit=100)
+
+
+def dinosaur_on_a_cpu(options: argparse.Namespace) -> Path:
+    """Train DINOSAUR by its CPU recipe, unless that is done already, and return its folder."""
+    folder: Path = options.work / "dinosaur-cpu-seed0"
+    ec.train("dinosaur", options.data, folder, recipe="cpu", precision=options.precision)
+    return folder
 
 
 def measure(
