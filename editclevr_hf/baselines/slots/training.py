@@ -20,7 +20,8 @@ from editclevr_hf.baselines.slots.models import Dinosaur, SlotAutoencoder
 from editclevr_hf.baselines.slots.recipes import Recipe
 from editclevr_hf.baselines.training import Examples, fit, seeded
 from editclevr_hf.data.inputs import as_array
-from editclevr_hf.data.sheets import contact_sheet, paint_labels
+from editclevr_hf.data.label_colors import paint_labels
+from editclevr_hf.data.sheets import contact_sheet
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath
 from editclevr_hf.scenes.seeds import stream

@@ -13,6 +13,7 @@ from editclevr_hf.files import StrPath
 from editclevr_hf.hub.download import open_source
 from editclevr_hf.progress import logger
 from editclevr_hf.specs.images import COOD, TRAINING_VARIANTS
+from editclevr_hf.specs.spec import CLEVRTEX
 from editclevr_hf.tasks.objects.encoders import Encoder
 from editclevr_hf.tasks.pipeline import score
 
@@ -87,6 +88,10 @@ def study(
         from editclevr_hf.baselines.vqa.representations import Representations
 
     source = open_source(data, revision)
+    if not source.manifest.spec(CLEVRTEX).standard:  # the models' heads have CLEVRTex's answers
+        raise InputError(
+            f"the study is for CLEVRTex, and {source.name} has the questions of another spec"
+        )
     hardware = join_processes(precision, device)
     if not force:
         folders = [Path(output, variant) for variant in variants]
