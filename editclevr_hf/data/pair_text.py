@@ -13,17 +13,12 @@ from editclevr_hf.data.schema import Row
 from editclevr_hf.data.truth import Truth
 from editclevr_hf.edits.registry import kind_named
 from editclevr_hf.edits.swap import SWAP
+from editclevr_hf.edits.viewpoint import VIEWPOINT
 from editclevr_hf.language.captions import pair_captions
-from editclevr_hf.language.pair_facts import (
-    OPPOSITES,
-    FrameFacts,
-    PairFacts,
-    Relation,
-    clear_relations,
-)
+from editclevr_hf.language.pair_facts import FrameFacts, PairFacts, Relation, clear_relations
 from editclevr_hf.language.pair_questions import pair_questions
 from editclevr_hf.language.programs import as_stored
-from editclevr_hf.scenes.edits import FRAMES
+from editclevr_hf.scenes.edits import FRAMES, MOVE
 from editclevr_hf.scenes.mesh import Floats
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.scenes.studio import Camera
@@ -40,6 +35,7 @@ COLUMNS = (
     "masks_suspect",
 )
 _MIN_VISIBILITY = 0.5
+_MIN_PIXELS_IF_IMPORTED = 200  # about half of a small object at the back
 # The authors' rows have no camera. Theirs is jittered by up to this many radians from the studio's.
 _UNKNOWN_CAMERA_ERROR = 0.075
 
@@ -101,7 +97,7 @@ def _pair_facts(row: Mapping[str, Any], truth: Truth, vocabulary: Vocabulary) ->
         removed=[old[index] for index in np.flatnonzero(truth.removed)],
         added=[new[index] for index in np.flatnonzero(truth.added)],
         is_swap=len(truth.edits) == 2 and bool(kind_named(SWAP).select(truth.edits)),
-        relations_flip=_any_flips(before.relations, after.relations, truth.numbers_after),
+        is_rearranged=any(edit.kind in (MOVE, VIEWPOINT) for edit in truth.edits),
     )
 
 
@@ -119,19 +115,21 @@ def _in_single_precision(values: Floats | Sequence[float]) -> Floats:
 
 
 def _hardly_seen(row: Mapping[str, Any], frame: str, count: int) -> frozenset[int]:
-    """Return the indices of the objects that are mostly hidden. A visibility of -1 is unknown."""
+    """Return the indices of the objects that are mostly hidden."""
     objects = as_records(row[f"objects_{frame}"])[:count]
-    shares = [thing.get("visibility") for thing in objects]
+    is_imported = row.get(f"camera_{frame}") == []
     return frozenset(
-        index
-        for index, share in enumerate(shares)
-        if share is not None and 0 <= share < _MIN_VISIBILITY
+        index for index, thing in enumerate(objects) if _is_hardly_seen(thing, is_imported)
     )
 
 
-def _any_flips(before: set[Relation], after: set[Relation], numbers_after: list[int]) -> bool:
-    """Tell whether a relation of the after frame is the opposite of one of the before frame."""
-    return any(
-        (numbers_after[index], OPPOSITES[relation], numbers_after[anchor]) in before
-        for index, relation, anchor in after
-    )
+def _is_hardly_seen(thing: Mapping[str, Any], is_imported: bool) -> bool:
+    visibility, box = thing.get("visibility"), thing.get("bbox")
+    if visibility is None or visibility < 0:  # unknown
+        return False
+    if is_imported and box is not None:
+        # The authors' `visibility` is the share of its box that an object's mask fills.
+        left, top, right, bottom = box
+        if round(visibility * (right - left) * (bottom - top), 1) < _MIN_PIXELS_IF_IMPORTED:
+            return True
+    return bool(visibility < _MIN_VISIBILITY)

@@ -1,8 +1,8 @@
 """A caption for each frame of a pair, true of that frame and false of the other.
 
 Several ways to tell the frames apart are tried, the simplest first, until the interpreter proves
-one. Both captions have the same wording, and exchanging the frames would exchange them, so neither
-says which frame it belongs to.
+one. Both captions have the same wording, and are chosen alike for an edit and its reverse, so
+neither says which frame it belongs to.
 """
 
 import itertools

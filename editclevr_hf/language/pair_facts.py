@@ -113,7 +113,7 @@ class PairFacts:
         factors: Those that words may name. The objects' types have no others.
         changed: The old and the new type of each object whose labels change.
         is_swap: Whether the edit is just two objects exchanging their values of one factor.
-        relations_flip: Whether some clear relation turns into its opposite.
+        is_rearranged: Whether an object or the camera moves, so that a relation may flip.
     """
 
     factors: Factors
@@ -124,4 +124,9 @@ class PairFacts:
     removed: Sequence[Attributes]
     added: Sequence[Attributes]
     is_swap: bool
-    relations_flip: bool
+    is_rearranged: bool
+
+    @property
+    def objects_differ(self) -> bool:
+        """Whether an object changes its labels, comes or goes."""
+        return bool(self.changed or self.added or self.removed)

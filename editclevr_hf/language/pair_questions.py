@@ -29,7 +29,7 @@ Form = Mapping[str, FactorNames]  # the factors that each slot's description nam
 
 @dataclass(frozen=True)
 class PairQuestion:
-    """A question in the making, with its answer in each frame."""
+    """A filled template, with its answer in each frame."""
 
     template: Template
     slots: Mapping[str, Description | str]
@@ -61,9 +61,10 @@ def pair_questions(pair: PairFacts, rng: Random) -> list[PairQuestion]:
     if not pair.before.certain.objects or not pair.after.certain.objects:
         return []
     search = _Search(pair, rng)
-    for template in search.templates_that_may_flip():
-        search.add_flip_and_hold(template)
-    for template in search.any_templates():
+    if pair.objects_differ or pair.is_rearranged:
+        for template in search.templates():
+            search.add_flip_and_hold(template)
+    for template in search.templates():
         search.add_hold(template)
     return shuffled(rng, search.questions)
 
@@ -76,22 +77,25 @@ class _Search:
         self._rng = rng
         self.questions: list[PairQuestion] = []
 
-    def templates_that_may_flip(self) -> Iterator[Template]:
-        """Draw templates about a factor that the edit changes, until there are enough questions."""
+    def templates(self) -> Iterator[Template]:
+        """Draw templates of the kind that the edit could flip, until there are enough questions."""
         pair = self._pair
+        factors = [factor for factor, values in pair.factors.items() if len(values) > 1]
         changed_factors = [
             factor
-            for factor in pair.factors
+            for factor in factors
             if any(old[factor] != new[factor] for old, new in pair.changed)
         ]
-        if pair.changed or pair.added or pair.removed:
-            yield from self._templates(changed_factors or self._varying_factors)
-        elif pair.relations_flip:
-            yield from self._templates(self._varying_factors, needs_relation=True)
-
-    def any_templates(self) -> Iterator[Template]:
-        """Draw any templates, until there are enough questions."""
-        return self._templates(self._varying_factors)
+        factors = changed_factors or factors
+        for _ in range(_MAX_TEMPLATES_TRIED):
+            if len(self.questions) >= QUESTIONS_PER_PAIR:
+                return
+            # One factor at a time, so that a template is as likely however many factors there are.
+            templates = _templates_about((choose(self._rng, factors),) if factors else ())
+            if pair.is_rearranged and not pair.objects_differ:
+                templates = tuple(found for found in templates if _has_relation(found.program))
+            family = choose(self._rng, sorted({found.family for found in templates}))
+            yield choose(self._rng, [found for found in templates if found.family == family])
 
     def add_flip_and_hold(self, template: Template) -> None:
         """Add a question that flips and one of the same form that holds, if both are found."""
@@ -118,17 +122,6 @@ class _Search:
             return None
         return min(shuffled(self._rng, by_answer.values()), key=len)[0]
 
-    def _templates(self, factors: list[str], needs_relation: bool = False) -> Iterator[Template]:
-        for _ in range(_MAX_TEMPLATES_TRIED):
-            if len(self.questions) >= QUESTIONS_PER_PAIR:
-                return
-            # One factor at a time, so that a template is as likely however many factors there are.
-            templates = _templates_about((choose(self._rng, factors),) if factors else ())
-            if needs_relation:
-                templates = tuple(found for found in templates if _has_relation(found.program))
-            family = choose(self._rng, sorted({found.family for found in templates}))
-            yield choose(self._rng, [found for found in templates if found.family == family])
-
     def _drafts(self, template: Template, form: Form, tries: int) -> Iterator[PairQuestion]:
         """Draft a template on either frame, and yield each new draft that both frames answer."""
         seen = {question.program for question in self.questions}
@@ -154,10 +147,6 @@ class _Search:
         before, after = self._pair.before.certain, self._pair.after.certain
         types = [*before.objects, *after.objects]
         return [(facts, Describer(facts, types)) for facts in (before, after)]
-
-    @cached_property
-    def _varying_factors(self) -> list[str]:
-        return [factor for factor, values in self._pair.factors.items() if len(values) > 1]
 
 
 @cache

@@ -89,12 +89,17 @@ def test_left_and_right_must_hold_in_the_picture_too():
     assert clear_relations(far_and_near, camera) == {(0, "behind", 1), (1, "front", 0)}
 
 
-def test_no_answer_rests_on_an_object_that_is_hardly_seen():
+@pytest.mark.parametrize(
+    ("hidden", "camera"),
+    [({"visibility": 0.3}, {}), ({"visibility": 0.8, "bbox": [0, 0, 20, 5]}, {"camera_after": []})],
+    ids=["generated", "imported"],
+)
+def test_no_answer_rests_on_an_object_that_is_hardly_seen(hidden, camera):
     for row in built_in_rows("test_hard", ROWS):
         first, *others = row["objects_after"]
-        row = row | {"objects_after": [first | {"visibility": 0.3}, *others]}
+        row = row | {"objects_after": [first | hidden, *others]}
         without = row | {"objects_after": others}
-        for question in ec.with_questions(row)["questions"]:
+        for question in ec.with_questions(row | camera)["questions"]:
             assert naive_answer(question["program"], without, "after") == question["answer_after"]
     assert ec.with_questions(row | {"masks_suspect": True})["questions"] == []
 
@@ -134,7 +139,7 @@ def test_the_wording_does_not_tell_which_questions_flip(monkeypatch):
 
     # The same classifier succeeds if the questions that hold are drawn without regard to form.
     def any_hold(search, template, form):
-        return find_hold(search, next(search.any_templates()), {})
+        return find_hold(search, next(search.templates()), {})
 
     find_hold = pair_questions._Search._find_hold
     monkeypatch.setattr(pair_questions._Search, "_find_hold", any_hold)
@@ -158,7 +163,7 @@ def test_the_words_stay_as_stored_replies_know_them():
         [row["caption_before"], row["caption_after"], row["questions"]]
         for row in ec.with_questions(ec.with_text(rows))
     ]
-    assert sha256(json.dumps(texts).encode()).hexdigest()[:12] == "28f7457b2366"
+    assert sha256(json.dumps(texts).encode()).hexdigest()[:12] == "a570aa637d56"
 
 
 def test_crowded_pairs_under_a_moved_camera_have_questions():
