@@ -62,6 +62,10 @@ def asked(folder, knower):
     return ec.ask(knower, folder, "changes", name="knower")
 
 
+def main_metric(kind):
+    return "which_object" if EDIT_KINDS[kind].unit else "sgia_all"
+
+
 def rows_of(folder, kind):
     return load_dataset(str(folder), split=SPLITS[kind])
 
@@ -127,8 +131,7 @@ def test_it_is_put_into_words(folder, kind):
 
 @every_kind
 def test_a_perfect_encoder_scores_one_and_is_broken_down_by_its_tags(encoded, kind):
-    metric = "which_object" if EDIT_KINDS[kind].unit else "sgia_all"
-    assert encoded.suites[SPLITS[kind]][metric]["mean"] == 1
+    assert encoded.suites[SPLITS[kind]][main_metric(kind)]["mean"] == 1
     rows = [row for row in encoded.rows if row["pair_id"].startswith(SPLITS[kind])]
     assert len(rows) == ROWS
     for tag in EDIT_KINDS[kind].tag_titles:
@@ -139,7 +142,7 @@ def test_a_perfect_encoder_scores_one_and_is_broken_down_by_its_tags(encoded, ki
 def test_the_metric_takes_its_batches(folder, kind):
     batch = ec.collate(list(rows_of(folder, kind)))
     assert all(batch[f"objects_{frame}"]["shape"].shape == (ROWS, 12) for frame in FRAMES)
-    assert ec.load_metric().compute(predictions=batch, references=batch)["sgia_all"] == 1
+    assert ec.load_metric().compute(predictions=batch, references=batch)[main_metric(kind)] == 1
 
 
 @every_kind
