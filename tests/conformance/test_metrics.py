@@ -47,7 +47,10 @@ def test_an_interval_has_width_and_stays_within_the_bounds(metric):
 def test_lmms_eval_lists_the_tasks_metrics(path):
     listed = yaml.load(path.read_text("utf-8"), yaml.BaseLoader)["metric_list"]
     declared = built_in_tasks()[path.stem].metrics
-    assert [entry["metric"] for entry in listed] == [metric.name for metric in declared]
+    assert [entry["metric"] for entry in listed] == [
+        *(metric.name for metric in declared),
+        "failed",
+    ]
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,6 @@
 """Time the build of EditCLEVR-Challenge with the fast engine, and validate it.
 
-python benchmarks/challenge.py NEW_DIR
+python benchmarks/challenge_build.py NEW_DIR
 """
 
 from measuring import against, command, compile_fast_engine, megabytes, new_folder
