@@ -21,7 +21,8 @@ from editclevr_hf.baselines.runs import Run
 from editclevr_hf.baselines.schedule import Schedule
 from editclevr_hf.baselines.slots.models import Dinosaur, SlotAutoencoder
 from editclevr_hf.baselines.training import Examples, fit, seeded
-from editclevr_hf.data.sheets import Pixels, contact_sheet, paint_labels
+from editclevr_hf.data.label_colors import paint_labels
+from editclevr_hf.data.sheets import Pixels, contact_sheet
 from editclevr_hf.files import decode_image
 from editclevr_hf.hub.download import open_source
 from editclevr_hf.tasks.objects.masks import winners_of

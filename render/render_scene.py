@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 import editclevr_hf as ec
-from editclevr_hf.data.sheets import paint_labels
+from editclevr_hf.data.label_colors import paint_labels
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("scene", type=Path, help="a JSON list of objects")

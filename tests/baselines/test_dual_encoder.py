@@ -24,13 +24,18 @@ def save_model(family, folder):
     splitter.pre_tokenizer = pre_tokenizers.Whitespace()
     splitter.post_processor = processors.TemplateProcessing("$A <end>", None, [("<end>", end)])
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=splitter, pad_token="<pad>")
-    tower = dict(hidden_size=16, intermediate_size=16, num_hidden_layers=1, num_attention_heads=2)
+    tower = {
+        "hidden_size": 16,
+        "intermediate_size": 16,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+    }
     config = transformers.AutoConfig.for_model(
         family,
         text_config=tower
-        | dict(vocab_size=len(words), max_position_embeddings=MOST_TOKENS)
-        | dict(pad_token_id=0, bos_token_id=None, eos_token_id=end),
-        vision_config=tower | dict(image_size=SIDE, patch_size=16),
+        | {"vocab_size": len(words), "max_position_embeddings": MOST_TOKENS}
+        | {"pad_token_id": 0, "bos_token_id": None, "eos_token_id": end},
+        vision_config=tower | {"image_size": SIDE, "patch_size": 16},
     )
     torch.manual_seed(0)
     model = transformers.AutoModel.from_config(config).eval()
