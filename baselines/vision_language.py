@@ -1,4 +1,7 @@
-"""Score two small vision-language models and the controls, on each task that the dataset has."""
+"""Score two small vision-language models and the controls, on each task that the dataset has.
+
+Each result has its replies beside it, which `editclevr score` can score again.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -33,11 +36,10 @@ def measure(model: str, task: str) -> None:
         options.data,
         task,
         limits=REDUCED_LIMITS[task] if options.reduced else None,
-        submission=options.work / f"{name}.submission",
-        batch_size=20,
+        output=options.results / "replies" / f"{name}.json",
+        batch_size=20 if task == "changes" else 1,  # pairs, or images with all their questions
         **model_options,
     )
-    result.save(options.results / "replies" / f"{name}.json")
     print(result, end="\n\n", flush=True)
 
 

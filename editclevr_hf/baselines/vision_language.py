@@ -51,6 +51,9 @@ class VisionLanguageModel:
         device: As for `baseline`.
         answer_tokens: See `max_new_tokens`.
         device_map: transformers' option. By default, weights that do not fit one GPU are spread.
+
+    Attributes:
+        model: The transformers model.
     """
 
     shares_images = True  # so `ask` gives all the prompts about an image to one call of `batch`
@@ -78,7 +81,7 @@ class VisionLanguageModel:
             )
         hardware = safe_hardware(config, hardware, precision)
         with loading(checkpoint):
-            self._model = transformers.AutoModelForImageTextToText.from_pretrained(
+            self.model = transformers.AutoModelForImageTextToText.from_pretrained(
                 checkpoint,
                 dtype=getattr(torch, hardware.precision),
                 device_map=device_map or default_device_map(config, hardware, device),
@@ -86,17 +89,17 @@ class VisionLanguageModel:
         self._device, self._dtype = hardware.device, getattr(torch, hardware.precision)
         self._max_new_tokens, self._answer_tokens = max_new_tokens, answer_tokens
         self._largest_batch: int | None = None  # known once a batch has run out of memory
-        self._shared_images = SharedImages(self._model)
+        self._shared_images = SharedImages(self.model)
 
         tokenizer = self._processor.tokenizer
         tokenizer.padding_side = "left"
-        self._end_tokens = _end_tokens(self._model, tokenizer)
+        self._end_tokens = _end_tokens(self.model, tokenizer)
         _, _, after_prompt = self._templated(1, "LAST WORDS").rpartition("LAST WORDS")
         self._decoder = ReplyDecoder(tokenizer, self._end_tokens, after_prompt)
 
         self.details: dict[str, Any] = hardware.details | {
             "revision": cached_revision(checkpoint),
-            "weights": weights_digest(self._model),
+            "weights": weights_digest(self.model),
             "max_new_tokens": max_new_tokens or MOST_TOKENS,
         }
         if max_new_tokens is None:
@@ -147,10 +150,10 @@ class VisionLanguageModel:
     def _generate(self, messages: list[_Message]) -> list[str]:
         inputs = self._inputs(messages)
         # A decoder alone repeats the prompt first. With an encoder, it begins with a start token.
-        start = 1 if self._model.config.is_encoder_decoder else inputs["input_ids"].shape[1]
+        start = 1 if self.model.config.is_encoder_decoder else inputs["input_ids"].shape[1]
         stop = StopRambling(self._decoder, start, self._answer_tokens)
         criteria = [stop] if self._max_new_tokens is None else []
-        generated = self._model.generate(
+        generated = self.model.generate(
             **inputs,
             max_new_tokens=self._max_new_tokens or self._room_after(start),
             do_sample=False,
@@ -164,7 +167,7 @@ class VisionLanguageModel:
 
     def _room_after(self, prompt_length: int) -> int:
         """Return how many tokens a reply may have, within the model's context."""
-        context = getattr(self._model.config.get_text_config(), "max_position_embeddings", None)
+        context = getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
         if context is None:
             return MOST_TOKENS
         return max(1, min(MOST_TOKENS, int(context) - prompt_length))

@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 
+from editclevr_hf.language.prompts import changes_prompt, edits_for_prompt
 from editclevr_hf.specs.spec import Spec
 
 _INTRODUCTION = "Edits by split or suite: "
@@ -19,13 +20,14 @@ def state_edits(edits: Mapping[str, Iterable[str]]) -> str:
 
 
 def card_entries(spec: Spec, config: str) -> dict[str, str]:
-    """Return what a config's `dataset_info` gains: nothing, unless an edit adds to the prompt."""
+    """Return what a config's `dataset_info` gains: nothing, unless its edits change the prompt."""
     if not spec.has_pairs:
         return {}
     parents = {core: split for split, core in spec.subsets.items()}
     splits = [parents.get(part, part) for part in spec.parts_named(config)]
-    edits = {split: spec.edits_of(split) for split in splits}
-    if not any(spec.kind_of(edit).prompt_line for names in edits.values() for edit in names):
+    edits = {split: edits_for_prompt(spec, split) for split in splits}
+    prompts = {changes_prompt(spec.factors, names) for names in edits.values()}
+    if prompts <= {changes_prompt(spec.factors)}:
         return {}
     return {"description": state_edits(edits)}
 

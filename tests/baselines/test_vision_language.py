@@ -33,7 +33,7 @@ def checkpoint(tmp_path_factory):
 def watch_the_tower(model):
     """Return a list that gains the size of each batch that the vision tower gets."""
     towers = ("vision_model", "visual", "vision_tower")
-    tower = next(child for name, child in model._model.model.named_children() if name in towers)
+    tower = next(child for name, child in model.model.model.named_children() if name in towers)
     sizes = []
     tower.register_forward_hook(
         lambda module, inputs, output: sizes.append(len(output.last_hidden_state))
@@ -134,7 +134,7 @@ def test_a_batch_that_runs_out_of_memory_is_halved(checkpoint):
         if sizes[-1] > room:
             torch.empty(2**60, dtype=torch.uint8)
 
-    model._model.lm_head.register_forward_pre_hook(allocate)
+    model.model.lm_head.register_forward_pre_hook(allocate)
     assert model.batch(images, QUESTIONS) == expected
     assert [size for size in sizes if size > 1] == [5, 2]
     room = 0
@@ -170,7 +170,7 @@ def test_offloaded_weights_give_the_same_replies_and_digest(checkpoint):
     device_map = dict.fromkeys(["model.vision_tower", "model.language_model", "lm_head"], "cpu")
     device_map["model.multi_modal_projector"] = "disk"
     offloaded = VisionLanguageModel(checkpoint("internvl"), 3, device_map=device_map)
-    assert any(weight.is_meta for weight in offloaded._model.parameters())
+    assert any(weight.is_meta for weight in offloaded.model.parameters())
     assert offloaded.details == whole.details
     images = [IMAGES] * len(QUESTIONS)
     assert offloaded.batch(images, QUESTIONS) == whole.batch(images, QUESTIONS)
