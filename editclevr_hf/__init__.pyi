@@ -50,4 +50,6 @@ from .tasks.objects.submissions import write_submission as write_submission
 from .tasks.pipeline import run as run
 from .tasks.pipeline import score as score
 from .tasks.pipeline import score_layers as score_layers
+from .tasks.training.chats import as_chat as as_chat
+from .tasks.training.reward import reward as reward
 from .version import __version__ as __version__
