@@ -140,7 +140,7 @@ class _Floor:
 
     def scatter(self, rng: np.random.RandomState) -> Floats | None:
         """Draw all places, and push overlapping slots apart. Return None if they jam."""
-        places = rng.uniform(-1, 1, (len(self._extents), 2)) * self._extents
+        places: Floats = rng.uniform(-1, 1, (len(self._extents), 2)) * self._extents
         for _ in range(_MAX_PUSHES):
             places = places.clip(-self._extents, self._extents).round(_DECIMALS)
             offsets = places[:, None] - places

@@ -142,7 +142,11 @@ def test_a_perfect_encoder_scores_one_and_is_broken_down_by_its_tags(encoded, ki
 def test_the_metric_takes_its_batches(folder, kind):
     batch = ec.collate(list(rows_of(folder, kind)))
     assert all(batch[f"objects_{frame}"]["shape"].shape == (ROWS, 12) for frame in FRAMES)
-    assert ec.load_metric().compute(predictions=batch, references=batch)[main_metric(kind)] == 1
+    predictions = batch
+    if EDIT_KINDS[kind].unit:  # no label changes, so only a distance can tell the object
+        predictions = {"change": np.eye(12)[batch["edited_object"].numpy()]}
+    scores = ec.load_metric().compute(predictions=predictions, references=batch)
+    assert scores[main_metric(kind)] == 1
 
 
 @every_kind
