@@ -12,6 +12,7 @@ from editclevr_hf.tasks.vqa.reading import answer_id
 
 # Repeated many times, each of these could make a careless reader slow.
 PIECES = ["[", "[] ", '{"a":', '{"a":1}', "{ ", ", ", "red ", "no ", "<think>", "the cube grew. "]
+PIECES += [" ", "no: ", "Wait, ", "Answer: ", "\\boxed{", "1. a\n", "the red cube and "]
 
 
 def worst_seconds(read: Callable[[str], object], length: int) -> float:
@@ -19,7 +20,7 @@ def worst_seconds(read: Callable[[str], object], length: int) -> float:
     times = []
     for piece in PIECES:
         reply = piece * (length // len(piece))
-        tries = timeit.repeat(partial(read, reply), number=1, repeat=3)
+        tries = timeit.repeat(partial(read, reply), number=1, repeat=2)
         times.append(min(tries))
     return max(times)
 

@@ -2,15 +2,16 @@
 
 import re
 import unicodedata
+from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache
 
-from editclevr_hf.language.wording import SYNONYMS
+from editclevr_hf.language.wording import SYNONYMS, plural
 from editclevr_hf.scenes.world import Factors
 
 _VALUE_SYNONYMS = {
     "gray": ("grey",),
     "purple": ("violet",),
-    "cyan": ("turquoise", "aqua"),
+    "cyan": ("turquoise", "aqua", "teal"),
     "yellow": ("gold", "golden"),
     "metal": ("metallic", "shiny"),
     "rubber": ("matte", "matt", "rubbery"),
@@ -21,11 +22,15 @@ _VALUE_SYNONYMS = {
     "monkey head": ("monkey",),
     "small": ("little",),
 }
-_FACTOR_SYNONYMS = {"color": ("colour",), "material": ("texture", "finish"), "shape": ("form",)}
+_FACTOR_SYNONYMS = {
+    "color": ("colour", "colours"),
+    "material": ("texture", "finish"),
+    "shape": ("form",),
+}
 # In a world without them, these are wrong values, and must not be skipped as filler.
 _FOREIGN_VALUES = {
     "color": ("orange", "pink", "white", "black", "magenta"),
-    "shape": ("cone", "pyramid", "prism", "torus"),
+    "shape": ("cone", "pyramid", "prism", "torus", "teapot"),
 }
 _COMPARATIVES = {"smaller": "small", "larger": "large", "bigger": "large"}
 _ARTICLES = ("a", "an", "the")
@@ -33,26 +38,46 @@ _ARTICLES = ("a", "an", "the")
 Words = tuple[str, ...]
 
 
+def folded(text: str) -> str:
+    """Spell a text in one way, whatever its letter case and its Unicode form."""
+    lower_case = unicodedata.normalize("NFKC", text).casefold()
+    # Folding leaves the dot of a Turkish capital I behind.
+    return unicodedata.normalize("NFKC", lower_case.replace("i\N{COMBINING DOT ABOVE}", "i"))
+
+
 def words_of(text: str) -> Words:
     """Split text into lower-case words of letters and digits."""
-    return tuple(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).lower()))
+    return tuple(re.findall(r"[^\W_]+", folded(text)))
+
+
+def phrases_in(words: Sequence[str], known: Container[Words], longest: int) -> Iterator[Words]:
+    """Group words into the longest phrases that are known. Any other word stands alone."""
+    start = 0
+    while start < len(words):
+        phrase = tuple(words[start : start + longest])
+        while len(phrase) > 1 and phrase not in known:
+            phrase = phrase[:-1]
+        yield phrase
+        start += len(phrase)
 
 
 class Lexicon:
     """Looks up what a reply's words mean in one world. Its own names win over synonyms.
 
     Attributes:
-        factors: The factor that each word names.
+        factors: The factor that each phrase names.
         names: For each factor, the value that each phrase names.
         values: The factor and the value that each phrase names.
+        plurals: The same for the plurals of those phrases.
         longest: The most words in any phrase.
     """
 
     def __init__(self, factors: Factors) -> None:
-        self.factors: dict[str, str] = {}
+        self.factors: dict[Words, str] = {}
         for factor in factors:
-            for word in (*_FACTOR_SYNONYMS.get(factor, ()), factor, f"{factor}s"):
-                self.factors[word] = factor
+            joined = "".join(words_of(factor))
+            for name in (*_FACTOR_SYNONYMS.get(factor, ()), f"{factor}s", joined, factor):
+                self.factors[words_of(name)] = factor
         self.names = {factor: _values_by_phrase(values) for factor, values in factors.items()}
         self.values: dict[Words, tuple[str, str]] = {}
         for factor, names in self.names.items():
@@ -63,7 +88,12 @@ class Lexicon:
         for factor in factors:
             for word in _FOREIGN_VALUES.get(factor, ()):
                 self.values.setdefault((word,), (factor, word))
-        self.longest = max(len(words) for words in self.values)
+        self.plurals: dict[Words, tuple[str, str]] = {}
+        for (*first_words, noun), meaning in self.values.items():
+            ending_in_es = noun.endswith(("s", "x", "ch", "sh"))
+            for word in (plural(noun), f"{noun}es" if ending_in_es else f"{noun}s"):
+                self.plurals[(*first_words, word)] = meaning
+        self.longest = max(len(words) for words in (*self.values, *self.factors))
 
     def value(self, factor: str, text: str) -> str:
         """Return the value of `factor` that a text names.
@@ -72,14 +102,14 @@ class Lexicon:
         """
         names = self.names[factor]
         words = words_of(text)
-        if len(words) > 1 and words[0] in _ARTICLES:
+        if len(words) > 1 and words[0] in _ARTICLES and words not in names:
             words = words[1:]
         if words not in names and all((word,) in self.values for word in words):
             # Each word names a value, as in "shiny metal", or in "blue cube" for a colour.
             meanings = [self.values[(word,)] for word in words]
             candidates = {value for owner, value in meanings if owner == factor}
             if len(candidates) == 1:
-                words = tuple(candidates)
+                return candidates.pop()
         return names.get(words, " ".join(words))
 
 
@@ -92,6 +122,8 @@ def _values_by_phrase(values: tuple[str, ...]) -> dict[Words, str]:
     if set(values) == {"small", "large"}:  # with a third size, these would be guesses
         for comparative, value in _COMPARATIVES.items():
             phrases[(comparative,)] = value
+    for value in values:
+        phrases[("".join(words_of(value)),)] = value  # "skyblue" for "sky_blue"
     for value in values:
         phrases[words_of(value)] = value
     return phrases

@@ -10,6 +10,7 @@ from typing import Any
 from editclevr_hf.data.manifest import dataset_digest
 from editclevr_hf.progress import logger
 from editclevr_hf.results.local_paths import public_name, without_paths
+from editclevr_hf.results.old_replies import with_current_figures
 
 # 2 always has `task`, `task_version`, `noise`, `seed`, `fitted_on` and `suite_splits`. It holds
 # no local path, and calls the task of questions `vqa`.
@@ -30,8 +31,11 @@ _MOST_UNSCORED_SPLITS = 8  # every subset of them is tried
 
 def upgraded(stored: Stored) -> Stored:
     """Return a result in the current format. Its figures stay as they are."""
-    if stored["format_version"] == FORMAT_VERSION:
-        return stored
+    is_current = stored["format_version"] == FORMAT_VERSION
+    return with_current_figures(stored if is_current else _from_format_1(stored))
+
+
+def _from_format_1(stored: Stored) -> Stored:
     defaults: Stored = {
         "task": "vqa" if stored["benchmark"] == "clevrtex" else "objects",
         "task_version": 1,

@@ -22,8 +22,9 @@ Args:
     references: the pairs' rows.
     intervals: whether to add each figure's 95% interval, as METRIC_ci_low and METRIC_ci_high.
 Returns:
-    change_exact, change_detected, change_object, change_factor and change_value on edits,
-    false_alarm on pairs without one, and unparsed on all: overall, and as `SUITE/METRIC`.
+    correct (rank by this), unparsed and truncated on all pairs; change_exact, change_f1,
+    change_detected, change_object, change_factor and change_value on those with an edit; and
+    false_alarm on those without: overall, and as `SUITE/METRIC`.
 """
 
 

@@ -19,9 +19,17 @@ METRIC_SAMPLES = [
 ]
 
 
+# Results of version 1 of a task whose replies are read differently today.
+OF_AN_EARLIER_VERSION = [f"{SECOND.name}/{name}" for name in ("changes", "changes-own-spec", "vqa")]
+
+
 def assert_same_figures(result, path):
     """Assert that a result has the figures of a stored one. It may have more."""
     stored = json.loads(path.read_bytes())
+    if result.task == "changes" and result["task_version"] > stored.get("task_version", 1):
+        assert_false_alarms_lost_only_the_unparsed(result, stored)
+        for figures in (stored["columns"], *stored["suites"].values()):
+            figures.pop("false_alarm", None)
     assert stored["suites"]
     for suite, figures in stored["suites"].items():
         for metric, old in figures.items():
@@ -37,6 +45,14 @@ def assert_same_figures(result, path):
         assert new == (old if column == "suites" else pytest.approx(old, abs=1e-5)), column
 
 
+def assert_false_alarms_lost_only_the_unparsed(result, stored):
+    """Version 1 of `changes` counted an unparsed reply as a false alarm, and version 2 does not."""
+    columns = stored["columns"]
+    pairs = zip(columns.get("false_alarm", []), columns["unparsed"], strict=False)
+    expected = [None if alarm is None else alarm - unparsed for alarm, unparsed in pairs]
+    assert result["columns"].get("false_alarm", []) == expected
+
+
 @pytest.mark.parametrize("sample", samples_of("results"))
 @pytest.mark.slow
 def test_a_submission_scores_as_it_did(sample):
@@ -44,6 +60,8 @@ def test_a_submission_scores_as_it_did(sample):
     result = ec.score(release / scored["submission"], release / scored["data"], **scored["options"])
     assert_same_figures(result, release / f"{name}.json")
     released = ec.Result.load(release / f"{name}.json").flat()
+    if sample in OF_AN_EARLIER_VERSION:  # `assert_same_figures` has checked how these differ
+        released = {key: mean for key, mean in released.items() if "false_alarm" not in key}
     assert {key: result.flat()[key] for key in released} == pytest.approx(released, abs=1e-6)
 
 
@@ -76,6 +94,22 @@ def test_a_result_opens_whole_and_is_printed(sample, tmp_path):
     assert result["model"] in ec.table(path, "csv")
 
 
+def test_a_result_of_version_1_of_changes_ranks_by_correct_and_explains_its_false_alarms():
+    old = ec.Result.load(SECOND / "changes.json")
+    today = ec.score(SECOND / "changes.submission", SECOND / "shared-noise")
+    assert old["columns"]["correct"] == today["columns"]["correct"]
+    for part in ("suites", "gaps"):
+        for name, figures in today[part].items():
+            assert old[part][name]["correct"] == pytest.approx(figures["correct"])
+    assert ec.compare(old, old)["atomic_id"]["correct"]["mean"] == 0
+    assert "correct" in ec.table(old, "csv")
+    assert "false alarms include unparsed" not in str(old)  # all of those replies were read
+    for result in (old, today):
+        result["suites"]["no_edit"]["unparsed"]["mean"] = 0.5
+    assert "false alarms include unparsed" in str(old)
+    assert "false alarms include unparsed" not in str(today)
+
+
 def test_printed_results_show_their_intervals():
     for name, numbers in [("pixels", "0.966 0.952 0.981"), ("answers", "0.726 0.690 0.762")]:
         text = str(ec.Result.load(FIRST / f"{name}.json"))
@@ -96,9 +130,13 @@ def test_two_results_are_compared(first, second):
 
 
 @pytest.mark.parametrize("sample", samples_of("results"))
-def test_a_result_is_comparable_with_its_submission_scored_today(sample):
+def test_a_result_is_comparable_with_its_submission_scored_today_or_says_why_not(sample):
     release, name, scored = look_up("results", sample)
     today = ec.score(release / scored["submission"], release / scored["data"], **scored["options"])
+    if sample in OF_AN_EARLIER_VERSION:
+        with pytest.raises(ec.InputError, match="version is 1 in one and 2 in the other"):
+            ec.compare(release / f"{name}.json", today)
+        return
     differences = ec.compare(release / f"{name}.json", today)
     means = [figure["mean"] for suite in differences.values() for figure in suite.values()]
     assert means and means == pytest.approx([0] * len(means), abs=1e-5)
@@ -128,4 +166,7 @@ def test_an_installed_metric_script_gives_its_figures(release, sample):
     figures = metric_figures(metric, sample["script"], data, sample["config"], sample["split"])
     # `core_only` is a remark on the references, and no figure.
     expected = {key: value for key, value in sample["figures"].items() if "core_only" not in key}
+    for key in expected:
+        if key.rpartition("/")[2] == "false_alarm":  # which counted unparsed replies when stored
+            figures[key] += figures[key.replace("false_alarm", "unparsed")]
     assert {key: figures[key] for key in expected} == pytest.approx(expected)

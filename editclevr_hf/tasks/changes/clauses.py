@@ -1,103 +1,100 @@
-"""Cut prose into clauses of plain words, and tell those that say that nothing changed."""
+"""Cut prose into sentences, and a sentence's tokens into clauses. `tokens.py` has the letters."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from editclevr_hf.language.lexicon import words_of
+from editclevr_hf.tasks.changes.tokens import Token, letters_of
 
-_FRAMES = "(?:images?|pictures?|scenes?|frames?)"
-_CONJUNCTIONS = {"and", "while", "but", ","}
-_SUBJECT_STARTS = {"the", "a", "an", "nothing", "no", "everything", "all"}
-# Phrases that add nothing to a claim are dropped. Others are put in words that the grammar knows.
-_REWRITES = [
-    (re.compile(rf"\b(?:in|from|between) the (?:first|second|two|before|after) {_FRAMES}\b"), ""),
-    (
-        re.compile(
-            r"^(?:yes )?(?:the only (?:change|difference) is|one object (?:has )?changed)\b"
-        ),
-        "",
-    ),
-    (re.compile(r"^it (?:appears|seems|looks) (?:that|like)\b"), ""),
-    (re.compile(r"\b(?:with no (?:other|further) changes|instead of \w+)\b"), ""),
-    (re.compile(r"\bno longer (?:there|visible|present)\b"), "gone"),
-    (re.compile(r"^it\b"), "object"),
-    (re.compile(r"^(?:actually|alternatively|wait)\b"), "or"),  # a second thought is a hedge
-]
-# "No visible changes", "nothing has changed", "the images look identical", or just "none".
-# A clause has no punctuation, so "don't" is "don t".
-_NOTHING_CHANGED = re.compile(
-    r"\b(?:(?:no|i (?:don t|do not) see any) (?:\w+ )?(?:change|difference)s?"
-    r"|(?:nothing|no objects?|none of the objects) (?:\w+ ){0,4}(?:changed|different)"
-    rf"|(?:{_FRAMES}|they) (?:is|are|looks?|appears?|remains?) (?:to be |exactly )?"
-    r"(?:identical|the same|unchanged))\b"
-    r"|^(?:none|nothing)$"
-)
-# "Nothing else changed" speaks of only a part of the scene.
-_PART_OF_THE_SCENE = re.compile(
-    r"\b(?:else|others?|otherwise|further|additional|except|besides|apart|background|lighting)\b"
-)
-# "I can't tell whether the images are the same".
-_DOUBT = re.compile(r"\b(?:not|t|cannot|unable|whether)\b")
-# "The sphere is larger", but neither "is now larger" nor "is larger than the cube".
-_VAGUE_COMPARISON = re.compile(
-    r"\b(?:is|are|looks?|appears?) (?:(?!now|not)\w+ )?(?:larger|bigger|smaller)\b"
-    r"(?! than (?:the|an?|all|any)\b)"
-)
-_CONTRAST = re.compile(r"\b(?:however|only (?:change|difference))\b")
+_END_OF_SENTENCE = re.compile(r"(?<=[.!?])(?=[\s*\"'])")
+_LIST_ITEM = re.compile(r"\s*[-*\u2022] ")
+_OPENING_WORD = re.compile(r"^\W*no[,:]", re.IGNORECASE)  # "No, nothing changed"
+_LONGEST_HEADING = 100
+
+_SEPARATORS = ",:&x;^Z"
+_VERB = re.compile("[BbLCEw=!]|K[?]")  # the second as in "the camera orbited"
+_NEITHER = re.compile("!D?[VN]+s?")  # "neither the cube", before "nor"
+_LABEL = re.compile("[CEF=NsDR]+")  # "Removed:", "Changed objects:"
+_REMARK = re.compile("[^V]*[~?][^V]*")  # "After comparing the images,"
+_LISTED_VERB = re.compile("[CEF]+")  # the "moved" of "nothing was added, removed or moved"
+_ENDS_IN_AN_OBJECT = re.compile("[AD][VN]++$")
+_VALUE_IN_A_FRAME = re.compile("n?A?V+D?[12]W?|nA?V+")  # "blue in the second image"
 
 
-def clauses_of(sentence: str, is_verb: Callable[[str], bool]) -> Iterator[str]:
-    """Yield the clauses of a sentence, in lower case and without conjunctions or punctuation.
+def sentences_of(text: str) -> Iterator[str]:
+    """Yield the sentences. An item of a list gets its heading: "Removed: the red cube"."""
+    heading = ""
+    for line in text.splitlines():
+        words = line.strip(" \t*_#`")
+        if not words:
+            continue
+        is_item = bool(_LIST_ITEM.match(line))
+        *sentences, last = _END_OF_SENTENCE.split(line)
+        if words.endswith(":") and len(last) <= _LONGEST_HEADING:
+            yield from sentences
+            heading = last
+            continue
+        first, *others = [*sentences, last]
+        yield f"{heading} {_OPENING_WORD.sub('', first.lstrip(' -'))}"
+        yield from others
+        if not is_item:
+            heading = ""
+    if heading and text.rstrip(" \t\n*_#`").endswith(":"):
+        yield heading
 
-    A clause ends once it has a verb, and a conjunction brings in a new subject. So "the cube moved
-    and the ball vanished" has two, and "the cube turned red and shiny" has one.
+
+def clauses_of(tokens: list[Token]) -> list[list[Token]]:
+    """Group a sentence's tokens into clauses, which mostly have one verb each.
+
+    "The cube moved and the ball vanished" has two, and "the cube turned red and shiny" has one.
+    A clause keeps the separator that it starts with.
     """
-    words: list[str] = []
-    for part in sentence.replace("/", " or ").split(","):
-        words += words_of(part)
-        words.append(",")
-
-    clause: list[str] = []
-    has_verb = False
-    follows_conjunction = False
-    for word in words:
-        if has_verb and follows_conjunction and word in _SUBJECT_STARTS:
-            yield " ".join(clause)
-            clause, has_verb = [], False
-        follows_conjunction = word in _CONJUNCTIONS
-        if not follows_conjunction:
-            clause.append(word)
-            has_verb = has_verb or is_verb(word)
-    yield " ".join(clause)
-
-
-def simplified(clause: str) -> list[str]:
-    """Return the words of a clause, without the phrases that would mislead the grammar."""
-    for pattern, replacement in _REWRITES:
-        clause = pattern.sub(replacement, clause).strip()
-    words = clause.split()
-    # "A sphere appears" tells of an edit. "The sphere appears darker" only describes.
-    introduces_an_object = bool(words) and words[0] in ("a", "an")
-    if introduces_an_object and "both" not in words and "still" not in words:
-        return words
-    return [word for word in words if word not in ("appears", "present")]
-
-
-def says_nothing_changed(clause: str) -> bool:
-    """Tell whether a clause says, without doubt, that the whole scene is as it was."""
-    other_words, matches = _NOTHING_CHANGED.subn("", clause)
-    if matches == 0:
-        return False
-    return not _PART_OF_THE_SCENE.search(clause) and not _DOUBT.search(other_words)
-
-
-def compares_vaguely(clause: str) -> bool:
-    """Tell whether a clause is like "the sphere is larger", which could be of either image."""
-    return bool(_VAGUE_COMPARISON.search(clause))
+    pieces = _pieces(tokens)
+    letters = [letters_of(piece).lstrip(_SEPARATORS) for piece in pieces]
+    verbs = [bool(_VERB.search(piece)) for piece in letters]
+    for index in range(len(pieces) - 1):
+        if _NEITHER.fullmatch(letters[index]) and pieces[index + 1][0].letter == "x":
+            verbs[index] = False
+    last_verb = max((index for index, has_verb in enumerate(verbs) if has_verb), default=-1)
+    clauses: list[list[Token]] = []
+    is_open = False  # whether the last clause still waits for its verb
+    is_negated = False
+    for index, piece in enumerate(pieces):
+        own, separators = letters[index], letters_of(piece).removesuffix(letters[index])
+        is_label = _LABEL.fullmatch(own) and _is_before_a_colon(pieces, index)
+        if is_label and not is_open and letters[index + 1] not in ("!", "=", "!C"):
+            is_followed_by_a_verb = verbs[index + 1] if "E" in own else index < last_verb
+            if is_followed_by_a_verb:
+                continue  # "Changes: the cube moved" says the same without its label
+        if is_open:
+            joins = True
+        elif not clauses or not set(separators) <= set(",&x"):
+            joins = False
+        elif verbs[index]:
+            joins = is_negated and bool(_LISTED_VERB.fullmatch(own))
+        else:
+            ends_a_list = index > last_verb and _ENDS_IN_AN_OBJECT.search(letters[index - 1])
+            starts_a_subject = own.startswith(("D", "RD")) and not ends_a_list
+            joins = not starts_a_subject and not _VALUE_IN_A_FRAME.fullmatch(own)
+        needs_no_verb = _REMARK.fullmatch(own) or (clauses and _VALUE_IN_A_FRAME.fullmatch(own))
+        stands_alone = verbs[index] or "Z" in separators or bool(needs_no_verb)
+        is_open = bool(is_label) or ((is_open or not joins) and not stands_alone)
+        if joins:
+            clauses[-1] += piece
+        else:
+            clauses.append(list(piece))
+            is_negated = False
+        is_negated = is_negated or "!" in own
+    return clauses
 
 
-def hints_at_a_change(clause: str, names_a_value: bool) -> bool:
-    """Tell whether a clause is like "however, ..." or "in the second it is red"."""
-    if _CONTRAST.search(clause):
-        return True
-    return names_a_value and "second" in clause.split()
+def _pieces(tokens: list[Token]) -> list[list[Token]]:
+    """Cut before each run of separators, and drop those that nothing follows."""
+    pieces: list[list[Token]] = []
+    for match in re.finditer(f"[{_SEPARATORS}]*+[^{_SEPARATORS}]*", letters_of(tokens)):
+        if match[0].strip(_SEPARATORS):
+            pieces.append(tokens[match.start() : match.end()])
+    return pieces
+
+
+def _is_before_a_colon(pieces: list[list[Token]], index: int) -> bool:
+    return index + 1 < len(pieces) and pieces[index + 1][0].letter == ":"

@@ -12,9 +12,11 @@ from editclevr_hf.tasks.changes.judging import judge_reply
 from editclevr_hf.tasks.changes.task import TASK
 from editclevr_hf.tasks.evaluating.default_collate import uncollated
 from editclevr_hf.tasks.evaluating.pair_batches import Row, average, rows_of, score_rows
-from editclevr_hf.tasks.reply_columns import REPLY_COLUMNS
+from editclevr_hf.tasks.reply_columns import REPLY_COLUMNS, STATUS_COLUMNS
+from editclevr_hf.tasks.thinking import is_truncated, text_to_judge
 
-_FIELDS = ("pair_id", *REPLY_COLUMNS)
+_ROW_FIELDS = ("pair_id", *REPLY_COLUMNS)
+_FIELDS = (*_ROW_FIELDS, *STATUS_COLUMNS)
 
 
 def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]]:
@@ -32,12 +34,14 @@ def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]
 
 def summarize(scores: list[str], pairs: list[str], intervals: bool = False) -> dict[str, float]:
     """Average the scores that `score_batch` returned."""
-    return average(scores, pairs, TASK.metrics, intervals)
+    return average(scores, pairs, TASK.metrics, intervals, credit=TASK.threshold_credit)
 
 
 def _is_row(entry: Any) -> bool:
-    return isinstance(entry, Mapping) and any(name in entry for name in _FIELDS)
+    return isinstance(entry, Mapping) and any(name in entry for name in _ROW_FIELDS)
 
 
 def _score_row(prediction: Row, _: Row, truth: Truth, vocabulary: Vocabulary) -> dict[str, float]:
-    return judge_reply(TASK.reply_in(prediction), truth, require_names(vocabulary))
+    reply = TASK.reply_in(prediction)
+    scores = judge_reply(text_to_judge(reply), truth, require_names(vocabulary))
+    return scores | {"truncated": float(is_truncated(reply))}

@@ -1,36 +1,37 @@
 """Judge one reply against a pair's edits."""
 
 import json
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from editclevr_hf.data.references import label_names, named_objects
 from editclevr_hf.data.truth import Truth
-from editclevr_hf.edits.add import ADDED
-from editclevr_hf.edits.registry import grouped_by_kind
-from editclevr_hf.edits.remove import PRESENCE
-from editclevr_hf.language.referring import fits
-from editclevr_hf.scenes.world import Attributes
+from editclevr_hf.edits.registry import grouped_by_kind, kind_named
+from editclevr_hf.errors import InputError
+from editclevr_hf.language.lexicon import Lexicon, lexicon_of
+from editclevr_hf.scenes.edits import EditRecord
 from editclevr_hf.specs.worlds import Vocabulary
-from editclevr_hf.tasks.changes.claims import Claim
+from editclevr_hf.tasks.changes.claims import (
+    HEDGED,
+    LARGER,
+    SIZE,
+    SMALLER,
+    UNSTATED,
+    Claim,
+    Description,
+)
+from editclevr_hf.tasks.changes.entries import read_change
 from editclevr_hf.tasks.changes.reading import read_changes
+from editclevr_hf.tasks.changes.resolving import description_of, resolved
+from editclevr_hf.tasks.reading.statements import Unreadable
+
+_SIGN_OF_SIZE = {LARGER: 1, "large": 1, SMALLER: -1, "small": -1}
 
 
 def true_changes(truth: Truth, vocabulary: Vocabulary) -> list[Claim]:
     """Return the claims of a right reply."""
-    objects, _ = named_objects(truth, vocabulary)
-    claims = []
-    for kind, records in grouped_by_kind(truth.edits):
-        for record in sorted(records, key=lambda record: record.object):
-            claim = kind.claim(record)
-            if claim is not None:
-                claims.append(Claim(_description(objects[record.object]), *claim))
-    return claims
-
-
-def _description(kind: Attributes) -> tuple[tuple[str, str], ...]:
-    return tuple(sorted(kind.items()))
+    return [claim for claim, _ in _claims_and_records(truth, vocabulary)]
 
 
 def as_reply(claims: Sequence[Claim]) -> str:
@@ -43,27 +44,82 @@ def as_reply(claims: Sequence[Claim]) -> str:
 
 
 def judge_reply(reply: str, truth: Truth, vocabulary: Vocabulary) -> dict[str, float]:
-    """Score a reply. One that cannot be read finds no edit, and raises a false alarm."""
-    true = true_changes(truth, vocabulary)
-    claims = read_changes(reply, vocabulary.factors)
-    if claims is not None:
-        before = [label_names(ids, vocabulary) for ids in truth.before]
-        after = [label_names(ids, vocabulary) for ids in truth.after]
-        claims = _resolved(claims, before, after)
-    unparsed = {"unparsed": float(claims is None)}
-    if not true:
-        return {"false_alarm": float(claims != [])} | unparsed
-    claims = claims or []
-    return unparsed | {
-        "change_exact": float(Counter(claims) == Counter(true)),
-        "change_detected": float(bool(claims)),
-        "change_object": float(_objects(claims) == _objects(true)),
-        "change_factor": float(_attributes(claims) == _attributes(true)),
-        "change_value": float(_values(claims) == _values(true)),
+    """Score a reply. One that cannot be read finds no edit, and is wrong, but is no false alarm."""
+    lexicon = lexicon_of(vocabulary.factors)
+    edits = [
+        (_in_the_readers_words(claim, lexicon), record)
+        for claim, record in _claims_and_records(truth, vocabulary)
+    ]
+    claims = _claims_in(reply, truth, vocabulary)
+    # A graded pair asks which object changed, so a hedge on how it changed leaves that answer.
+    is_graded = len(edits) == 1 and kind_named(edits[0][1].kind).unit is not None
+    if claims and not is_graded and any(claim.value == HEDGED for claim in claims):
+        claims = None
+    unparsed = float(claims is None)
+    if not edits:
+        return {
+            "correct": float(claims == []),
+            "false_alarm": float(bool(claims)),
+            "unparsed": unparsed,
+        }
+    true = [claim for claim, _ in edits]
+    said = [_as_precise_as_the_truth(claim, edits, lexicon) for claim in claims or []]
+    found = (Counter(said) & Counter(true)).total()
+    is_exact = found == len(said) == len(true)
+    return {
+        "correct": float(is_exact),
+        "change_exact": float(is_exact),
+        "change_f1": 2 * found / (len(said) + len(true)),
+        "change_detected": float(bool(said)),
+        "change_object": float(_objects(said) == _objects(true)),
+        "change_factor": float(_attributes(said) == _attributes(true)),
+        "change_value": float(_values(said) == _values(true)),
+        "unparsed": unparsed,
     }
 
 
-def _objects(claims: Sequence[Claim]) -> set[tuple[tuple[str, str], ...]]:
+def _claims_and_records(truth: Truth, vocabulary: Vocabulary) -> Iterator[tuple[Claim, EditRecord]]:
+    objects, _ = named_objects(truth, vocabulary)
+    for kind, records in grouped_by_kind(truth.edits):
+        for record in sorted(records, key=lambda record: record.object):
+            change = kind.claim(record)
+            if change is not None:
+                yield Claim(description_of(objects[record.object]), *change), record
+
+
+def _claims_in(reply: str, truth: Truth, vocabulary: Vocabulary) -> list[Claim] | None:
+    report = read_changes(reply, vocabulary.factors)
+    if report is None:
+        return None
+    before = [label_names(ids, vocabulary) for ids in truth.before]
+    after = [label_names(ids, vocabulary) for ids in truth.after]
+    return resolved(report, before, after)
+
+
+def _in_the_readers_words(claim: Claim, lexicon: Lexicon) -> Claim:
+    try:
+        return Claim(claim.object, *read_change(claim.attribute, claim.value, lexicon))
+    except Unreadable:
+        raise InputError(
+            f'no reply could give the claim "{claim.attribute}", "{claim.value}" of this edit, '
+            "since it reads as a denial; word it otherwise"
+        ) from None
+
+
+def _as_precise_as_the_truth(
+    claim: Claim, edits: Sequence[tuple[Claim, EditRecord]], lexicon: Lexicon
+) -> Claim:
+    """Drop the value of "turned orange" or "grew", where a right reply says only "changed"."""
+    sign = _SIGN_OF_SIZE.get(claim.value, 0) if claim.attribute == SIZE else 0
+    for true, record in edits:
+        if replace(claim, value=UNSTATED) == true and sign * record.amount >= 0:
+            return claim if claim.value == HEDGED else true
+    if sign and SIZE in lexicon.names:  # of two sizes, "larger" names one
+        return replace(claim, value=lexicon.value(SIZE, claim.value))
+    return claim
+
+
+def _objects(claims: Sequence[Claim]) -> set[Description]:
     return {claim.object for claim in claims}
 
 
@@ -73,30 +129,3 @@ def _attributes(claims: Sequence[Claim]) -> Counter[str]:
 
 def _values(claims: Sequence[Claim]) -> Counter[tuple[str, str]]:
     return Counter((claim.attribute, claim.value) for claim in claims)
-
-
-def _resolved(
-    claims: Sequence[Claim], before: Sequence[Attributes], after: Sequence[Attributes]
-) -> list[Claim] | None:
-    """Complete each description that fits one type. Return None if claims contradict each other.
-
-    The format cannot tell twins apart, so there may be as many claims of a kind as twins.
-    """
-    values_said: dict[tuple[Any, str], list[str]] = defaultdict(list)
-    twins = {}
-    for claim in claims:
-        scene = after if (claim.attribute, claim.value) == (PRESENCE, ADDED) else before
-        fitting = [_description(kind) for kind in scene if fits(dict(claim.object), kind)]
-        named = fitting[0] if len(set(fitting)) == 1 else claim.object
-        if claim.implied and (claim.attribute, claim.value) in named:
-            continue  # the object has that value already
-        values_said[named, claim.attribute].append(claim.value)
-        twins[named, claim.attribute] = max(1, len(fitting))
-    resolved = []
-    for (named, attribute), values in values_said.items():
-        if len(values) > twins[named, attribute]:
-            values = list(dict.fromkeys(values))  # a claim that is merely repeated counts once
-        if len(values) > twins[named, attribute]:
-            return None
-        resolved += [Claim(named, attribute, value) for value in values]
-    return resolved

@@ -22,14 +22,34 @@ def _has_one_new_value(rows: ResultRows) -> bool:
     return _kinds_of_edit(rows) in ({MOVE}, {ADD}, {REMOVE})
 
 
+def _has_no_edit(rows: ResultRows) -> bool:
+    """Say whether a model that never sees a change is always right."""
+    return not _kinds_of_edit(rows)
+
+
 METRICS = (
+    Metric(
+        "correct",
+        "correct",
+        "The reply is exactly right: it names every change and nothing else, or says that nothing "
+        "changed where nothing did. Rank by this.",
+        trivial_on=_has_no_edit,
+        group="whole",
+    ),
     Metric(
         "change_exact",
         "exact change",
-        "The reply names every change, with its object, attribute and new value, and nothing "
-        "else. Rank by this.",
-        group="whole",
+        "The reply names every change, with its object, attribute and new value, and nothing else.",
+        group="parts",
         counted=True,
+    ),
+    Metric(
+        "change_f1",
+        "change F1",
+        "The F1 score of the single changes that the reply names, averaged over the pairs with an "
+        "edit. A change counts if its object, attribute and new value are right.",
+        proportion=False,
+        group="whole",
     ),
     Metric(
         "change_detected",
@@ -62,8 +82,8 @@ METRICS = (
     Metric(
         "false_alarm",
         "false alarm",
-        "No object changed, and the reply does not say so. A model that never sees a change "
-        "scores 0.",
+        "No object changed, and the reply names a change. A model that never sees a change scores "
+        "0, and so does one whose replies cannot be read.",
         better=None,
         group="whole",
         counted=True,

@@ -3,172 +3,132 @@
 import re
 from typing import Any
 
-from editclevr_hf.edits.remove import PRESENCE
-from editclevr_hf.language.lexicon import Lexicon, lexicon_of, words_of
+from editclevr_hf.language.lexicon import lexicon_of, words_of
 from editclevr_hf.scenes.world import Factors
-from editclevr_hf.tasks.changes.claims import EVENTS, HEDGES, Claim, Unreadable
-from editclevr_hf.tasks.changes.grammar import read_description
-from editclevr_hf.tasks.changes.json_blocks import parse_block, split_off_json
+from editclevr_hf.tasks.changes.claims import Claim, Report
+from editclevr_hf.tasks.changes.entries import field_of, has_field, read_entry
 from editclevr_hf.tasks.changes.sentences import contradicts, read_sentences
-from editclevr_hf.tasks.thinking import MAX_REPLY, without_thinking
+from editclevr_hf.tasks.reading.json_blocks import Block, blocks_in, parse_block
+from editclevr_hf.tasks.reading.reader import Reader
+from editclevr_hf.tasks.reading.statements import Statement, Unreadable, last_word
 
-# The keys under which a reply may give each field, as `parse_block` spells them.
-_KEYS = {
-    "changes": ("changes", "change", "edits", "differences"),
-    "object": ("object", "obj", "target", "item"),
-    "attribute": ("attribute", "factor", "property", "attr"),
-    "value": ("newvalue", "new", "value", "to", "after"),
-}
-_INTRODUCING_WORDS = {"json", "changes", "answer", "here", "is", "the"}
-_DENIALS = {"unchanged", "same", "not", "no", "none", "false"}
-_SEVERAL_VALUES_MARK = re.compile(r"[,/|?]")  # "red/blue", "red?"
-_SEVERAL_VALUES_WORDS = {*HEDGES, "and"}
+_ANSWER_KEYS = ("finalanswer", "answer", "result", "response", "output")
+_MEANT_AS_AN_ANSWER = re.compile("change|attribute", re.IGNORECASE)
+_BLANK_FORM = re.compile(r"""attribute["']: ["']\.\.\.["']|\[ ?\.\.\. ?\]""")
+_MAX_NESTING = 8
 
 
-def read_changes(reply: str, factors: Factors) -> list[Claim] | None:
-    """Return the changes that a reply reports, or None if it cannot be read or hedges."""
-    if len(reply) > MAX_REPLY:
+def read_changes(reply: str, factors: Factors) -> Report | None:
+    """Return what a reply reports, or None if it cannot be read."""
+    return _ChangeReader(factors).read(reply)
+
+
+class _ChangeReader(Reader[Report]):
+    def __init__(self, factors: Factors) -> None:
+        self._lexicon = lexicon_of(factors)
+
+    def read_sentences(self, text: str) -> Report | None:
+        return read_sentences(text, self._lexicon)
+
+    def read_json(self, text: str) -> Report | None:
+        statements: list[Statement[Report]] = []
+        unlisted: list[Claim] = []  # entries outside any list, which make up one answer
+        empty_lists: list[Statement[Report]] = []  # as in "Added: []", beside a fuller answer
+        end = 0
+        for block in blocks_in(text):
+            try:
+                found = self._read_block(block, text)
+            except Unreadable:
+                statements.append(Statement(None, block.lead_in))
+                continue
+            if found is None:
+                continue
+            end = block.end
+            if isinstance(found, Claim):
+                unlisted.append(found)
+            elif block.text == "[]":
+                empty_lists.append(Statement(found, block.lead_in))
+            else:
+                statements.append(Statement(found, block.lead_in))
+        if unlisted:
+            statements.append(Statement(Report(tuple(sorted(unlisted))), ""))
+        if not statements and not empty_lists:
+            return None
+        report = last_word(statements or empty_lists)
+        if contradicts(text[end:], report, self._lexicon):
+            raise Unreadable
+        return report
+
+    def _read_block(self, block: Block, text: str) -> Report | Claim | None:
+        """Return a block's changes, or None if it is about something else, such as the objects."""
+        if _is_blank_form(block.text):
+            return None
+        try:
+            document = parse_block(block.text)
+        except Unreadable:
+            if _MEANT_AS_AN_ANSWER.search(block.text):
+                raise
+            return None
+        if document == [] and (block.text != "[]" or not _ends_its_line(block, text)):
+            return None  # more likely a checkbox than an answer
+        if has_field(document, "attribute"):
+            return read_entry(document, self._lexicon)
+        return self._read_document(document)
+
+    def _read_document(self, document: Any) -> Report | None:
+        for _ in range(_MAX_NESTING):
+            if isinstance(document, str):  # {"answer": "The cube moved."}
+                return self._read_text(document)
+            if has_field(document, "changes"):
+                if any(has_field(value, "changes") for value in document.values()):
+                    raise Unreadable  # a second list is nested beside the first
+                return self._read_entries(field_of(document, "changes"))
+            if has_field(document, "attribute") or _is_list_of_changes(document):
+                return self._read_entries(document)
+            document = _wrapped_in(document)
         return None
-    try:
-        return _read_reply(without_thinking(reply), lexicon_of(factors))
-    except Unreadable:
-        return None
+
+    def _read_entries(self, entries: Any) -> Report:
+        if isinstance(entries, str):
+            return self._read_text(entries)
+        if isinstance(entries, dict):
+            entries = [entries]
+        if not isinstance(entries, list):
+            raise Unreadable
+        if entries and all(isinstance(entry, str) for entry in entries):
+            return self._read_text("\n".join(entries))
+        return Report(tuple(sorted(read_entry(entry, self._lexicon) for entry in entries)))
+
+    def _read_text(self, text: str) -> Report:
+        report = self.read_passage(text)
+        if report is None:
+            raise Unreadable
+        return report
 
 
-def _read_reply(text: str, lexicon: Lexicon) -> list[Claim]:
-    """Read the JSON if there is some, and else the prose. All that is said must agree."""
-    passages, blocks = split_off_json(text)
-    prose = "\n".join(passages)
-    has_prose = not _INTRODUCING_WORDS.issuperset(words_of(prose))
-    answers = _answers_in(blocks, has_prose, lexicon)
-    if not answers:
-        return read_sentences(prose, lexicon)
-    answer = answers[0]
-    if any(other != answer for other in answers):
-        raise Unreadable
-    if contradicts("\n".join(passages[:-1]), answer, lexicon, follows_json=False):
-        raise Unreadable
-    if contradicts(passages[-1], answer, lexicon, follows_json=True):
-        raise Unreadable
-    return answer
+def _is_blank_form(block: str) -> bool:
+    """Tell whether a block only repeats the prompt's form, with "..." for what is to be filled."""
+    return bool(_BLANK_FORM.search(block)) and block.count("attribute") <= 1
 
 
-def _answers_in(blocks: list[str], has_prose: bool, lexicon: Lexicon) -> list[list[Claim]]:
-    """Return each list of changes in the blocks. Changes outside any list make up one more."""
-    answers: list[list[Claim]] = []
-    unlisted: list[Claim] = []
-    for block in blocks:
-        document = parse_block(block)
-        if document == [] and has_prose:
-            continue  # more likely a checkbox than an answer
-        if _has_field(document, "attribute"):
-            unlisted.append(_read_entry(document, lexicon))
-            continue
-        entries = _list_of_changes(document)
-        if entries is not None and not _is_template(entries):
-            answers.append(sorted(_read_entry(entry, lexicon) for entry in entries))
-    if unlisted:
-        answers.append(sorted(unlisted))
-    return answers
+def _ends_its_line(block: Block, text: str) -> bool:
+    following = text[block.end : block.end + 10].partition("\n")[0]
+    return not words_of(following)
 
 
-def _has_field(document: Any, field: str) -> bool:
-    return isinstance(document, dict) and any(key in document for key in _KEYS[field])
-
-
-def _field(table: dict[str, Any], field: str) -> Any:
-    """Return a field's value, or None. If it is given under several keys, they must agree."""
-    values = [table[key] for key in _KEYS[field] if key in table]
-    if any(value != values[0] for value in values):
-        raise Unreadable
-    return values[0] if values else None
-
-
-def _list_of_changes(document: Any) -> list[Any] | None:
-    """Return a document's entries, or None if it is about something else, such as the objects."""
-    if isinstance(document, list):
-        if len(document) == 1 and _has_field(document[0], "changes"):  # [{"changes": [...]}]
-            return _list_of_changes(document[0])
-        if not document or any(_has_field(entry, "value") for entry in document):
-            return document
-        return None
-    if not _has_field(document, "changes"):
-        values = list(document.values())
-        if len(values) == 1 and isinstance(values[0], dict):  # {"result": {"changes": [...]}}
-            return _list_of_changes(values[0])
-        return None
-    if any(_has_field(value, "changes") for value in document.values()):
-        raise Unreadable  # a second list is nested beside the first
-    changes = _field(document, "changes")
-    if isinstance(changes, list):
-        return changes
-    if isinstance(changes, dict):
-        return [changes]
-    raise Unreadable
-
-
-def _is_template(entries: list[Any]) -> bool:
-    """Tell whether the entries only repeat the prompt's example of the format."""
-    if len(entries) != 1 or not isinstance(entries[0], dict):
+def _is_list_of_changes(document: Any) -> bool:
+    if not isinstance(document, list):
         return False
-    return entries[0].get("attribute") == "..."
+    return not document or any(has_field(entry, "attribute") for entry in document)
 
 
-def _read_entry(entry: Any, lexicon: Lexicon) -> Claim:
-    """Read one {"object": ..., "attribute": ..., "new_value": ...}."""
-    if not isinstance(entry, dict):
-        raise Unreadable
-    subject = tuple(sorted(_read_object(_field(entry, "object"), lexicon)))
-    attribute = _plain_words(_field(entry, "attribute"))
-    value = _field(entry, "value")
-    if attribute in EVENTS:  # "attribute": "removed"
-        _require_value_agrees(value, EVENTS[attribute])
-        return Claim(subject, *EVENTS[attribute])
-    if attribute in (PRESENCE, "existence"):  # "attribute": "presence", "new_value": "gone"
-        word = _plain_words(value)
-        if word in EVENTS:
-            return Claim(subject, *EVENTS[word])
-        return Claim(subject, PRESENCE, word)
-    if factor := lexicon.factors.get(attribute):
-        return Claim(subject, factor, lexicon.value(factor, _single_value(value)))
-    return Claim(subject, attribute, _plain_words(value))
-
-
-def _require_value_agrees(value: Any, event: tuple[str, str]) -> None:
-    """Refuse a value that denies its event, as in "attribute": "moved", "new_value": false."""
-    if value is None:
-        return
-    for word in words_of(str(value)):
-        if word in _DENIALS:
-            raise Unreadable
-        # In "a new place", "new" does not say that the object was added.
-        if word != "new" and word in EVENTS and EVENTS[word] != event:
-            raise Unreadable
-
-
-def _read_object(description: Any, lexicon: Lexicon) -> list[tuple[str, str]]:
-    """Return the factors and values of "the red cube", or of {"color": "red", "shape": "cube"}."""
-    if isinstance(description, str):
-        return list(read_description(description, lexicon).items())
-    if not isinstance(description, dict):
-        raise Unreadable
-    values = []
-    for key, value in description.items():
-        factor = lexicon.factors.get(key)
-        if factor and value is not None:
-            values.append((factor, lexicon.value(factor, _single_value(value))))
-    return values
-
-
-def _plain_words(value: Any) -> str:
-    return " ".join(words_of(_single_value(value)))
-
-
-def _single_value(value: Any) -> str:
-    """Return `value` if it is text that names one thing, unlike "red or blue"."""
-    if not isinstance(value, str) or _SEVERAL_VALUES_MARK.search(value):
-        raise Unreadable
-    words = words_of(value)
-    if not words or not _SEVERAL_VALUES_WORDS.isdisjoint(words):
-        raise Unreadable
-    return value
+def _wrapped_in(document: Any) -> Any:
+    """Return what {"answer": X}, {"data": {...}} or [{...}] wraps, and otherwise None."""
+    if isinstance(document, dict):
+        for key in _ANSWER_KEYS:
+            if key in document:
+                return document[key]
+        document = list(document.values())
+    if isinstance(document, list) and len(document) == 1 and isinstance(document[0], dict):
+        return document[0]
+    return None

@@ -5,6 +5,7 @@ from typing import Any
 
 from editclevr_hf.data.references import read_truth, vocabulary_of
 from editclevr_hf.language.prompts import CHANGES, PROMPT_VERSION, changes_prompt
+from editclevr_hf.results.description import Content
 from editclevr_hf.tasks.asking.pair_task import PairTask, Prompt, RepliedPair
 from editclevr_hf.tasks.changes.controls import CONTROLS
 from editclevr_hf.tasks.changes.judging import as_reply, judge_reply, true_changes
@@ -24,16 +25,31 @@ _CAUSES = {
 class Changes(PairTask):
     name = CHANGES
     metrics = METRICS
-    ranked_by = "change_exact"
-    also_shown = ("false_alarm",)
+    version = 2
+    ranked_by = "correct"
+    also_shown = ("false_alarm", "unparsed")
+    threshold_score = "change_object"
     causes = _CAUSES
     controls = CONTROLS
     prompt_version = PROMPT_VERSION
-    max_new_tokens = 256  # room for three changes
 
     @property
     def title(self) -> str:
         return "changes in words"
+
+    def warnings(self, result: Content) -> list[str]:
+        warnings = super().warnings(result)
+        alarms = [figures for figures in result["suites"].values() if "false_alarm" in figures]
+        if result["task_version"] == 1 and any(figures["unparsed"]["mean"] for figures in alarms):
+            warnings.append(
+                "this result is of version 1 of the task, whose false alarms include unparsed "
+                "replies. Score its submission again."
+            )
+        return warnings
+
+    def threshold_credit(self, scores: Mapping[str, float], chance: float) -> float:
+        """Count a reply that names no change as a guess, or caution would cost more than one."""
+        return scores["change_object"] + (1 - scores["change_detected"]) * chance
 
     def prompts(self, pair: LabeledPair) -> Sequence[Prompt]:
         return [Prompt(changes_prompt(pair.vocabulary.factors, pair.split_edits))]

@@ -11,18 +11,26 @@ from editclevr_hf.language.programs import ANSWERS
 from editclevr_hf.stats import summary
 from editclevr_hf.stats.intervals import interval_entries
 from editclevr_hf.stats.summary import ScoredRow
-from editclevr_hf.tasks.reply_columns import PREDICTION_COLUMNS, REPLY_COLUMNS, columns_with_replies
+from editclevr_hf.tasks.reply_columns import (
+    PREDICTION_COLUMNS,
+    REPLY_COLUMNS,
+    STATUS_COLUMNS,
+    columns_with_replies,
+    reply_of_cell,
+)
+from editclevr_hf.tasks.thinking import is_truncated, text_to_judge
 from editclevr_hf.tasks.vqa.metrics import METRICS
 from editclevr_hf.tasks.vqa.questions import image_of
 from editclevr_hf.tasks.vqa.reading import INVALID, answer_id
 
 _FIELDS = ("question_id", "answer", "family")
+_TRUNCATED = -2  # stands for the class of a reply that was cut off
 
 
 def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]]:
-    """Return each answer's verdict (right, wrong or invalid), and its question as JSON."""
+    """Return each answer's verdict (right, wrong, invalid or truncated), and its question."""
     with error_context("predictions"):
-        fields = (*_FIELDS, *PREDICTION_COLUMNS)
+        fields = (*_FIELDS, *PREDICTION_COLUMNS, *STATUS_COLUMNS)
         given = _entries(plain_batch(predictions, fields), fields)
     with error_context("references"):
         expected = _entries(plain_batch(references, _FIELDS, label_column="answer"), _FIELDS)
@@ -34,7 +42,7 @@ def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]
         with error_context(f"question {name}" if name else f"question {number} of the batch"):
             if name and claimed and claimed != name:
                 raise InputError(f"the prediction is for {claimed}")
-            truth = _class_of(reference, "answer")
+            truth = _true_class(reference)
             if truth == INVALID:
                 raise InputError(f"the reference {reference['answer']!r} is none of the 28 answers")
             answer = _predicted_class(prediction, truth)
@@ -42,6 +50,8 @@ def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]
             verdicts.append("right")
         elif answer == INVALID:
             verdicts.append("invalid")
+        elif answer == _TRUNCATED:
+            verdicts.append("truncated")
         else:
             verdicts.append("wrong")
         name = name or claimed
@@ -57,13 +67,18 @@ def _entries(batch: Any, fields: tuple[str, ...]) -> list[Mapping[str, Any]]:
         return as_records(batch, fields)
     if isinstance(batch, str) or not isinstance(batch, Iterable):
         raise InputError(f"expected one answer for each question, not {batch!r:.60}")
-    return [entry if isinstance(entry, Mapping) else {"answer": entry} for entry in batch]
+    return [entry if _is_row(entry) else {"answer": entry} for entry in batch]
+
+
+def _is_row(entry: Any) -> bool:
+    """Tell a row from a client's message, which is a mapping too."""
+    return isinstance(entry, Mapping) and any(name in entry for name in (*_FIELDS, *REPLY_COLUMNS))
 
 
 def _predicted_class(entry: Mapping[str, Any], truth: int) -> int:
     """Return the class that an entry predicts. Its columns of replies must agree."""
     classes = {
-        column: _class_of(entry, column)
+        column: _class_of_reply(entry, column, truth)
         for column in (*PREDICTION_COLUMNS, "answer")
         if column in entry
     }
@@ -76,20 +91,38 @@ def _predicted_class(entry: Mapping[str, Any], truth: int) -> int:
     return classes[columns[0]]
 
 
-def _class_of(entry: Mapping[str, Any], column: str) -> int:
-    """Return the class that a column of an entry holds.
+def _true_class(reference: Mapping[str, Any]) -> int:
+    if "answer" not in reference:
+        raise InputError("`answer` is missing")
+    answer = _unwrapped(reference["answer"])
+    return int(answer) if _is_class_id(answer) else answer_id(answer)
 
-    Here, unlike in a file, an integer is a class id. For counts that is the same thing.
-    """
-    if column not in entry:
-        raise InputError(f"`{column}` is missing")
-    value = as_array(entry[column])
+
+def _class_of_reply(entry: Mapping[str, Any], column: str, truth: int) -> int:
+    """Return the class that a column of an entry holds. A failed call is refused."""
+    answer = _unwrapped(entry[column])
+    if _is_class_id(answer):
+        return int(answer)
+    reply = reply_of_cell(answer, entry)
+    return _TRUNCATED if is_truncated(reply) else answer_id(text_to_judge(reply), true_id=truth)
+
+
+def _unwrapped(cell: Any) -> Any:
+    """Take one number or text out of an array or a tensor. A client's message stays as it is."""
+    is_a_list_of_replies = isinstance(cell, list) and any(
+        isinstance(part, str | Mapping) for part in cell
+    )
+    if isinstance(cell, str | Mapping) or is_a_list_of_replies:
+        return cell
+    value = as_array(cell)
     if value.ndim:
         raise InputError(f"expected one answer, not shape {value.shape}; take the argmax of logits")
-    answer = value.item()
-    if type(answer) in (int, float) and answer in range(len(ANSWERS)):
-        return int(answer)
-    return answer_id(answer)
+    return value.item()
+
+
+def _is_class_id(answer: Any) -> bool:
+    """Here, unlike in a file, an integer is a class id. For counts that is the same thing."""
+    return type(answer) in (int, float) and answer in range(len(ANSWERS))
 
 
 def summarize(
@@ -102,7 +135,11 @@ def summarize(
         if intervals and not name:
             raise InputError("intervals resample images, so each reference needs its question_id")
         prefixes = ["", f"{family}/"] if family else [""]
-        scores = {"accuracy": float(verdict == "right"), "unparsed": float(verdict == "invalid")}
+        scores = {
+            "accuracy": float(verdict == "right"),
+            "unparsed": float(verdict in ("invalid", "truncated")),
+            "truncated": float(verdict == "truncated"),
+        }
         image = (image_of(name) or name) if name else None
         rows.setdefault(name or number, ScoredRow(prefixes, scores, cluster=image))
     # Sorted, so that the intervals do not depend on the order of the batches.
@@ -114,6 +151,7 @@ def summarize(
         figures[f"{prefix}accuracy"] = accuracy["mean"]
         figures[f"{prefix}n"] = accuracy["n"]
         figures[f"{prefix}n_invalid"] = round(estimates["unparsed"]["mean"] * accuracy["n"])
+        figures[f"{prefix}truncated"] = estimates["truncated"]["mean"]
         if intervals:
             figures |= interval_entries(f"{prefix}accuracy", accuracy)
     return figures

@@ -1,92 +1,126 @@
 """Find the one answer in a reply to a question. Nothing is guessed."""
 
 import re
-import unicodedata
+from collections.abc import Collection
+from functools import lru_cache, partial
 from typing import Any
 
+from editclevr_hf.language.lexicon import lexicon_of
 from editclevr_hf.language.programs import ANSWERS
-from editclevr_hf.language.wording import SYNONYMS, plural
-from editclevr_hf.tasks.thinking import MAX_REPLY, without_thinking
+from editclevr_hf.scenes.world import Factors
+from editclevr_hf.specs.worlds import WORLDS
+from editclevr_hf.tasks.reading.json_blocks import blocks_in, parse_block, with_json_hidden
+from editclevr_hf.tasks.reading.reader import Reader
+from editclevr_hf.tasks.reading.statements import Statement, Unreadable, last_word, statements_from
+from editclevr_hf.tasks.vqa.sentences import NO, YES, SentenceReader
 
 INVALID = -1  # the class of a reply that gives no answer, or several
 
-# Those past ten are no answers. They are here so that "one hundred" is not read as "one".
-_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve twenty hundred"
+# As `parse_block` spells them. The first that a block has is read.
+_ANSWER_KEYS = ("finalanswer", "answer", "result", "response", "prediction", "output", "count")
+_NO_ANSWER_KEYS = ("error", "code", "status", "confidence", "step", "reasoning", "thought")
+_ANSWER_IN_BROKEN_JSON = re.compile(r"""answer["']?\s*:([^,\[{}\n]+)[,}]""", re.IGNORECASE)
 
 
-def _answers_by_word() -> dict[str, str]:
-    """Map each way to write an answer to its name: "balls" to "sphere", "two" to "2"."""
-    names = {name: name for name in ANSWERS}
-    names |= {"true": "yes", "false": "no", "monkey": "monkey head"}
-    for name in ANSWERS:
-        for synonym in SYNONYMS.get(name, ()):
-            names[synonym.replace("-", " ")] = name
-    names |= {plural(word): name for word, name in names.items() if not name.isdigit()}
-    names |= {word: str(count) for count, word in enumerate(_NUMBERS.split())}
-    return names
+def read_answer(
+    reply: Any, factors: Factors, expected: Collection[str] | None = None
+) -> str | None:
+    """Return the one answer in a reply, or None if it has none or several.
+
+    Args:
+        reply: Text, a number or a boolean.
+        factors: The values that an answer may name.
+        expected: All answers of the kind that the question asks for, such as the shapes. Where
+            sentences state things of several kinds ("It is a large cube"), it picks among them.
+
+    Returns:
+        "yes", "no", a count in digits, or a value as `factors` spells it.
+    """
+    if reply is None or reply == "None":  # unlike "none", which is a count
+        return None
+    answer = _AnswerReader(factors, expected).read(str(reply))
+    if answer is None or answer in (YES, NO) or answer.isdecimal():
+        return answer
+    return answer if any(answer in values for values in factors.values()) else None
 
 
-_NAMES = _answers_by_word()
-_IDS = {name: index for index, name in enumerate(ANSWERS)}
+def answer_id(reply: Any, answers: tuple[str, ...] = ANSWERS, true_id: int | None = None) -> int:
+    """Return the index in `answers` of the one answer in a reply, or INVALID.
 
-_WORDS = [word for word in _NAMES if not word.isdigit()]
-_ANY_WORD = "|".join(sorted(_WORDS, key=len, reverse=True))  # "monkey head" before "monkey"
-_CANDIDATE = re.compile(
-    r"(?<![\w.,-])-?[.,]?\d+(?:[.,]\d+)*(?!\w)"  # a number, whole: "2", "-1", "2.5"
-    r"|(?<=\S[.,-])\d+"  # digits joined on by punctuation: the 3 of "2-3"
-    rf"|\b(?:{_ANY_WORD})\b"
-)
-_ZERO_DECIMALS = re.compile(r"\.0+$|,00?$")  # the end of "2.0" or "2,0", but not of "2,000"
-_HYPHEN_IN_A_WORD = re.compile(r"(?<=[a-z])-(?=[a-z])")
-# "The red one" does not count anything. The group is the phrase without "one".
-_PRONOUN_ONE = re.compile(r"\b((?:the|an?|that|this|which|each)(?: (?!is\b)[a-z]+){0,2}) one\b")
-# With one of these, a reply can name an answer without giving it: "not red", "more than 2".
-_NEGATION = re.compile(r"\b(?:not|cannot|never|neither|nor)\b|n['\u2019]t\b")
-_BOUND = re.compile(r"\b(?:than|at least|at most)\b")
-# "No idea", "maybe red", "2 or more", "I can't tell".
-_UNCERTAINTY = re.compile(
-    r"\b(?:no (?:idea|answer|clue|way|one|image|picture|response|information)|not sure|unsure"
-    r"|unable|maybe|perhaps|possibly|or (?:more|less|fewer|so)"
-    r"|can(?:not|.t) (?:tell|say|determine))\b"
-)
-# A yes or no that stands alone at the start, with a sentence after it: "No, the cube is red".
-_YES_OR_NO_WITH_REASON = re.compile(
-    r"\W*(yes|no)[ *]*[,.:;!\n\u2014].*?\b(?:is|are|has|have|does|do)(?:n.t)?\b", re.DOTALL
-)
-_SECOND_THOUGHT = re.compile(r"\b(?:actually|wait|but|however|correction)\b")
-
-
-def answer_id(reply: Any) -> int:
-    """Return the class of the one answer in a reply, or INVALID if it has none or several.
-
-    It reads "Yes.", true, 2.0, "two" and "It is a ball" alike.
+    Of `true_id`, only the kind is used: it says whether the question asks for a count, a yes or
+    no, or a value of some factor.
     """
     text = str(reply)
-    if text in _IDS:
-        return _IDS[text]
-    if len(text) > MAX_REPLY:
-        return INVALID
-    text = unicodedata.normalize("NFKC", without_thinking(text)).lower()
-    text = text.replace("_", " ").replace("\N{MINUS SIGN}", "-")
-    gives_a_reason = _YES_OR_NO_WITH_REASON.match(text)  # while the line breaks are still there
-    text = " ".join(_HYPHEN_IN_A_WORD.sub(" ", text).split())
-
-    answers = _answers_named_in(text)
-    is_explained = gives_a_reason and not _SECOND_THOUGHT.search(text)
-    if is_explained:  # the reason names objects, which are not answers
-        answers &= {"yes", "no"}
-    if len(answers) != 1 or _UNCERTAINTY.search(text):
-        return INVALID
-    answer = answers.pop()
-    if answer != "no":  # "No, it is not" denies nothing of its own answer
-        if _NEGATION.search(text):
-            return INVALID
-        if not is_explained and _BOUND.search(text):
-            return INVALID
-    return _IDS.get(answer, INVALID)
+    if text in answers:
+        return answers.index(text)
+    factors = _factors_among(answers)
+    expected = None
+    if true_id is not None:
+        counts = [name for name in answers if name.isdecimal()]
+        kinds = ((YES, NO), *factors.values(), counts)
+        expected = next(kind for kind in kinds if answers[true_id] in kind)
+    answer = read_answer(text, factors, expected)
+    return answers.index(answer) if answer in answers else INVALID
 
 
-def _answers_named_in(text: str) -> set[str]:
-    """Return the answers that a text mentions, and any other numbers in it."""
-    candidates = _CANDIDATE.findall(_PRONOUN_ONE.sub(r"\1", text))
-    return {_NAMES.get(word) or _ZERO_DECIMALS.sub("", word) for word in candidates}
+@lru_cache(maxsize=8)
+def _factors_among(answers: tuple[str, ...]) -> Factors:
+    """Group the values among `answers` by factor. One that no world has is a spec's own colour."""
+    factor_of = {
+        value: factor
+        for world in WORLDS.values()
+        for factor, values in world.factors.items()
+        for value in values
+    }
+    factors: dict[str, tuple[str, ...]] = {}
+    for name in answers:
+        if name not in (YES, NO) and not name.isdecimal():
+            factor = factor_of.get(name, "color")
+            factors[factor] = (*factors.get(factor, ()), name)
+    return factors
+
+
+class _AnswerReader(Reader[str]):
+    def __init__(self, factors: Factors, expected: Collection[str] | None) -> None:
+        self._sentences = SentenceReader(lexicon_of(factors), expected)
+
+    def read_sentences(self, text: str) -> str | None:
+        return self._sentences.read(with_json_hidden(text))
+
+    def read_json(self, text: str) -> str | None:
+        statements: list[Statement[str]] = []
+        for block in blocks_in(text):
+            statements += statements_from(partial(self._read_block, block.text), block.lead_in)
+        return last_word(statements) if statements else None
+
+    def _read_block(self, block: str) -> str | None:
+        try:
+            value = _answer_field(parse_block(block))
+        except Unreadable:
+            values = _ANSWER_IN_BROKEN_JSON.findall(block)
+            value = " or ".join(values) if values else None
+        if value is None:
+            return None
+        answer = self.read_passage(str(value))
+        if answer is None:
+            raise Unreadable
+        return answer
+
+
+def _answer_field(document: Any) -> Any:
+    """Return what a JSON document gives as its answer, or None if it is about something else."""
+    while isinstance(document, dict | list):
+        if isinstance(document, list):
+            if len(document) != 1:
+                return None
+            document = document[0]
+            continue
+        keys = [key for key in _ANSWER_KEYS if key in document]
+        if not keys and len(document) == 1:  # {"shape": "cube"}
+            keys = [key for key in document if key not in _NO_ANSWER_KEYS]
+        if not keys:
+            return None
+        document = document[keys[0]]
+        if document is None or (isinstance(document, list) and len(document) != 1):
+            return ""  # it gives an answer, but not one
+    return document

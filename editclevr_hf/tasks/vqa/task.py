@@ -40,6 +40,7 @@ _TAGS = {"family": "family"}
 
 class Vqa(ReplyTask[AnsweredQuestion]):
     name = VQA
+    version = 2
     benchmark = CLEVRTEX
     metrics = METRICS
     ranked_by = "accuracy"
@@ -59,7 +60,7 @@ class Vqa(ReplyTask[AnsweredQuestion]):
         return bool(splits_with_any({name.lower() for name in ids}, source))
 
     def judge(self, question: AnsweredQuestion) -> Verdict:
-        given = answer_id(question.reply)
+        given = answer_id(question.reply, true_id=question.answer)
         scores = {"accuracy": float(given == question.answer), "unparsed": float(given == INVALID)}
         return scores, None
 

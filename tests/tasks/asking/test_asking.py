@@ -71,7 +71,12 @@ def test_the_prompt_forces_a_choice_only_if_each_pair_has_one_graded_edit(
 def test_a_result_has_figures_gaps_a_comparison_and_a_report(result, tiny_original, tmp_path):
     flat = result.flat()
     assert flat["atomic_id/change_exact"] == pytest.approx(4 / 6) == 1 - flat["atomic_id/unparsed"]
-    assert flat["no_edit/false_alarm"] == 2 / 4 and "atomic_id to cogent_ood_core" in result["gaps"]
+    assert [flat[f"no_edit/{name}"] for name in ("correct", "unparsed", "false_alarm")] == [
+        0.5,
+        0.5,
+        0,
+    ]
+    assert "atomic_id to cogent_ood_core" in result["gaps"]
     assert set(result["breakdowns"]["atomic_id"]) == {"edit_factor", "num_objects", "occlusion"}
     silent = ec.ask("no-change", tiny_original)
     assert (silent.flat()["no_edit/false_alarm"], silent.flat()["atomic_id/change_exact"]) == (0, 0)
@@ -306,6 +311,6 @@ def test_a_result_becomes_an_entry_of_a_hub_leaderboard(result, tmp_path, capsys
     first = huggingface_hub.parse_eval_result_entries(yaml.safe_load(capsys.readouterr().out))[0]
     assert (first.dataset_id, first.task_id, first.value) == (
         "me/editclevr",
-        "atomic_id_change_exact",
+        "atomic_id_correct",
         0.6667,
     )
