@@ -140,13 +140,13 @@ class _Floor:
 
     def scatter(self, rng: np.random.RandomState) -> Floats | None:
         """Draw all places, and push overlapping slots apart. Return None if they jam."""
-        places: Floats = rng.uniform(-1, 1, (len(self._extents), 2)) * self._extents
+        places = rng.uniform(-1, 1, (len(self._extents), 2)) * self._extents
         for _ in range(_MAX_PUSHES):
             places = places.clip(-self._extents, self._extents).round(_DECIMALS)
             offsets = places[:, None] - places
             distances = np.sqrt((offsets**2).sum(axis=2))
             if (distances >= self._apart).all():
-                return places
+                return np.asarray(places)
             overlaps = (self._apart + _PUSH_MARGIN - distances).clip(0)
             pushes = (offsets * (overlaps / (distances + 1e-9))[..., None]).sum(axis=1)
             places = places + _PUSH_SHARE * pushes
