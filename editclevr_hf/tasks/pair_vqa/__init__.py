@@ -1,0 +1,1 @@
+"""The task `pair_vqa`: the same questions about each frame of a pair."""
