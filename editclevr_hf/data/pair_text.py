@@ -12,13 +12,12 @@ from editclevr_hf.data.references import label_names, named_objects
 from editclevr_hf.data.schema import Row
 from editclevr_hf.data.truth import Truth
 from editclevr_hf.edits.registry import kind_named
-from editclevr_hf.edits.swap import SWAP
 from editclevr_hf.edits.viewpoint import VIEWPOINT
 from editclevr_hf.language.captions import pair_captions
 from editclevr_hf.language.pair_facts import FrameFacts, PairFacts, Relation, clear_relations
 from editclevr_hf.language.pair_questions import pair_questions
 from editclevr_hf.language.programs import as_stored
-from editclevr_hf.scenes.edits import FRAMES, MOVE
+from editclevr_hf.scenes.edits import FRAMES, MOVE, SWAP
 from editclevr_hf.scenes.mesh import Floats
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.scenes.studio import Camera

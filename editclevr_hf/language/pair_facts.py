@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from editclevr_hf.language.programs import RELATIONS, Facts, Program, as_answer, execute
 from editclevr_hf.scenes.layout import MIN_AXIS_OFFSET
@@ -37,7 +38,7 @@ def clear_relations(places: Floats, camera: Camera, camera_error: float = 0) -> 
     apart = np.linalg.norm(places[:, None] - places, axis=-1)
     allowance = camera_error * apart
 
-    def exceeds(values: Floats, margin: float) -> Floats:
+    def exceeds(values: Floats, margin: float) -> NDArray[np.bool_]:
         return np.asarray(values[:, None] - values >= margin + allowance)
 
     holds = {
