@@ -1,4 +1,4 @@
-"""The VQA report: a table for each variant, and the paper's two plots."""
+"""The VQA report: a table for each variant and the paper's two plots, or one of a user's suites."""
 
 import io
 from collections.abc import Iterator, Sequence
@@ -26,10 +26,14 @@ _HEADER = [
 
 def vqa_files(results: Sequence[Result], signature: str) -> dict[str, bytes]:
     """Make `vqa.md` and its pictures, by name. Each section holds comparable results."""
-    blocks, files = ["# CLEVRTex compositional VQA results"], {}
+    title = "CLEVRTex compositional VQA" if any(map(_is_clevrtex, results)) else "VQA"
+    blocks, files = [f"# {title} results"], {}
     for number, section in enumerate(comparable_sections(results, same_suites=False), start=1):
-        panels = _by_variant(section)
         blocks += _introduction(section)
+        blocks += _table_of_own_suites(section)
+        if not _is_clevrtex(section[0]):
+            continue
+        panels = _by_variant(section)
         for suite, members in panels.items():
             blocks += _table(suite, members, suite)
         cood_only = [result for result in section if list(result.suites) == [COOD_SUITE]]
@@ -46,6 +50,33 @@ def vqa_files(results: Sequence[Result], signature: str) -> dict[str, bytes]:
             files[file] = buffer.getvalue()
             blocks.append(f"![{name.replace('_', ' ')}]({file})")
     return {"vqa.md": "\n\n".join([*blocks, signature]).encode(), **files}
+
+
+def _is_clevrtex(result: Result) -> bool:
+    """Tell whether a result is of CLEVRTex, perhaps with splits that a user has added."""
+    return "spec" not in result or bool(result["spec"].get("standard"))
+
+
+def _table_of_own_suites(results: Sequence[Result]) -> Iterator[str]:
+    """Yield a table of the suites that are not CLEVRTex's, with their gaps, if there are any."""
+    known = built_in(CLEVRTEX).suites if _is_clevrtex(results[0]) else []
+    scored = dict.fromkeys(suite for result in results for suite in result.suites)
+    suites = [suite for suite in scored if suite not in known]
+    if not suites:
+        return
+    all_gaps = dict.fromkeys(gap for result in results for gap in result["gaps"])
+    gaps = [gap for gap in all_gaps if gap.partition(" to ")[0] in suites]
+    rows = [["Model", *suites, *(f"Gap, {gap}" for gap in gaps), "Invalid"]]
+    for result in results:
+        accuracies = [with_interval(result.estimate(suite, "accuracy")) for suite in suites]
+        estimates = [result["gaps"].get(gap, {}).get("accuracy") for gap in gaps]
+        differences = [with_interval(estimate, "+") for estimate in estimates]
+        invalid = sum(result["invalid"]["by_suite"].get(suite, 0) for suite in suites)
+        rows.append([result["model"], *accuracies, *differences, str(invalid)])
+    yield f"### {markdown_text(results[0]['benchmark'])}"
+    yield markdown_table(rows)
+    if leads := leads_in_words(results, suites):
+        yield markdown_text(leads)
 
 
 def _by_variant(results: Sequence[Result]) -> dict[str, list[Result]]:
@@ -66,7 +97,8 @@ def _introduction(results: Sequence[Result]) -> Iterator[str]:
     yield (
         f"Engine {markdown_text(' or '.join(engines))}, {' or '.join(map(str, sizes))} images a "
         "split. Accuracy has its 95% interval, resampled by image. Invalid replies hold no "
-        "answer or several, and count as wrong. CE is cross-entropy."
+        "answer or several, and count as wrong."
+        + (" CE is cross-entropy." if _is_clevrtex(results[0]) else "")
     )
     unchecked = [result["model"] for result in results if result["tied_by"] != "digest"]
     if unchecked:

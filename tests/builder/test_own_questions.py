@@ -118,3 +118,50 @@ def test_the_textured_world_takes_its_own_values():
     spec = ec.Spec(world="clevrtex", questions=5, factors=factors, splits={"test": {"size": 1}})
     assert len(plan_questions(spec, "test", 0)[1]) == 5
     assert answers_of(spec)[15:19] == ("blue denim", "red fabric", "cone", "torus")
+
+
+def test_ask_scores_each_suite_and_their_gap(folder, spec, tmp_path):
+    names = answers_of(spec)
+    rows = [row for split in ("known", "new") for row in stored_rows(folder, split)]
+    truth = {q["question_id"]: names[q["answer"]] for row in rows for q in row["questions"]}
+    replies = iter(truth.values())
+
+    def oracle(images, prompt):
+        assert "türkis" in prompt and "teapot" not in prompt
+        return f"The answer is {next(replies).title()}."
+
+    right, chance = ec.ask(oracle, folder, "vqa"), ec.ask("chance", folder, "vqa")
+    accuracies = {suite: figures["accuracy"]["mean"] for suite, figures in right.suites.items()}
+    assert accuracies == {"known": 1, "new": 1} and list(right["gaps"]) == ["known to new"]
+    assert chance["invalid"]["n"] == 0 and "CLEVRTex" not in str(chance)
+    assert ec.compare(chance, right)["new"]["accuracy"]["mean"] > 0.5
+    ec.report([right, chance], tmp_path)
+    assert "known to new" in (tmp_path / "vqa.md").read_text("utf-8")
+
+    questions = ec.per_question(load_dataset(str(folder), split="new")).select_columns(
+        ["question_id", "answer", "choices"]
+    )
+    table = questions.to_pandas().assign(prediction=[truth[i] for i in questions["question_id"]])
+    table.to_csv(tmp_path / "answers.csv")
+    assert ec.score(tmp_path / "answers.csv", folder).flat() == {"new/accuracy": 1}
+
+
+def test_the_metric_knows_the_specs_answers(folder):
+    images = load_dataset(str(folder), split="new")
+    questions, metric = ec.per_question(images), ec.load_metric("clevrtex_vqa")
+    names = questions.features["answer"].int2str(list(questions["answer"]))
+    for references in (
+        questions,
+        questions[:],
+        list(questions.with_format("torch")),
+        ec.collate(list(questions)),
+        ec.per_question(images.to_iterable_dataset()),
+        questions.select_columns("answer"),
+        questions["answer"],
+    ):
+        for predictions in (names, list(questions["answer"])):
+            assert metric.compute(predictions=predictions, references=references)["accuracy"] == 1
+    by_name = metric.compute(predictions=["nine", "Red.", "8"], references=["9", "red", "7"])
+    assert (by_name["accuracy"], by_name["n_invalid"]) == (pytest.approx(2 / 3), 0)
+    with pytest.raises(ec.InputError, match="per_question"):
+        metric.compute(predictions=["türkis"], references=["türkis"])

@@ -44,6 +44,9 @@ def write_task_files(
                 if spec.has_pairs:
                     options = {"edits": _edits_of_suite(spec, suite)}
                     content["lmms_eval_specific_kwargs"] = {"default": options}
+                elif not spec.standard:
+                    factors = {factor: list(values) for factor, values in spec.factors.items()}
+                    content["lmms_eval_specific_kwargs"] = {"default": {"factors": factors}}
                 if source.revision:
                     content["dataset_kwargs"] = {"revision": source.revision}
                 files[Path(output, f"{name}.yaml")] = content

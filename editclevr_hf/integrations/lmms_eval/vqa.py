@@ -24,7 +24,9 @@ def pictures(doc: Doc) -> list[Any]:
 
 
 def prompt(doc: Doc, options: Any = None) -> str:
-    return vqa_prompt(built_in(TASK.benchmark).factors, doc["question"])
+    """Put a question. The task file of a user's own spec has its `factors` among the options."""
+    factors = (options or {}).get("factors") or built_in(TASK.benchmark).factors
+    return vqa_prompt(factors, doc["question"])
 
 
 def target(doc: Doc) -> str:

@@ -37,6 +37,7 @@ _OTHER_COLUMNS = {
     *features_of(built_in(CLEVRTEX)),
     *QUESTION,
     ANY_ID,
+    "choices",
     "image_index",
     "question_index",
     REPEAT,
@@ -76,8 +77,11 @@ class AnswerFile:
                     columns.update(record)
             return cls(path, header_of(path), rows, columns - _OTHER_COLUMNS)
 
-    def predictions(self, truth: Mapping[str, int]) -> list[dict[str, str]]:
-        """Return each repeat's reply to each question of `truth`, which holds the true classes."""
+    def predictions(self, truth: Mapping[str, int], choices: tuple[str, ...]) -> list[dict[str, str]]:
+        """Return each repeat's reply to each question of `truth`, which holds the true classes.
+
+        Those are indices into `choices`.
+        """
         repeats = list(self.rows.repeats.values())
         true_classes = list(truth.values()) * len(repeats)
 
@@ -85,27 +89,27 @@ class AnswerFile:
             return [rows[question_id].get(column) for rows in repeats for question_id in truth]
 
         def answer_is_true() -> bool:
-            return _all_match(replies("answer"), true_classes)
+            return _all_match(replies("answer"), true_classes, choices)
 
         chosen, *others = columns_with_replies(self.columns, answer_is_true)
         if others:
-            classes = [answer_id(reply) for reply in replies(chosen)]
+            classes = [answer_id(reply, choices) for reply in replies(chosen)]
             for other in others:
-                if not _all_match(replies(other), classes):
+                if not _all_match(replies(other), classes, choices):
                     raise self._ambiguous(chosen, other)
         elif chosen == "answer" and len(self.columns) > 1 and answer_is_true():
-            self._require_no_other_answers()
+            self._require_no_other_answers(choices)
         if chosen != "answer":
             logger.info(f"Scoring the column {chosen} of {self.path}.")
         return [{name: _reply(rows[name], chosen, name) for name in truth} for rows in repeats]
 
-    def _require_no_other_answers(self) -> None:
+    def _require_no_other_answers(self, choices: tuple[str, ...]) -> None:
         """Refuse a column of an unknown name in which over a tenth of the cells are answers."""
         rows = [row for repeat in self.rows.repeats.values() for row in repeat.values()]
         for name in sorted(self.columns):
             if name != "answer" and not _NOT_A_PREDICTION.fullmatch(name):
                 column = [row[name] for row in rows if name in row]
-                valid = sum(answer_id(reply) != INVALID for reply in column)
+                valid = sum(answer_id(reply, choices) != INVALID for reply in column)
                 if valid > len(column) / 10:
                     raise self._ambiguous("answer, which is all true,", name)
 
@@ -162,9 +166,9 @@ def _text(cell: Any) -> str:
     return "" if cell is None else str(cell).strip()
 
 
-def _all_match(replies: Sequence[Any], classes: Sequence[int]) -> bool:
+def _all_match(replies: Sequence[Any], classes: Sequence[int], choices: tuple[str, ...]) -> bool:
     """Tell whether each reply is its class, by name or by the id that the dataset stores."""
     return all(
-        _text(reply).removesuffix(".0") == str(index) or answer_id(reply) == index
+        _text(reply).removesuffix(".0") == str(index) or answer_id(reply, choices) == index
         for reply, index in zip(replies, classes, strict=True)
     )

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from editclevr_hf.data.parquet import opened
 from editclevr_hf.data.source import Source
+from editclevr_hf.language.programs import CHOICE_SEPARATOR, answers_of
 from editclevr_hf.language.prompts import vqa_prompt
 from editclevr_hf.specs.images import COOD
 from editclevr_hf.specs.spec import CLEVRTEX
@@ -49,6 +50,11 @@ class Questions:
         return list(self.table[name].to_pylist())
 
 
+@dataclass(frozen=True)
+class QuestionRequest(Request):
+    choices: tuple[str, ...]  # every answer that the dataset has
+
+
 class QuestionRequests(Requests):
     """A request for each question about the chosen test images."""
 
@@ -75,20 +81,22 @@ class QuestionRequests(Requests):
     def references(self) -> dict[str, Reference]:
         found = {}
         for split, questions in self._questions.items():
-            suite = self.source.spec_of(split).suite_of(split)
+            spec = self.source.spec_of(split)
+            choices = {} if spec.standard else {"choices": CHOICE_SEPARATOR.join(answers_of(spec))}
             for row in questions.table.select([QUESTION_ID, "answer"]).to_pylist():
-                found[row[QUESTION_ID]] = Reference(row, [suite])
+                found[row[QUESTION_ID]] = Reference(row | choices, [spec.suite_of(split)])
         return found
 
     def _read_split(self, split: str, ids: set[str]) -> Iterator[Request]:
-        factors = self.source.spec_of(split).factors
+        spec = self.source.spec_of(split)
+        factors, choices = spec.factors, answers_of(spec)
         image_ids = {image_of(name) for name in ids}
         for row in self.source.rows_with_ids(split, image_ids, ["image_id", "image", "questions"]):
             pictures = (row["image"]["bytes"],)
             for question in row["questions"]:
                 if question[QUESTION_ID] in ids:
                     prompt = vqa_prompt(factors, question["question"])
-                    yield Request(question[QUESTION_ID], split, pictures, prompt, factors)
+                    yield QuestionRequest(question[QUESTION_ID], split, pictures, prompt, factors, choices)
 
 
 def image_of(question_id: str) -> str:

@@ -1,4 +1,4 @@
-"""Score answers: accuracy in distribution and on COOD, with intervals resampled by image."""
+"""Score answers: accuracy in distribution and out of it, with intervals resampled by image."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -8,8 +8,10 @@ from typing import Any
 
 from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError
+from editclevr_hf.language.programs import answers_of
 from editclevr_hf.language.templates import FAMILIES
 from editclevr_hf.results.result import Result
+from editclevr_hf.specs.spec import Spec
 from editclevr_hf.stats.metric import Metric
 from editclevr_hf.stats.summary import ScoredRow, Summary, summarize
 from editclevr_hf.tasks.asking.reply_task import TRUNCATED
@@ -31,7 +33,8 @@ class AnsweredQuestion:
     """What the judge sees of a question."""
 
     reply: str  # without its thinking, and empty if it was truncated
-    answer: int  # the true one, as an index into `ANSWERS`
+    answer: int  # the true one, as an index into `choices`
+    choices: tuple[str, ...]
 
 
 def score_answers(
@@ -45,13 +48,16 @@ def score_answers(
     truth: dict[str, int] = {}
     for questions in asked.values():
         truth.update(zip(questions.column(QUESTION_ID), questions.column("answer"), strict=True))
-    repeats = file.predictions(truth)
+    spec = source.manifest.spec(task.benchmark)
+    choices = answers_of(spec)
+    repeats = file.predictions(truth, choices)
 
     rows: list[ScoredRow] = []
     unread: list[tuple[str, str]] = []  # each such reply, after its suite
     for split, questions in asked.items():
-        rows += _scored_rows(task, split.removesuffix("_test"), questions, repeats, unread)
-    summary = _summarize(rows, task)
+        suite = spec.suite_of(split) if spec.role_of(split) == "test" else split
+        rows += _scored_rows(task, suite, questions, choices, repeats, unread)
+    summary = _summarize(rows, task, spec)
     # A classifier always gives one of the answers, so there these figures would say nothing.
     if not (unread or "prompt_version" in header.details or "reply" in file.columns):
         for figures in summary["suites"].values():
@@ -102,6 +108,7 @@ def _scored_rows(
     task: Task[AnsweredQuestion],
     suite: str,
     questions: Questions,
+    choices: tuple[str, ...],
     repeats: Sequence[Mapping[str, str]],
     unread: list[tuple[str, str]],
 ) -> list[ScoredRow]:
@@ -115,7 +122,7 @@ def _scored_rows(
         by_repeat = []
         for replies in repeats:
             reply = replies[name]
-            scores, _ = task.verdict(AnsweredQuestion(text_to_judge(reply), answer))
+            scores, _ = task.verdict(AnsweredQuestion(text_to_judge(reply), answer, choices))
             by_repeat.append(scores | {TRUNCATED.name: float(is_truncated(reply))})
             if scores["unparsed"]:
                 unread.append((suite, reply))
@@ -124,7 +131,7 @@ def _scored_rows(
     return rows
 
 
-def _summarize(rows: Sequence[ScoredRow], task: Task[AnsweredQuestion]) -> Summary:
+def _summarize(rows: Sequence[ScoredRow], task: Task[AnsweredQuestion], spec: Spec) -> Summary:
     first_image: dict[str, str] = {}
     for row in rows:
         first_image.setdefault(row.suites[0], str(row.cluster))
@@ -133,7 +140,10 @@ def _summarize(rows: Sequence[ScoredRow], task: Task[AnsweredQuestion]) -> Summa
         # The two ends of a gap are independent samples, so each has a seed of its own.
         return int(first_image[suite].rpartition("-")[2], 16) if metric.headline else 0
 
-    gaps = [(suite, COOD_SUITE) for suite in first_image if suite != COOD_SUITE]
+    if COOD_SUITE in spec.suites:  # each variant has a training split of its own
+        gaps = [(suite, COOD_SUITE) for suite in first_image if suite != COOD_SUITE]
+    else:
+        gaps = spec.gaps
     summary = summarize(rows, task.metrics, gaps=gaps, tags=task.tags, seed_of=seed_of)
     for by_tag in summary["breakdowns"].values():
         found = by_tag["family"]

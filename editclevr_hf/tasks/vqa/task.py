@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from editclevr_hf.data.source import Source
-from editclevr_hf.language.programs import ANSWERS
+from editclevr_hf.language.programs import choices_of
 from editclevr_hf.language.prompts import PROMPT_VERSION, VQA
 from editclevr_hf.results.description import Content
 from editclevr_hf.results.result import Result
@@ -19,7 +19,7 @@ from editclevr_hf.tasks.limits import Limits
 from editclevr_hf.tasks.reply_columns import QUESTION_ID
 from editclevr_hf.tasks.task import Verdict
 from editclevr_hf.tasks.vqa.metrics import METRICS
-from editclevr_hf.tasks.vqa.questions import QuestionRequests, splits_with_any
+from editclevr_hf.tasks.vqa.questions import QuestionRequest, QuestionRequests, splits_with_any
 from editclevr_hf.tasks.vqa.reading import INVALID, answer_id
 from editclevr_hf.tasks.vqa.scores import AnsweredQuestion, score_answers
 
@@ -31,7 +31,7 @@ def always_no(request: Request) -> str:
 
 def chance(request: Request) -> str:
     """Give one of the answers at random."""
-    return pick(stream("chance", request.id), ANSWERS)
+    return pick(stream("chance", request.id), cast(QuestionRequest, request).choices)
 
 
 _CONTROLS = {"no-change": always_no, "chance": chance}
@@ -60,7 +60,7 @@ class Vqa(ReplyTask[AnsweredQuestion]):
         return bool(splits_with_any({name.lower() for name in ids}, source))
 
     def judge(self, question: AnsweredQuestion) -> Verdict:
-        given = answer_id(question.reply, true_id=question.answer)
+        given = answer_id(question.reply, question.choices, question.answer)
         scores = {"accuracy": float(given == question.answer), "unparsed": float(given == INVALID)}
         return scores, None
 
@@ -68,14 +68,15 @@ class Vqa(ReplyTask[AnsweredQuestion]):
         return score_answers(self, path, source, limits)
 
     def judge_alone(self, reply: str, row: Mapping[str, Any]) -> dict[str, float]:
-        scores, _ = self.verdict(AnsweredQuestion(reply, row["answer"]))
+        scores, _ = self.verdict(AnsweredQuestion(reply, row["answer"], choices_of(row)))
         return scores
 
     def right_reply(self, row: Mapping[str, Any]) -> str:
-        return str(ANSWERS[row["answer"]])
+        return str(choices_of(row)[row["answer"]])
 
     def setting(self, result: Content) -> str:
-        return ", ".join(["CLEVRTex compositional VQA", *how_asked(result)])
+        title = f"VQA on {result['benchmark']}" if "spec" in result else "CLEVRTex compositional VQA"
+        return ", ".join([title, *how_asked(result)])
 
     def printed_columns(self, result: Content) -> dict[str, Mapping[str, Any]]:
         return {"invalid": result["invalid"]["by_suite"]}
