@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 import yaml
 from datasets import Features
+from huggingface_hub import DatasetCard
 
 from editclevr_hf.data.manifest import WORK_FOLDER, Manifest, Shard
 from editclevr_hf.data.old_rows import stored_features
@@ -44,6 +45,22 @@ def configs_in(manifest: Manifest, spec: Spec) -> Configs:
         for config, splits in spec.configs.items()
     }
     return {config: splits for config, splits in configs.items() if splits}
+
+
+def configs_lacking(manifest: Manifest, card: str) -> set[str]:
+    """Return the configs that a card lacks only because an earlier release wrote it.
+
+    Those gave a config only to a suite that a split states. The next build or push adds the rest.
+    """
+    metadata = DatasetCard(card, ignore_metadata_errors=True).data.to_dict()
+    listed = {entry.get("config_name") for entry in metadata.get("configs") or ()}
+    unstated = {
+        name
+        for spec in manifest.present
+        for name in spec.test_splits
+        if not spec.splits[name].suite
+    }
+    return unstated - listed
 
 
 def title_of(spec: Spec) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 
 import datasets
 
-from editclevr_hf.data.card import CARD_FILE, configs_in, read_manifest, title_of
+from editclevr_hf.data.card import CARD_FILE, configs_in, configs_lacking, read_manifest, title_of
 from editclevr_hf.data.parquet import ROWS_PER_GROUP
 from editclevr_hf.data.schema import ROW_KINDS
 from editclevr_hf.errors import InputError
@@ -119,7 +119,8 @@ def _register_dataset(folder: Path) -> None:
     if manifest is None:
         raise InputError(f"{folder} is not a built dataset: it has no {MANIFEST_FILE}")
     configs = [config for spec in manifest.present for config in configs_in(manifest, spec)]
-    entries = frozenset(_copy_to_cache(folder, config) for config in configs)
+    lacking = configs_lacking(manifest, (folder / CARD_FILE).read_text("utf-8"))
+    entries = frozenset(_copy_to_cache(folder, name) for name in configs if name not in lacking)
     _forget_dataset(keep=entries)
     for entry in entries:
         os.utime(entry)  # `datasets` takes the newest

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from editclevr_hf.reports import vqa_plots
 from editclevr_hf.reports.sections import comparable_sections, leads_in_words
+from editclevr_hf.results.printing import warnings_about
 from editclevr_hf.results.result import Result
 from editclevr_hf.results.text import ABSENT, markdown_table, markdown_text, with_interval
 from editclevr_hf.specs.spec import CLEVRTEX, built_in
@@ -104,6 +105,9 @@ def _introduction(results: Sequence[Result]) -> Iterator[str]:
     if unchecked:
         names = markdown_text(", ".join(unchecked))
         yield f"Checked against the data by question ids alone: {names}."
+    for result in results:
+        for warning in warnings_about(result):
+            yield f"**Warning on {markdown_text(result['model'])}:** {markdown_text(warning)}"
 
 
 def _table(title: str, results: Sequence[Result], id_suite: str | None) -> Iterator[str]:

@@ -62,7 +62,7 @@ def rows(own):
 @pytest.mark.slow
 def test_it_is_sound_loads_and_says_what_it_is(own, rows, tmp_path, capsys):
     assert ec.validate(own) == [] and editclevr("show", own, "-o", tmp_path / "sheet.png") == 0
-    assert datasets.get_dataset_config_names(str(own)) == ["default"]
+    assert datasets.get_dataset_config_names(str(own)) == ["default", "test_seen", "test_new"]
     assert rows.features["objects_after"].feature["color"].names == ["red", "gray", "teal"]
     [edit] = load_dataset(str(own), split="test_new")[0]["edits"]
     assert (edit["kind"], edit["factor"], edit["new_value"]) == ("attribute", "color", "teal")

@@ -20,6 +20,7 @@ from editclevr_hf.data.schema import PairRow, features_of
 from editclevr_hf.data.split_edits import state_edits
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import StrPath
+from editclevr_hf.language.prompts import edits_for_prompt
 from editclevr_hf.progress import logger
 from editclevr_hf.render.engines import DEFAULT_ENGINE, open_renderer
 from editclevr_hf.specs.feasibility import check_feasible, require_colors_in_use
@@ -85,7 +86,7 @@ def fresh_pairs(
     shards = {ENDLESS_ARGUMENT: list(range(_STREAM_SHARDS))}
     places = datasets.IterableDataset.from_generator(_places, gen_kwargs=shards)
     stream = places.map(render, remove_columns=["shard", "index"]).cast(features_of(spec))
-    stream.info.description = state_edits({spec.suite_of(split): spec.edits_of(split)})
+    stream.info.description = state_edits({spec.suite_of(split): edits_for_prompt(spec, split)})
     return stream
 
 

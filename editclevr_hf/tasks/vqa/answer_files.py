@@ -77,7 +77,9 @@ class AnswerFile:
                     columns.update(record)
             return cls(path, header_of(path), rows, columns - _OTHER_COLUMNS)
 
-    def predictions(self, truth: Mapping[str, int], choices: tuple[str, ...]) -> list[dict[str, str]]:
+    def predictions(
+        self, truth: Mapping[str, int], choices: tuple[str, ...]
+    ) -> list[dict[str, str]]:
         """Return each repeat's reply to each question of `truth`, which holds the true classes.
 
         Those are indices into `choices`.

@@ -96,7 +96,9 @@ class QuestionRequests(Requests):
             for question in row["questions"]:
                 if question[QUESTION_ID] in ids:
                     prompt = vqa_prompt(factors, question["question"])
-                    yield QuestionRequest(question[QUESTION_ID], split, pictures, prompt, factors, choices)
+                    yield QuestionRequest(
+                        question[QUESTION_ID], split, pictures, prompt, factors, choices
+                    )
 
 
 def image_of(question_id: str) -> str:

@@ -75,7 +75,9 @@ class Vqa(ReplyTask[AnsweredQuestion]):
         return str(choices_of(row)[row["answer"]])
 
     def setting(self, result: Content) -> str:
-        title = f"VQA on {result['benchmark']}" if "spec" in result else "CLEVRTex compositional VQA"
+        title = (
+            f"VQA on {result['benchmark']}" if "spec" in result else "CLEVRTex compositional VQA"
+        )
         return ", ".join([title, *how_asked(result)])
 
     def printed_columns(self, result: Content) -> dict[str, Mapping[str, Any]]:
