@@ -13,6 +13,7 @@ HEDGED = "?"  # the value in "the cube turned blue or green"
 COLOR, SIZE, SHAPE = "color", "size", "shape"
 ROTATION, TURNED = "rotation", "turned"
 LARGER, SMALLER = "larger", "smaller"
+MAX_CLAIMS = 200  # claims are compared in pairs, and no scene has so many changes
 
 # The words for an attribute, beside the names of the world's own factors.
 _WORDS_OF_ATTRIBUTE = {

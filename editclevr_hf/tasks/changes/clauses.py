@@ -1,8 +1,9 @@
-"""Cut prose into sentences, and a sentence's tokens into clauses. `tokens.py` has the letters."""
+"""Cut prose into sentences, and a sentence's tokens into clauses. `letters.py` has the letters."""
 
 import re
 from collections.abc import Iterator
 
+from editclevr_hf.tasks.changes.letters import Letter
 from editclevr_hf.tasks.changes.tokens import Token, letters_of
 
 _END_OF_SENTENCE = re.compile(r"(?<=[.!?])(?=[\s*\"'])")
@@ -14,6 +15,7 @@ _SEPARATORS = ",:&x;^Z"
 _VERB = re.compile("[BbLCEw=!]|K[?]")  # the second as in "the camera orbited"
 _NEITHER = re.compile("!D?[VN]+s?")  # "neither the cube", before "nor"
 _LABEL = re.compile("[CEF=NsDR]+")  # "Removed:", "Changed objects:"
+_NO_CHANGE = ("!", "=", "!C")  # after a label: "none", "unchanged", "no change"
 _REMARK = re.compile("[^V]*[~?][^V]*")  # "After comparing the images,"
 _LISTED_VERB = re.compile("[CEF]+")  # the "moved" of "nothing was added, removed or moved"
 _ENDS_IN_AN_OBJECT = re.compile("[AD][VN]++$")
@@ -52,7 +54,7 @@ def clauses_of(tokens: list[Token]) -> list[list[Token]]:
     letters = [letters_of(piece).lstrip(_SEPARATORS) for piece in pieces]
     verbs = [bool(_VERB.search(piece)) for piece in letters]
     for index in range(len(pieces) - 1):
-        if _NEITHER.fullmatch(letters[index]) and pieces[index + 1][0].letter == "x":
+        if _NEITHER.fullmatch(letters[index]) and pieces[index + 1][0].letter == Letter.OR:
             verbs[index] = False
     last_verb = max((index for index, has_verb in enumerate(verbs) if has_verb), default=-1)
     clauses: list[list[Token]] = []
@@ -61,8 +63,8 @@ def clauses_of(tokens: list[Token]) -> list[list[Token]]:
     for index, piece in enumerate(pieces):
         own, separators = letters[index], letters_of(piece).removesuffix(letters[index])
         is_label = _LABEL.fullmatch(own) and _is_before_a_colon(pieces, index)
-        if is_label and not is_open and letters[index + 1] not in ("!", "=", "!C"):
-            is_followed_by_a_verb = verbs[index + 1] if "E" in own else index < last_verb
+        if is_label and not is_open and letters[index + 1] not in _NO_CHANGE:
+            is_followed_by_a_verb = verbs[index + 1] if Letter.EVENT in own else index < last_verb
             if is_followed_by_a_verb:
                 continue  # "Changes: the cube moved" says the same without its label
         if is_open:
@@ -76,14 +78,14 @@ def clauses_of(tokens: list[Token]) -> list[list[Token]]:
             starts_a_subject = own.startswith(("D", "RD")) and not ends_a_list
             joins = not starts_a_subject and not _VALUE_IN_A_FRAME.fullmatch(own)
         needs_no_verb = _REMARK.fullmatch(own) or (clauses and _VALUE_IN_A_FRAME.fullmatch(own))
-        stands_alone = verbs[index] or "Z" in separators or bool(needs_no_verb)
+        stands_alone = verbs[index] or Letter.EXCEPT in separators or bool(needs_no_verb)
         is_open = bool(is_label) or ((is_open or not joins) and not stands_alone)
         if joins:
             clauses[-1] += piece
         else:
             clauses.append(list(piece))
             is_negated = False
-        is_negated = is_negated or "!" in own
+        is_negated = is_negated or Letter.NOT in own
     return clauses
 
 
@@ -97,4 +99,4 @@ def _pieces(tokens: list[Token]) -> list[list[Token]]:
 
 
 def _is_before_a_colon(pieces: list[list[Token]], index: int) -> bool:
-    return index + 1 < len(pieces) and pieces[index + 1][0].letter == ":"
+    return index + 1 < len(pieces) and pieces[index + 1][0].letter == Letter.COLON

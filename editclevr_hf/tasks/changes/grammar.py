@@ -1,11 +1,12 @@
-"""Take one clause apart into its subject and what it says of it. `tokens.py` has the letters."""
+"""Take one clause apart into its subject and what it says of it. `letters.py` has the letters."""
 
 import re
 from dataclasses import dataclass
 
 from editclevr_hf.language.lexicon import Lexicon
 from editclevr_hf.tasks.changes.claims import HEDGED
-from editclevr_hf.tasks.changes.tokens import VALUE, Token, letters_of, tokens_of
+from editclevr_hf.tasks.changes.letters import Letter
+from editclevr_hf.tasks.changes.tokens import Token, letters_of, tokens_of
 from editclevr_hf.tasks.reading.statements import Unreadable
 
 MAX_LETTERS = 150  # the patterns backtrack, so a longer clause is not read
@@ -63,7 +64,7 @@ def parts_of(tokens: list[Token]) -> Parts:
         return Parts([], [], tokens)
     subjects: list[list[Token]] = [[]]
     for token in tokens[match.start() : match.end()]:
-        if token.letter == "&":
+        if token.letter == Letter.AND:
             subjects.append([])
         else:
             subjects[-1].append(token)
@@ -76,7 +77,7 @@ def values_in(tokens: list[Token]) -> dict[str, str]:
     """Return the values that tokens name, by factor. Two values of one factor are HEDGED."""
     values: dict[str, str] = {}
     for token in tokens:
-        if token.letter == VALUE:
+        if token.letter == Letter.VALUE:
             is_another = values.get(token.attribute, token.value) != token.value
             values[token.attribute] = HEDGED if is_another else token.value
     return values
@@ -109,5 +110,5 @@ def _with_commas_as_and(tokens: list[Token]) -> list[Token]:
     for comma in re.finditer("(?<=[VNs]),(?=[AD]?(V*N?))", letters):
         follows_a_noun = tokens[comma.start() - 1].is_noun or letters[comma.start() - 1] == "s"
         if follows_a_noun and any(token.is_noun for token in tokens[slice(*comma.span(1))]):
-            result[comma.start()] = Token("&")
+            result[comma.start()] = Token(Letter.AND)
     return result

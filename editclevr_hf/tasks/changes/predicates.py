@@ -1,4 +1,4 @@
-"""Work out what a clause says of its subjects. `tokens.py` has the letters."""
+"""Work out what a clause says of its subjects. `letters.py` has the letters."""
 
 import re
 from dataclasses import dataclass, field
@@ -16,11 +16,14 @@ from editclevr_hf.tasks.changes.claims import (
     change_of,
 )
 from editclevr_hf.tasks.changes.grammar import Parts, description_in, values_in
-from editclevr_hf.tasks.changes.harmless import has_any
-from editclevr_hf.tasks.changes.tokens import EVENT, FACTOR, VALUE, Token, letters_of
+from editclevr_hf.tasks.changes.letters import Letter, has_any
+from editclevr_hf.tasks.changes.tokens import Token, letters_of
 from editclevr_hf.tasks.reading.statements import Unreadable
 
 Change = tuple[str, str]  # an attribute and its new value
+
+_COMPARED_PLACES = ("closer", "nearer", "farther", "further_")
+_PLACE_AFTER_A_VERB = re.compile("[BbL].*[SQ]")  # "is behind the cube"
 
 
 @dataclass
@@ -53,12 +56,12 @@ def apply_predicate(subjects: list[Subject], parts: Parts, clause: list[Token]) 
     """Add to the subjects what a clause says of them. `parts` are those of that clause."""
     predicate = parts.lead + parts.rest
     letters = letters_of(predicate)
-    if "w" in letters:
+    if Letter.SWAPPED in letters:
         _swap(subjects, predicate)
-    elif VALUE in letters:
+    elif Letter.VALUE in letters:
         for subject in subjects:
             _give_values(subject, predicate, letters_of(clause))
-    elif "x" in letters:
+    elif Letter.OR in letters:
         raise Unreadable
     else:
         changes = _events(predicate, clause) or _unspoken_events(parts, clause)
@@ -70,37 +73,48 @@ def apply_predicate(subjects: list[Subject], parts: Parts, clause: list[Token]) 
 
 
 def _singles_out(parts: Parts, clause: str) -> bool:
-    lists_the_scene = has_any(letters_of(parts.lead), "Ah") or has_any(clause, "3s")
-    if lists_the_scene or not parts.subjects:
+    """Tell whether a clause names an object as if it had changed, and does not list the scene."""
+    if not parts.subjects or _is_introduced(parts):
         return False
-    return "b" in clause or not has_any(clause, "BLW12")
+    if has_any(clause, Letter.BOTH_IMAGES, Letter.PLURAL):
+        return False
+    describes = has_any(clause, Letter.IS, Letter.LOOKS, Letter.IMAGE, Letter.BEFORE, Letter.AFTER)
+    return Letter.WAS in clause or not describes
+
+
+def _is_introduced(parts: Parts) -> bool:
+    """Tell "a cube" and "there is the cube" from "the cube"."""
+    return has_any(letters_of(parts.lead), Letter.A, Letter.THERE)
 
 
 def presence_denied(before: str, after: str) -> str:
     """Return ADDED or REMOVED for "is not there", given the letters on each side of the "not"."""
-    if has_any(after, "n2"):
+    if has_any(after, Letter.NOW, Letter.AFTER):
         return REMOVED
-    if "1" in after or ("1" in before and "h" in before):
+    if Letter.BEFORE in after or (Letter.BEFORE in before and Letter.THERE in before):
         return ADDED
-    if has_any(before, "n2") or "h" not in before:
+    if has_any(before, Letter.NOW, Letter.AFTER) or Letter.THERE not in before:
         return REMOVED
     raise Unreadable  # "There is no cone" may be true of both frames
 
 
 def _events(predicate: list[Token], clause: list[Token]) -> list[Change]:
     """Return the changes in "moved", "is gone", "changed colour" or just "changed"."""
-    changes = [(token.attribute, token.value) for token in predicate if token.letter == EVENT]
+    changes = [
+        (token.attribute, token.value) for token in predicate if token.letter == Letter.EVENT
+    ]
     for index, token in enumerate(clause):
         later = letters_of(clause[index:]) if token.text in ("missing", "absent") else ""
-        if "1" in later and "2" not in later:  # "is missing in the first image"
+        if Letter.BEFORE in later and Letter.AFTER not in later:  # "is missing in the first image"
             changes = [(PRESENCE, ADDED)]
     if (PRESENCE, ADDED) in changes and (PRESENCE, REMOVED) in changes:
         raise Unreadable
-    factors = [token.attribute for token in predicate if token.letter == FACTOR]
+    factors = [token.attribute for token in predicate if token.letter == Letter.FACTOR]
     if factors and changes == [(POSITION, MOVED)]:  # "its hue shifted"
         return [change_of(factor) for factor in factors]
-    verbs = [token.text for token in predicate if token.letter == "C"]
-    if not verbs and "Z" not in letters_of(clause) and not _is_announced(predicate, clause):
+    verbs = [token.text for token in predicate if token.letter == Letter.CHANGED]
+    # The verb may be outside the predicate: "The only change is the cube's size".
+    if not has_any(letters_of(clause), Letter.CHANGED, Letter.EXCEPT):
         return changes
     named = {attribute for attribute, _ in changes}
     changes += [change_of(factor) for factor in factors if factor not in named]
@@ -109,43 +123,39 @@ def _events(predicate: list[Token], clause: list[Token]) -> list[Change]:
     return changes or [(UNSTATED, UNSTATED)]
 
 
-def _is_announced(predicate: list[Token], clause: list[Token]) -> bool:
-    """Tell whether the verb went with an announcement: "The only change is the cube's size"."""
-    return "C" in letters_of(clause) and "C" not in letters_of(predicate)
-
-
 def _unspoken_events(parts: Parts, tokens: list[Token]) -> list[Change]:
     """Return the change in "there is now a cube" or "the cube is now on the left"."""
     clause = letters_of(tokens)
-    if "i" in clause and ("1" in clause) != ("2" in clause):  # "only in the first image"
-        return [(PRESENCE, REMOVED if "1" in clause else ADDED)]
-    lead = letters_of(parts.lead)
-    is_introduced = has_any(lead, "Ah")
-    if has_any(clause, "13"):
+    names_one_frame = (Letter.BEFORE in clause) != (Letter.AFTER in clause)
+    if Letter.ONLY_IN in clause and names_one_frame:
+        return [(PRESENCE, REMOVED if Letter.BEFORE in clause else ADDED)]
+    is_introduced = _is_introduced(parts)
+    if has_any(clause, Letter.BEFORE, Letter.BOTH_IMAGES):
         return []
-    if "L" in clause and (is_introduced or "2" in clause):  # "A cube appears"
+    if Letter.LOOKS in clause and (is_introduced or Letter.AFTER in clause):  # "A cube appears"
         return [(PRESENCE, ADDED)]
-    compares = any(
-        token.text.startswith(("closer", "nearer", "farther", "further_")) for token in tokens
-    )
-    is_placed = re.search("[BbL].*[SQ]", clause) and not is_introduced
-    if is_placed and (compares or has_any(clause, "n2")):
+    compares = any(token.text.startswith(_COMPARED_PLACES) for token in tokens)
+    is_placed = _PLACE_AFTER_A_VERB.search(clause) and not is_introduced
+    if is_placed and (compares or has_any(clause, Letter.NOW, Letter.AFTER)):
         return [(POSITION, MOVED)]
-    return [(PRESENCE, ADDED)] if "n" in clause else []
+    return [(PRESENCE, ADDED)] if Letter.NOW in clause else []
 
 
 def _give_values(subject: Subject, predicate: list[Token], clause: str) -> None:
     """Read "turned blue", "changed from red to blue", "was red before" or "is small"."""
-    events = {token.attribute for token in predicate if token.letter == EVENT}
-    factors = {token.attribute for token in predicate if token.letter == FACTOR}
+    events = {token.attribute for token in predicate if token.letter == Letter.EVENT}
+    factors = {token.attribute for token in predicate if token.letter == Letter.FACTOR}
     is_a_shift_of_value = events == {POSITION} and factors - {POSITION}  # "hue shifted to blue"
     if not events <= {COLOR, SIZE} and not is_a_shift_of_value:
         raise Unreadable
-    tells_of_a_change = has_any(clause, "CEn") or "O" in letters_of(predicate)
-    is_about_before = not tells_of_a_change and has_any(clause, "b1") and "2" not in clause
+    names_an_old_value = Letter.FROM in letters_of(predicate)
+    has_a_verb_of_change = has_any(clause, Letter.CHANGED, Letter.EVENT, Letter.NOW)
+    tells_of_a_change = has_a_verb_of_change or names_an_old_value
+    is_past = has_any(clause, Letter.WAS, Letter.BEFORE) and Letter.AFTER not in clause
+    is_about_before = is_past and not tells_of_a_change
     old_tokens, new_tokens = (predicate, []) if is_about_before else _old_and_new(predicate)
     new = values_in(new_tokens)
-    if "x" in letters_of(predicate):
+    if Letter.OR in letters_of(predicate):
         new = dict.fromkeys(new, HEDGED)
 
     for factor, value in description_in(old_tokens).items():
@@ -167,7 +177,7 @@ def _give_values(subject: Subject, predicate: list[Token], clause: str) -> None:
             subject.changes |= dict.fromkeys(map(change_of, unvalued), False)
         return
     subject.described.append(subject.values | new)
-    if "2" not in clause and not subject.changes:
+    if Letter.AFTER not in clause and not subject.changes:
         subject.values |= new
 
 
@@ -177,11 +187,11 @@ def _old_and_new(predicate: list[Token]) -> tuple[list[Token], list[Token]]:
     new: list[Token] = []
     is_old = has_changed = False
     for token in predicate:
-        if token.letter == VALUE:
+        if token.letter == Letter.VALUE:
             (old if is_old else new).append(token)
-        elif token.letter == "O":
+        elif token.letter == Letter.FROM:
             is_old = True
-        elif token.letter in "CT":
+        elif token.letter in (Letter.CHANGED, Letter.TO):
             if not has_changed and token.text == "→":
                 old, new = old + new, []
             is_old, has_changed = False, True
@@ -190,8 +200,8 @@ def _old_and_new(predicate: list[Token]) -> tuple[list[Token], list[Token]]:
 
 def _swap(subjects: list[Subject], predicate: list[Token]) -> None:
     """Read "the red cube and the blue sphere swapped colours", or "... places"."""
-    factors = [token.attribute for token in predicate if token.letter == FACTOR]
-    if len(subjects) != 2 or len(factors) != 1 or VALUE in letters_of(predicate):
+    factors = [token.attribute for token in predicate if token.letter == Letter.FACTOR]
+    if len(subjects) != 2 or len(factors) != 1 or Letter.VALUE in letters_of(predicate):
         raise Unreadable
     factor, value = change_of(factors[0])
     for subject, other in zip(subjects, reversed(subjects), strict=True):

@@ -7,7 +7,8 @@ from editclevr_hf.language.lexicon import lexicon_of, words_of
 from editclevr_hf.scenes.world import Factors
 from editclevr_hf.tasks.changes.claims import Claim, Report
 from editclevr_hf.tasks.changes.entries import field_of, has_field, read_entry
-from editclevr_hf.tasks.changes.sentences import contradicts, read_sentences
+from editclevr_hf.tasks.changes.explanations import contradicts
+from editclevr_hf.tasks.changes.sentences import read_sentences
 from editclevr_hf.tasks.reading.json_blocks import Block, blocks_in, parse_block
 from editclevr_hf.tasks.reading.reader import Reader
 from editclevr_hf.tasks.reading.statements import Statement, Unreadable, last_word

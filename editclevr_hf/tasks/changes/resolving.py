@@ -8,9 +8,14 @@ from editclevr_hf.edits.add import ADDED
 from editclevr_hf.edits.remove import PRESENCE
 from editclevr_hf.language.referring import fits
 from editclevr_hf.scenes.world import Attributes
-from editclevr_hf.tasks.changes.claims import HEDGED, UNSTATED, Claim, Description, Report
-
-_MAX_CLAIMS = 200  # claims are compared in pairs, and no scene has so many changes
+from editclevr_hf.tasks.changes.claims import (
+    HEDGED,
+    MAX_CLAIMS,
+    UNSTATED,
+    Claim,
+    Description,
+    Report,
+)
 
 
 def description_of(kind: Attributes) -> Description:
@@ -39,7 +44,7 @@ def resolved(
     for (named, attribute), values in values_said.items():
         kept = _values_that_count(values, twins[named, attribute])
         claims += [Claim(named, attribute, value) for value in kept]
-    if len(claims) > _MAX_CLAIMS or (report.claims and not claims):
+    if len(claims) > MAX_CLAIMS or (report.claims and not claims):
         return None
     claims = [claim for claim in claims if not any(_says_less(claim, other) for other in claims)]
     known = [*before, *_objects_after(claims)]

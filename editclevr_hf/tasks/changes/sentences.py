@@ -1,4 +1,4 @@
-"""Read the changes in plain sentences. `tokens.py` has the letters.
+"""Read the changes in plain sentences. `letters.py` has the letters.
 
 Every clause must be harmless, or be understood. Any other may hold a claim, so it is `Unreadable`.
 """
@@ -7,29 +7,29 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from editclevr_hf.edits.add import ADDED
-from editclevr_hf.edits.move import MOVED, POSITION
-from editclevr_hf.edits.remove import PRESENCE, REMOVED
+from editclevr_hf.edits.remove import PRESENCE
 from editclevr_hf.language.lexicon import Lexicon
 from editclevr_hf.language.referring import fits
 from editclevr_hf.tasks.changes import harmless
-from editclevr_hf.tasks.changes.claims import UNSTATED, Claim, Description, Report
+from editclevr_hf.tasks.changes.claims import Claim, Description, Report
 from editclevr_hf.tasks.changes.clauses import clauses_of, sentences_of
 from editclevr_hf.tasks.changes.grammar import (
     MAX_LETTERS,
     Parts,
     description_in,
     parts_of,
+    values_in,
     without,
     without_what_stays,
 )
-from editclevr_hf.tasks.changes.harmless import has_any
+from editclevr_hf.tasks.changes.letters import VERBS_OF_CHANGE, Letter, has_any
 from editclevr_hf.tasks.changes.predicates import Subject, apply_predicate, presence_denied
-from editclevr_hf.tasks.changes.tokens import VALUE, Token, letters_of, tokens_of
+from editclevr_hf.tasks.changes.tokens import Token, letters_of, tokens_of
 from editclevr_hf.tasks.reading.statements import Unreadable, refuses
 
 _ANNOUNCEMENT = re.compile("^[,:&;^]*[DAN]?o?F?C[Bb](?=D?F?p?[ADH]?[EVN])")  # "The change is that"
-_MORE = ("also", "too", "as_well", "additionally", "alternatively")
+_ONLY_AN_OBJECT = re.compile("oD?[VN]")  # "Only the sphere is the same"
+_PLURAL = re.compile("[^H]*s")  # "the cubes", but not "one of the cubes"
 _COUNTS = {"two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "2": 2, "3": 3, "4": 4}
 
 
@@ -58,7 +58,7 @@ class Prose:
         tokens = tokens_of(sentence, self.lexicon)
         letters = letters_of(tokens)
         if sentence.rstrip().endswith("?"):
-            if VALUE in letters:  # unlike "What changed?", it may be a guess
+            if Letter.VALUE in letters:  # unlike "What changed?", it may be a guess
                 raise Unreadable
             return
         follows_the_camera, is_blamed = False, harmless.blames_the_camera(letters)
@@ -67,12 +67,14 @@ class Prose:
                 raise Unreadable
             if harmless.is_about_the_camera(clause, follows_the_camera, is_blamed):
                 follows_the_camera = self.mentions_the_camera = True
-                self.rest_is_same |= "o" in letters_of(clause)
+                self.rest_is_same |= Letter.ONLY in letters_of(clause)
                 self.current = []
             else:
                 self._add_clause(clause, continues_a_sentence=number > 0)
-        makes_an_exception = has_any(letters, "^Zo") and any(s.changes for s in self.current)
-        if makes_an_exception or ("Z" in letters and not follows_the_camera):
+        # "The images are the same, but the cube moved" does not contradict itself.
+        contrasts = has_any(letters, Letter.BUT, Letter.EXCEPT, Letter.ONLY)
+        excepts_an_object = Letter.EXCEPT in letters and not follows_the_camera
+        if excepts_an_object or (contrasts and any(subject.changes for subject in self.current)):
             self.nothing_changed = False
 
     def claims(self) -> list[Claim]:
@@ -90,82 +92,85 @@ class Prose:
         letters = letters_of(tokens)
         if harmless.is_small_talk(letters) or harmless.compares_two_objects(letters):
             return
-        if "X" in letters:
+        if Letter.HEDGE in letters:
             raise Unreadable
-        if has_any(letters, "CE") and "!" not in letters:
+        if has_any(letters, Letter.CHANGED, Letter.EVENT) and Letter.NOT not in letters:
             tokens = without_what_stays(tokens)
         if letters.strip(",:") == "!" and tokens[-1].text in ("none", "nothing"):
             self.nothing_changed = True
         elif harmless.denies_a_change(letters_of(tokens)):
             self._add_denial(tokens)
-        elif "?" in letters:
+        elif Letter.UNKNOWN in letters:
             raise Unreadable
-        elif "!" in letters:
+        elif Letter.NOT in letters:
             self._add_negation(tokens, continues_a_sentence)
         else:
             self._add_statement(tokens, continues_a_sentence)
 
     def _add_denial(self, tokens: list[Token]) -> None:
         letters = letters_of(tokens)
-        if re.search("oD?[VN]", letters):  # "Only the sphere is the same"
+        if _ONLY_AN_OBJECT.search(letters):
             raise Unreadable
-        if VALUE in letters:  # a later clause may go on about this object
+        if Letter.VALUE in letters:  # a later clause may go on about this object
             parts = parts_of(tokens)
-            if parts.subjects and not has_any(letters_of(parts.lead), "=!Bb"):
+            verbs = (Letter.SAME, Letter.NOT, Letter.IS, Letter.WAS)
+            if parts.subjects and not has_any(letters_of(parts.lead), *verbs):
                 self._turn_to(parts, place=())
         elif harmless.is_about_everything(tokens, self.lexicon):
-            is_partial = "R" in letters or any(token.text == "remaining" for token in tokens)
-            if is_partial or tokens[0].text in ("without", "with_no"):
+            words = {token.text for token in tokens}
+            if Letter.OTHER in letters or words & {"remaining", "without", "with_no"}:
                 self.rest_is_same = True
             else:
                 self.nothing_changed = True
 
     def _add_negation(self, tokens: list[Token], continues_a_sentence: bool) -> None:
         """Read "is not the same", "is no longer red", and "is not in the second image"."""
-        index = letters_of(tokens).index("!")
+        index = letters_of(tokens).index(Letter.NOT)
         before, after = tokens[:index], tokens[index + 1 :]
-        denied = letters_of(after)
-        if has_any(letters_of(tokens), "CEwx") or "!" in denied:
+        stated, denied = letters_of(before), letters_of(after)
+        if has_any(stated + denied, *VERBS_OF_CHANGE, Letter.OR, Letter.NOT):
             raise Unreadable
-        if "=" in denied:
-            after = [Token("C") if token.letter == "=" else token for token in after]
+        changed = Token(Letter.CHANGED)
+        denies_a_value = Letter.VALUE in denied and Letter.THERE not in stated
+        if Letter.SAME in denied:
+            after = [changed if token.letter == Letter.SAME else token for token in after]
             self._add_statement(before + after, continues_a_sentence)
-        elif VALUE in denied and "h" not in letters_of(before):
-            if "n" in denied:
-                factors = [
-                    Token("F", "", token.attribute) for token in after if token.letter == "V"
-                ]
-                self._add_statement([*before, Token("C"), *factors], continues_a_sentence)
-            elif tokens[index].text != "not" or has_any(letters_of(before), "VI"):
+        elif denies_a_value and Letter.NOW in denied:
+            factors = [Token(Letter.FACTOR, "", factor) for factor in values_in(after)]
+            self._add_statement([*before, changed, *factors], continues_a_sentence)
+        elif denies_a_value:
+            if tokens[index].text != "not" or has_any(stated, Letter.VALUE, Letter.IT):
                 raise Unreadable  # only "..., not green" is harmless
         else:
-            event = Token("E", "", PRESENCE, presence_denied(letters_of(before), denied))
+            event = Token(Letter.EVENT, "", PRESENCE, presence_denied(stated, denied))
             self._add_statement([*before, *after, event], continues_a_sentence)
 
     def _add_statement(self, tokens: list[Token], continues_a_sentence: bool) -> None:
         letters = letters_of(tokens)
-        if "=" in letters:
+        if Letter.SAME in letters:
             raise Unreadable
         parts = parts_of(without(_ANNOUNCEMENT, tokens))
         if parts.subjects and self._is_predicate(parts, continues_a_sentence):
             parts = Parts([], [], [*parts.lead, *_joined(parts.subjects), *parts.rest])
+        speaks_of_the_scene = has_any(letters, Letter.THERE, Letter.IMAGE, Letter.NUMBER)
         if parts.subjects:
             self._turn_to(parts, _place_of_subject(tokens))
-        elif not self.current or (VALUE not in letters and has_any(letters, "hW#")):
+        elif not self.current or (speaks_of_the_scene and Letter.VALUE not in letters):
             self.current = [Subject({})]
             self.subjects += self.current
         changes_before = sum(len(subject.changes) for subject in self.current)
         apply_predicate(self.current, parts, tokens)
-        has_news = sum(len(subject.changes) for subject in self.current) > changes_before
+        if sum(len(subject.changes) for subject in self.current) > changes_before:
+            self._require_known_objects(parts, tokens)
 
-        if not has_news:
-            return
+    def _require_known_objects(self, parts: Parts, tokens: list[Token]) -> None:
+        """Refuse a change of objects that no other sentence could name, or note their number."""
         if not all(subject.values for subject in self.current):
-            if "R" in letters:  # "Something else changed"
+            if Letter.OTHER in letters_of(tokens):  # "Something else changed"
                 raise Unreadable
             counts = [_COUNTS.get(token.text, 0) for token in tokens]  # "Two objects changed"
             self.announced = max(self.announced, *counts)
-        elif any(re.fullmatch("[^H]*s", letters_of(words)) for words in parts.subjects):
+        elif any(_PLURAL.fullmatch(letters_of(words)) for words in parts.subjects):
             raise Unreadable  # "The cubes moved" does not say how many
 
     def _turn_to(self, parts: Parts, place: tuple[str, ...]) -> None:
@@ -180,12 +185,14 @@ class Prose:
     def _is_predicate(self, parts: Parts, continues_a_sentence: bool) -> bool:
         """Tell whether the first values of a clause are said of an earlier one's subject."""
         lead, rest = letters_of(parts.lead), letters_of(parts.rest)
-        if not self.current or has_any(lead, "h") or lead.endswith("D"):
+        if not self.current or Letter.THERE in lead or lead.endswith(Letter.THE):
             return False
         if not any(token.is_noun for token in parts.subjects[0]):
             return continues_a_sentence or bool(lead)  # "and turned blue", "Color: red -> blue"
         # "and became a sphere", but not "and added a sphere" or "and changed a cube to blue"
-        return continues_a_sentence and has_any(lead, "BbLCF") and not has_any(lead + rest, "ET")
+        has_verb = has_any(lead, Letter.IS, Letter.WAS, Letter.LOOKS, Letter.CHANGED, Letter.FACTOR)
+        has_own_object = has_any(lead + rest, Letter.EVENT, Letter.TO)
+        return continues_a_sentence and has_verb and not has_own_object
 
 
 def read_sentences(text: str, lexicon: Lexicon) -> Report | None:
@@ -206,56 +213,15 @@ def read_sentences(text: str, lexicon: Lexicon) -> Report | None:
     return None
 
 
-def contradicts(text: str, report: Report, lexicon: Lexicon) -> bool:
-    """Tell whether the prose after a reply's JSON gives another answer, or adds to it.
-
-    Such prose mostly explains. So a sentence that is not understood counts only if it names an
-    object or a value, and says "also", or offers an alternative.
-    """
-    prose = Prose(lexicon)
-    for sentence in sentences_of(text):
-        tokens = tokens_of(sentence, lexicon)
-        if "K" in letters_of(tokens) and "L" in letters_of(tokens):
-            continue  # "The sphere looks darker, but that is just the light"
-        try:
-            prose.add_sentence(sentence)
-        except Unreadable:
-            offers_more = any(token.text in _MORE for token in tokens) or tokens[0].text == "or"
-            if offers_more and VALUE in letters_of(tokens):
-                return True
-    prose.subjects = [subject for subject in prose.subjects if subject.changes]
-    if report.claims and prose.nothing_changed and not prose.claims():
-        return True
-    reported = set(report.claims[:MAX_LETTERS])
-    definite = {claim for claim in prose.claims() if claim.object and not claim.implied}
-    return any(not any(_restates(claim, other) for other in reported) for claim in definite)
-
-
-def _restates(claim: Claim, reported: Claim) -> bool:
-    known = dict(reported.object)
-    for factor, value in claim.object:
-        if known.get(factor, value) != value and (factor, value) != _change(reported):
-            return False
-    if claim.attribute == UNSTATED:
-        return True
-    if _change(claim) == (POSITION, MOVED) and reported.value in (ADDED, REMOVED):
-        return True  # "it is now behind the cube"
-    is_open = UNSTATED in (claim.value, reported.value)
-    agrees = claim.value.startswith(reported.value)  # so does "larger" with "large"
-    return claim.attribute == reported.attribute and (is_open or agrees)
-
-
-def _change(claim: Claim) -> tuple[str, str]:
-    return claim.attribute, claim.value
-
-
 def _place_of_subject(tokens: list[Token]) -> tuple[str, ...]:
     """Return the words before the verb that tell an object from its twin, such as "leftmost"."""
     letters = letters_of(tokens)
     start = re.search("[VN]", letters)
     verb = re.compile("[BbLCE]|$").search(letters, start.start() if start else 0)
     end = verb.start() if verb else len(tokens)
-    return tuple(token.text for token in tokens[:end] if token.letter in "SQ")
+    return tuple(
+        token.text for token in tokens[:end] if token.letter in (Letter.SIDE, Letter.RELATION)
+    )
 
 
 def _joined(subjects: list[list[Token]]) -> list[Token]:

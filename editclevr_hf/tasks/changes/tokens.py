@@ -1,8 +1,4 @@
-"""Turn a sentence about changes into tokens. Each has a letter, for the grammar to match on.
-
-"The red cube has turned blue" is DVVBCV. A word that no list here has is the letter ?, and is never
-skipped: it may hold a claim.
-"""
+"""Turn a sentence about changes into tokens, by the words of each class in `letters.py`."""
 
 import re
 from functools import lru_cache
@@ -10,87 +6,91 @@ from typing import NamedTuple
 
 from editclevr_hf.language.lexicon import Lexicon, Words, folded, phrases_in
 from editclevr_hf.tasks.changes.claims import ATTRIBUTES, EVENTS, LARGER, SHAPE, SIZE, SMALLER
+from editclevr_hf.tasks.changes.letters import Letter
 from editclevr_hf.tasks.reading.statements import HEDGES
 
-# These come from the world's words and from `claims.py`.
-VALUE, FACTOR, EVENT, UNKNOWN = "V", "F", "E", "?"
-
 # Phrases by their letters. Words are parted by spaces, and those of one phrase by "_".
-_PHRASES = {
+# Values, factors and events come from the world and from `claims.py`.
+_PHRASES: dict[str, str] = {
     # Objects
-    "N": "object thing item one something",
-    "Ns": "objects things items ones everything they them shapes",
-    "RNs": "others rest",
-    "I": "it",
-    "D": "the this these those each every all both its their",
-    "A": "a an some",
-    "AR": "another one_more",
-    "H": "one_of_the one_of_the_two",
-    "#": "two three four five six seven eight nine ten eleven twelve several multiple many few",
+    Letter.NOUN: "object thing item one something",
+    Letter.NOUN + Letter.PLURAL: "objects things items ones everything they them shapes",
+    Letter.OTHER + Letter.NOUN + Letter.PLURAL: "others rest",
+    Letter.IT: "it",
+    Letter.THE: "the this these those each every all both its their",
+    Letter.A: "a an some",
+    Letter.A + Letter.OTHER: "another one_more",
+    Letter.ONE_OF: "one_of_the one_of_the_two",
+    Letter.NUMBER: "two three four five six seven eight nine ten eleven twelve several multiple "
+    "many few",
     # Verbs
-    "B": "is are s be been being has have having sits stands lies rests",
-    "b": "was were had",
-    "b1": "used_to_be",
-    "L": "appear appears look looks seem seems",
-    "h": "there",
-    "hB": "shows show contains contain depicts depict includes features we_see",
-    "C": "change changes changed changing turn turns turned became becomes become got made went "
-    "transformed switched converted morphed different differ differs difference differences "
-    "modified modification modifications altered alterations edited edit edits replaced_by "
-    "replaced_with swapped_for swapped_with_a new_value increased decreased reduced",
-    "CT": "→",
-    "w": "swapped exchanged traded",
-    "=": "same identical unchanged unaltered unmodified unaffected untouched unmoved intact still "
-    "remain remains remained remaining stay stays stayed keep keeps kept keeping retains retained "
-    "retaining maintains maintained maintaining preserved consistent constant match matches alike "
-    "in_place where_it_was where_they_were as_it_was as_they_were stationary",
-    "=R": "similar",
-    "!": "not no t never nothing none neither cannot",
-    "!n": "no_longer",
-    ";!": "without with_no",
+    Letter.IS: "is are s be been being has have having sits stands lies rests",
+    Letter.WAS: "was were had",
+    Letter.WAS + Letter.BEFORE: "used_to_be",
+    Letter.LOOKS: "appear appears look looks seem seems",
+    Letter.THERE: "there",
+    Letter.THERE + Letter.IS: "shows show contains contain depicts depict includes features we_see",
+    Letter.CHANGED: "change changes changed changing turn turns turned became becomes become got "
+    "made went transformed switched converted morphed different differ differs difference "
+    "differences modified modification modifications altered alterations edited edit edits "
+    "replaced_by replaced_with swapped_for swapped_with_a new_value increased decreased reduced",
+    Letter.CHANGED + Letter.TO: "→",
+    Letter.SWAPPED: "swapped exchanged traded",
+    Letter.SAME: "same identical unchanged unaltered unmodified unaffected untouched unmoved "
+    "intact still remain remains remained remaining stay stays stayed keep keeps kept keeping "
+    "retains retained retaining maintains maintained maintaining preserved consistent constant "
+    "match matches alike in_place where_it_was where_they_were as_it_was as_they_were stationary",
+    Letter.SAME + Letter.OTHER: "similar",
+    Letter.GIVEN_UP: "i_thought",
+    Letter.NOT: "could_not not no t never nothing none neither cannot",
+    Letter.NOT + Letter.NOW: "no_longer",
+    Letter.WHILE + Letter.NOT: "without with_no",
     # Small words
-    "T": "to into by",
-    "O": "from instead_of in_place_of rather_than",
-    "p": "of",
-    "t": "than",
-    "u": "floor_units floor_unit degrees degree percent per_cent units unit times",
-    "o": "only",
-    "i": "only_in only_present_in only_visible_in only_appears_in only_exists_in",
-    "R": "else other otherwise further also too as_well additionally almost nearly mostly largely "
-    "likewise so_did as_did",
-    "X": " ".join([*HEDGES, "if whether unless doubt uncertain"]),
-    # Places. Q is followed by another object.
-    "S": "left right front back rear top bottom middle center centre corner side edge leftmost "
-    "rightmost frontmost rearmost upper lower far closer nearer farther further_back further_left "
-    "further_right forward forwards backward backwards up down away around foreground third fourth "
-    "fifth sixth clockwise counterclockwise anticlockwise",
-    "Q": "left_of right_of front_of side_of behind beside near next_to between closer_to close_to "
-    "nearer_to away_from farther_from further_from toward towards above below relative_to",
+    Letter.TO: "to into by",
+    Letter.FROM: "from instead_of in_place_of rather_than",
+    Letter.OF: "of",
+    Letter.THAN: "than",
+    Letter.UNIT: "floor_units floor_unit degrees degree percent per_cent units unit times",
+    Letter.ONLY: "only",
+    Letter.ONLY_IN: "only_in only_present_in only_visible_in only_appears_in only_exists_in",
+    Letter.OTHER: "else other otherwise further also too as_well additionally almost nearly "
+    "mostly largely likewise so_did as_did",
+    Letter.HEDGE: " ".join([*HEDGES, "if whether unless doubt uncertain"]),
+    # Places
+    Letter.SIDE: "left right front back rear top bottom middle center centre corner side edge "
+    "leftmost rightmost frontmost rearmost upper lower far closer nearer farther further_back "
+    "further_left further_right forward forwards backward backwards up down away around "
+    "foreground third fourth fifth sixth clockwise counterclockwise anticlockwise",
+    Letter.RELATION: "left_of right_of front_of side_of behind beside near next_to between "
+    "closer_to close_to nearer_to away_from farther_from further_from toward towards above below "
+    "relative_to",
     # Frames
-    "W": "image images picture pictures scene scenes frame frames photo photos",
-    "1": "first before originally previously initially formerly earlier original previous",
-    "2": "second after afterwards later",
-    "3": "both_images both_pictures both_scenes both_frames each_image",
-    "1W": "image_1 picture_1 frame_1 left_image",
-    "2W": "image_2 picture_2 frame_2 right_image new_image",
-    "n": "now anymore any_more any_longer",
+    Letter.IMAGE: "image images picture pictures scene scenes frame frames photo photos",
+    Letter.BEFORE: "first before originally previously initially formerly earlier original "
+    "previous",
+    Letter.AFTER: "second after afterwards later",
+    Letter.BOTH_IMAGES: "both_images both_pictures both_scenes both_frames each_image",
+    Letter.BEFORE + Letter.IMAGE: "image_1 picture_1 frame_1 left_image",
+    Letter.AFTER + Letter.IMAGE: "image_2 picture_2 frame_2 right_image new_image",
+    Letter.NOW: "now anymore any_more any_longer",
     # What the prompt says to ignore, and the words that blame it
-    "K": "camera viewpoint view perspective angle zoom framing lighting light lights illumination "
-    "shadow shadows shading reflection reflections highlights brightness exposure noise render "
-    "rendering background floor ground plane backdrop",
-    "Y": "due_to because_of caused_by owing_to result_of explained_by",
+    Letter.CAMERA: "camera viewpoint view perspective angle zoom framing lighting light lights "
+    "illumination shadow shadows shading reflection reflections highlights brightness exposure "
+    "noise render rendering background floor ground plane backdrop",
+    Letter.DUE_TO: "due_to because_of caused_by owing_to result_of explained_by",
     # The reply speaks of itself
-    "~": "i me we you here let sure certainly okay ok hello thanks hope please analysis analyze "
-    "analyzing compare comparing comparison examine examining inspection look_at looking_at check "
-    "checking following follows summary json list explanation reasoning note based what",
-    # Between clauses. Z also makes an exception.
-    ",": ", ( )",
-    ":": ":",
-    "&": "and",
-    "x": "or nor /",
-    ";": "; while whereas so because since then",
-    "^": "but however although though yet despite",
-    "Z": "except except_for apart_from aside_from other_than besides ignoring",
+    Letter.TALK: "i me we you here let sure certainly okay ok hello thanks hope please analysis "
+    "analyze analyzing compare comparing comparison examine examining inspection look_at "
+    "looking_at check checking following follows summary json list explanation reasoning note "
+    "based what",
+    # Between clauses
+    Letter.COMMA: ", ( )",
+    Letter.COLON: ":",
+    Letter.AND: "and",
+    Letter.OR: "or nor /",
+    Letter.WHILE: "; while whereas so because since then",
+    Letter.BUT: "but however although though yet despite",
+    Letter.EXCEPT: "except except_for apart_from aside_from other_than besides ignoring",
     # Words that add nothing to a claim
     "": "in on at as for with that which that_is which_is that_was which_was that_are made_of any "
     "anything yes do does did don doesn didn isn aren wasn weren hasn haven can will ve ll m am "
@@ -137,7 +137,9 @@ class Token(NamedTuple):
 
     @property
     def is_noun(self) -> bool:
-        return self.letter == "N" or (self.letter == VALUE and self.attribute == SHAPE)
+        return self.letter == Letter.NOUN or (
+            self.letter == Letter.VALUE and self.attribute == SHAPE
+        )
 
 
 def letters_of(tokens: list[Token]) -> str:
@@ -156,7 +158,9 @@ def tokens_of(sentence: str, lexicon: Lexicon) -> list[Token]:
         if phrase in table:
             tokens += table[phrase]
         else:
-            tokens.append(Token("#" if phrase[0].isdecimal() else UNKNOWN, phrase[0]))
+            tokens.append(
+                Token(Letter.NUMBER if phrase[0].isdecimal() else Letter.UNKNOWN, phrase[0])
+            )
     return _in_context(tokens, lexicon)
 
 
@@ -164,17 +168,25 @@ def _in_context(tokens: list[Token], lexicon: Lexicon) -> list[Token]:
     """Settle the words whose meaning depends on the next one."""
     settled: list[Token] = []
     for token, following in zip(tokens, [*tokens, Token("")][1:], strict=True):
-        describes_an_object = following.letter in (VALUE, "N")
-        if token.text == "new" and following.letter == FACTOR:  # "a new position"
-            settled.append(Token("C", token.text))
-        elif token.letter == EVENT and describes_an_object and (token.text,) in lexicon.values:
-            settled.append(Token(VALUE, token.text, *lexicon.values[token.text,]))  # "larger cube"
+        describes_an_object = following.letter in (Letter.VALUE, Letter.NOUN)
+        if token.text == "new" and following.letter == Letter.FACTOR:  # "a new position"
+            settled.append(Token(Letter.CHANGED, token.text))
+        elif (
+            token.letter == Letter.EVENT and describes_an_object and (token.text,) in lexicon.values
+        ):
+            settled.append(
+                Token(Letter.VALUE, token.text, *lexicon.values[token.text,])
+            )  # "larger cube"
         elif token.text == "little" and settled and settled[-1].text == "a":
             if describes_an_object:
                 settled.append(token)
             else:  # "moved a little"
                 settled.pop()
-        elif token.text in _SHADES and token.letter != VALUE and following.letter == VALUE:
+        elif (
+            token.text in _SHADES
+            and token.letter != Letter.VALUE
+            and following.letter == Letter.VALUE
+        ):
             continue  # "dark red" is red
         else:
             settled.append(token)
@@ -188,16 +200,18 @@ def _tokens_by_phrase(lexicon: Lexicon) -> dict[Words, list[Token]]:
         for phrase in phrases.split():
             table[tuple(phrase.split("_"))] = [Token(letter, phrase) for letter in letters]
     for word, attribute in ATTRIBUTES.items():
-        table[word,] = [Token(FACTOR, word, attribute)]
+        table[word,] = [Token(Letter.FACTOR, word, attribute)]
     for phrase, word in ({word: word for word in EVENTS} | _EVENT_PHRASES).items():
-        table[tuple(phrase.split("_"))] = [Token(EVENT, phrase, *EVENTS[word])]
+        table[tuple(phrase.split("_"))] = [Token(Letter.EVENT, phrase, *EVENTS[word])]
     for words, factor in lexicon.factors.items():
         if words != ("shapes",):  # which more often means the objects
-            table[words] = [Token(FACTOR, " ".join(words), factor)]
+            table[words] = [Token(Letter.FACTOR, " ".join(words), factor)]
     for words, meaning in lexicon.plurals.items():
-        table.setdefault(words, [Token(VALUE, " ".join(words), *meaning), Token("s")])
+        table.setdefault(
+            words, [Token(Letter.VALUE, " ".join(words), *meaning), Token(Letter.PLURAL)]
+        )
     for words, (factor, value) in lexicon.values.items():
         is_comparative = factor == SIZE and words[0] in EVENTS and words[0] != value
         if not is_comparative:
-            table[words] = [Token(VALUE, " ".join(words), factor, value)]
+            table[words] = [Token(Letter.VALUE, " ".join(words), factor, value)]
     return table

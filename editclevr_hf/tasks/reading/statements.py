@@ -15,6 +15,7 @@ _REFUSAL = re.compile(
     r"|hard to|difficult to|do not|don't) (?:\w+ )?"
     r"(?:help|assist|answer|tell|say|know|determined?|provide|comply|process|view|access|count"
     r"|analy[sz]e|compare|do (?:that|this|so|it)|have (?:access|enough|the ability)"
+    r"|(?:detect|identify|change|edit)(?! an?y?\b)"
     r"|see (?:\w+ ){0,2}(?:image|picture|photo)s?(?! that))\b"
     r"|\bi (?:can ?not|can't|won't|refuse|decline)(?:[.!]|$)"
     r"|\bno,? (?:idea|answer|clue|comment|images?|pictures?|photos?|response|information|sorry"
