@@ -16,6 +16,7 @@ from editclevr_hf.files import decode_image
 from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.specs.spec import PASSES
 
+TABLE_FORMATS = ("arrow", "pandas", "polars")
 ARROW_TABLES = (pa.Table, pa.RecordBatch, datasets.table.Table)
 # In the formats "pandas" and "arrow", even one row is such a table.
 TABLES = (pd.DataFrame, *ARROW_TABLES)

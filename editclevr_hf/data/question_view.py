@@ -11,11 +11,9 @@ import pyarrow.compute as pc
 from editclevr_hf.arguments import as_list
 from editclevr_hf.data.parquet import ROWS_PER_GROUP
 from editclevr_hf.data.picture_cache import picture_files
-from editclevr_hf.data.plain import each_row, format_of, plain_value, unformatted
+from editclevr_hf.data.plain import TABLE_FORMATS, each_row, format_of, plain_value, unformatted
 from editclevr_hf.data.schema import Row
 from editclevr_hf.errors import InputError
-
-_TABLE_FORMATS = ("arrow", "pandas", "polars")
 
 
 def per_question(images: Any, columns: Sequence[str] = ("image_id", "image")) -> Any:
@@ -103,7 +101,7 @@ def _of_dataset(images: datasets.Dataset, columns: list[str]) -> datasets.Datase
         desc="Listing questions",
     )
     format_type = images.format["type"]
-    if format_type is None or format_type in _TABLE_FORMATS:
+    if format_type is None or format_type in TABLE_FORMATS:
         return questions.with_format(format_type)
     options = images.format["format_kwargs"]
     return questions.with_format(format_type, columns, output_all_columns=True, **options)

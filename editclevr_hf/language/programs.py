@@ -13,7 +13,7 @@ from editclevr_hf.scenes.layout import MAX_OBJECTS, MIN_AXIS_OFFSET
 from editclevr_hf.scenes.mesh import Floats
 from editclevr_hf.scenes.relations import MARGIN, sides
 from editclevr_hf.scenes.scene import Scene
-from editclevr_hf.scenes.world import Attributes
+from editclevr_hf.scenes.world import Attributes, Factors
 from editclevr_hf.specs.spec import Spec
 
 # CLEVRTex's. Stored rows and checkpoints hold these as class ids, so the list may never change.
@@ -38,11 +38,14 @@ Relationships = Mapping[str, Sequence[Sequence[int]]]
 
 def answers_of(spec: Spec) -> tuple[str, ...]:
     """Return the answers to the questions of a spec of images, in the order of their class ids."""
-    if spec.standard:
-        return ANSWERS
+    return ANSWERS if spec.standard else answers_about(spec.factors)
+
+
+def answers_about(factors: Factors) -> tuple[str, ...]:
+    """Return the answers of a user's own spec with these factors."""
     # Counts go as high as in any scene, so that a more crowded split can be added to a dataset.
     counts = [str(count) for count in range(MAX_OBJECTS + 1)]
-    values = [value for names in spec.factors.values() for value in names]
+    values = [value for names in factors.values() for value in names]
     return (*counts, "yes", "no", *values)
 
 

@@ -158,6 +158,7 @@ def test_the_metric_knows_the_specs_answers(folder):
         ec.per_question(images.to_iterable_dataset()),
         questions.select_columns("answer"),
         questions["answer"],
+        questions.with_format("pandas")["answer"],
     ):
         for predictions in (names, list(questions["answer"])):
             assert metric.compute(predictions=predictions, references=references)["accuracy"] == 1

@@ -338,3 +338,14 @@ def test_clevrtex_goes_up_with_its_own_metric(hub, textured):
     ec.push(textured, REPO, splits=["clevrtex_cood"])
     assert "clevrtex_vqa.py" in hub.repos["spaces/owner/clevrtex_vqa"].files
     assert checksums(REPO, "clevrtex_cood_test") == checksums(textured, "clevrtex_cood_test")
+
+
+@pytest.mark.slow
+def test_own_questions_go_up_with_their_leaderboard(hub, tmp_path):
+    spec = ec.Spec(questions=4, resolution=(96, 72), splits={"lock": {"size": 2}})
+    ec.build(tmp_path / "mine", spec=spec, workers=1)
+    ec.push(tmp_path / "mine", REPO)
+    assert "spaces/owner/clevrtex_vqa" in hub.repos
+    [task] = yaml.safe_load(hub.repos[PLACE].files["eval.yaml"])["tasks"]
+    [entry] = yaml.safe_load(eval_results(ec.ask("chance", REPO, "vqa")))
+    assert task["id"] == entry["dataset"]["task_id"] == "lock_accuracy"

@@ -4,10 +4,13 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import datasets
+
 from editclevr_hf.data.batches import plain_batch, row_id
 from editclevr_hf.data.inputs import as_array, as_records
 from editclevr_hf.errors import InputError, error_context
-from editclevr_hf.language.programs import ANSWERS
+from editclevr_hf.language.programs import ANSWERS, answers_about, choices_of
+from editclevr_hf.specs.worlds import BUILT_IN_WORLDS, WORLDS
 from editclevr_hf.stats import summary
 from editclevr_hf.stats.intervals import interval_entries
 from editclevr_hf.stats.summary import ScoredRow
@@ -23,7 +26,7 @@ from editclevr_hf.tasks.vqa.metrics import METRICS
 from editclevr_hf.tasks.vqa.questions import image_of
 from editclevr_hf.tasks.vqa.reading import INVALID, answer_id
 
-_FIELDS = ("question_id", "answer", "family")
+_FIELDS = ("question_id", "answer", "family", "choices")
 _TRUNCATED = -2  # stands for the class of a reply that was cut off
 
 
@@ -36,16 +39,16 @@ def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]
         expected = _entries(plain_batch(references, _FIELDS, label_column="answer"), _FIELDS)
     if len(given) != len(expected):
         raise InputError(f"{len(given)} predictions for {len(expected)} references")
+    declared = _declared_choices(references)
     verdicts, questions = [], []
     for number, (prediction, reference) in enumerate(zip(given, expected, strict=True)):
         name, claimed = row_id(reference, "question_id"), row_id(prediction, "question_id")
         with error_context(f"question {name}" if name else f"question {number} of the batch"):
             if name and claimed and claimed != name:
                 raise InputError(f"the prediction is for {claimed}")
-            truth = _true_class(reference)
-            if truth == INVALID:
-                raise InputError(f"the reference {reference['answer']!r} is none of the 28 answers")
-            answer = _predicted_class(prediction, truth)
+            choices = _choices_for(reference, declared)
+            truth = _true_class(reference, choices)
+            answer = _predicted_class(prediction, truth, choices)
         if answer == truth:
             verdicts.append("right")
         elif answer == INVALID:
@@ -58,6 +61,28 @@ def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]
         identity = f"{name} {truth}" if name else None
         questions.append(json.dumps([str(reference.get("family") or ""), identity]))
     return verdicts, questions
+
+
+def _declared_choices(references: Any) -> tuple[str, ...] | None:
+    """Return the names of the class ids of a dataset of questions, or of its column of answers."""
+    features = getattr(references, "features", None)
+    label = features.get("answer") if isinstance(features, Mapping) else features
+    return tuple(label.names) if isinstance(label, datasets.ClassLabel) else None
+
+
+def _choices_for(reference: Mapping[str, Any], declared: tuple[str, ...] | None) -> tuple[str, ...]:
+    """Return the answers that a question may have. Unless something says so, they are CLEVRTex's."""
+    if reference.get("choices"):
+        return choices_of(reference)
+    if declared:
+        return declared
+    name = reference.get("answer")
+    if isinstance(name, str) and name not in ANSWERS:
+        for world in BUILT_IN_WORLDS:
+            choices = answers_about(WORLDS[world].factors)
+            if name in choices:
+                return choices
+    return ANSWERS
 
 
 def _entries(batch: Any, fields: tuple[str, ...]) -> list[Mapping[str, Any]]:
@@ -75,10 +100,10 @@ def _is_row(entry: Any) -> bool:
     return isinstance(entry, Mapping) and any(name in entry for name in (*_FIELDS, *REPLY_COLUMNS))
 
 
-def _predicted_class(entry: Mapping[str, Any], truth: int) -> int:
+def _predicted_class(entry: Mapping[str, Any], truth: int, choices: tuple[str, ...]) -> int:
     """Return the class that an entry predicts. Its columns of replies must agree."""
     classes = {
-        column: _class_of_reply(entry, column, truth)
+        column: _class_of_reply(entry, column, truth, choices)
         for column in (*PREDICTION_COLUMNS, "answer")
         if column in entry
     }
@@ -91,20 +116,28 @@ def _predicted_class(entry: Mapping[str, Any], truth: int) -> int:
     return classes[columns[0]]
 
 
-def _true_class(reference: Mapping[str, Any]) -> int:
+def _true_class(reference: Mapping[str, Any], choices: tuple[str, ...]) -> int:
     if "answer" not in reference:
         raise InputError("`answer` is missing")
     answer = _unwrapped(reference["answer"])
-    return int(answer) if _is_class_id(answer) else answer_id(answer)
+    truth = int(answer) if _is_class_id(answer, choices) else answer_id(answer, choices)
+    if truth == INVALID:
+        raise InputError(
+            f"the reference {answer!r:.60} is none of the {len(choices)} answers. For a spec of "
+            "your own, pass the questions themselves, as per_question gives them"
+        )
+    return truth
 
 
-def _class_of_reply(entry: Mapping[str, Any], column: str, truth: int) -> int:
+def _class_of_reply(
+    entry: Mapping[str, Any], column: str, truth: int, choices: tuple[str, ...]
+) -> int:
     """Return the class that a column of an entry holds. A failed call is refused."""
     answer = _unwrapped(entry[column])
-    if _is_class_id(answer):
+    if _is_class_id(answer, choices):
         return int(answer)
     reply = reply_of_cell(answer, entry)
-    return _TRUNCATED if is_truncated(reply) else answer_id(text_to_judge(reply), true_id=truth)
+    return _TRUNCATED if is_truncated(reply) else answer_id(text_to_judge(reply), choices, truth)
 
 
 def _unwrapped(cell: Any) -> Any:
@@ -120,9 +153,9 @@ def _unwrapped(cell: Any) -> Any:
     return value.item()
 
 
-def _is_class_id(answer: Any) -> bool:
+def _is_class_id(answer: Any, choices: tuple[str, ...]) -> bool:
     """Here, unlike in a file, an integer is a class id. For counts that is the same thing."""
-    return type(answer) in (int, float) and answer in range(len(ANSWERS))
+    return type(answer) in (int, float) and answer in range(len(choices))
 
 
 def summarize(
