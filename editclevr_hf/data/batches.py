@@ -7,7 +7,7 @@ import datasets
 import pandas as pd
 import pyarrow as pa
 
-from editclevr_hf.data.plain import ARROW_TABLES, TABLE_FORMATS, TABLES, as_mapping
+from editclevr_hf.data.plain import ARROW_TABLES, TABLES, as_mapping
 from editclevr_hf.errors import InputError
 
 
@@ -23,8 +23,6 @@ def plain_batch(batch: Any, fields: Collection[str], *, label_column: str | None
         return _dataset_rows(batch, fields, label_column)
     if isinstance(batch, datasets.IterableDataset):
         return _stream_rows(batch, fields)
-    if isinstance(batch, datasets.arrow_dataset.Column) and _has_table_format(batch.source):
-        return list(batch.source.with_format(None)[batch.column_name])
     if isinstance(batch, pd.DataFrame):
         return _data_frame_rows(batch, fields)
     if isinstance(batch, ARROW_TABLES):
@@ -34,11 +32,6 @@ def plain_batch(batch: Any, fields: Collection[str], *, label_column: str | None
     if isinstance(batch, list):
         return [as_mapping(row) if isinstance(row, (pd.Series, *TABLES)) else row for row in batch]
     return batch
-
-
-def _has_table_format(source: Any) -> bool:
-    """Tell whether a column's dataset would give each of its cells as a column of one."""
-    return isinstance(source, datasets.Dataset) and source.format["type"] in TABLE_FORMATS
 
 
 def _dataset_rows(

@@ -158,10 +158,11 @@ def test_the_metric_knows_the_specs_answers(folder):
         ec.per_question(images.to_iterable_dataset()),
         questions.select_columns("answer"),
         questions["answer"],
-        questions.with_format("pandas")["answer"],
     ):
         for predictions in (names, list(questions["answer"])):
             assert metric.compute(predictions=predictions, references=references)["accuracy"] == 1
+    with pytest.raises(ec.InputError, match="bare class ids"):
+        metric.compute(predictions=names, references=questions[:]["answer"])
     by_name = metric.compute(predictions=["nine", "Red.", "8"], references=["9", "red", "7"])
     assert (by_name["accuracy"], by_name["n_invalid"]) == (pytest.approx(2 / 3), 0)
     with pytest.raises(ec.InputError, match="per_question"):

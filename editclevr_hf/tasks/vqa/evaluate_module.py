@@ -28,6 +28,9 @@ from editclevr_hf.tasks.vqa.reading import INVALID, answer_id
 
 _FIELDS = ("question_id", "answer", "family", "choices")
 _TRUNCATED = -2  # stands for the class of a reply that was cut off
+_YES_AND_NO = (ANSWERS.index("yes"), ANSWERS.index("no"))
+_OWN_YES_AND_NO = tuple(answers_about({}).index(name) for name in ("yes", "no"))
+_LEAST_EVIDENCE = 5  # replies, that bare class ids are not CLEVRTex's
 
 
 def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]]:
@@ -59,7 +62,11 @@ def score_batch(predictions: Any, references: Any) -> tuple[list[str], list[str]
             verdicts.append("wrong")
         name = name or claimed
         identity = f"{name} {truth}" if name else None
-        questions.append(json.dumps([str(reference.get("family") or ""), identity]))
+        is_guessed = not (declared or reference.get("choices"))
+        is_bare_id = is_guessed and _is_class_id(_unwrapped(reference["answer"]), choices)
+        id_at_yes_or_no = truth if is_bare_id and answer in _YES_AND_NO else None
+        family = str(reference.get("family") or "")
+        questions.append(json.dumps([family, identity, id_at_yes_or_no]))
     return verdicts, questions
 
 
@@ -71,7 +78,7 @@ def _declared_choices(references: Any) -> tuple[str, ...] | None:
 
 
 def _choices_for(reference: Mapping[str, Any], declared: tuple[str, ...] | None) -> tuple[str, ...]:
-    """Return the answers that a question may have. Unless something says so, they are CLEVRTex's."""
+    """Return the answers that a question may have. By default they are CLEVRTex's."""
     if reference.get("choices"):
         return choices_of(reference)
     if declared:
@@ -158,13 +165,27 @@ def _is_class_id(answer: Any, choices: tuple[str, ...]) -> bool:
     return type(answer) in (int, float) and answer in range(len(choices))
 
 
+def _require_ids_of_clevrtex(ids_at_yes_or_no: list[int | None]) -> None:
+    """Refuse bare class ids that were taken for CLEVRTex's, if they are plainly another spec's.
+
+    The sign is that the replies yes and no stand where a user's spec has those answers.
+    """
+    own = sum(id in _OWN_YES_AND_NO for id in ids_at_yes_or_no)
+    if own >= _LEAST_EVIDENCE and own > sum(id in _YES_AND_NO for id in ids_at_yes_or_no):
+        raise InputError(
+            "the references are bare class ids, which do not look like CLEVRTex's. Pass the "
+            "questions themselves, as per_question gives them, or the answers' names"
+        )
+
+
 def summarize(
     verdicts: list[str], questions: list[str], intervals: bool = False
 ) -> dict[str, float]:
     """Average the verdicts, overall and by family. A repeated question keeps its first answer."""
+    described = [json.loads(question) for question in questions]
+    _require_ids_of_clevrtex([id for _, _, id in described])
     rows: dict[str | int, ScoredRow] = {}
-    for number, (verdict, question) in enumerate(zip(verdicts, questions, strict=True)):
-        family, name = json.loads(question)
+    for number, (verdict, (family, name, _)) in enumerate(zip(verdicts, described, strict=True)):
         if intervals and not name:
             raise InputError("intervals resample images, so each reference needs its question_id")
         prefixes = ["", f"{family}/"] if family else [""]
