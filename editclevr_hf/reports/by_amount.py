@@ -34,8 +34,8 @@ _METHOD = (
     "halfway line is the threshold's 95% interval."
 )
 _BOUNDS = (
-    '"None" means that the pairs do not show the model to get halfway, and "≤" that it is past '
-    "halfway at the faintest amount. Nothing is extrapolated."
+    'A dashed line and "none" mean that the pairs do not show the model to get halfway. "≤" means '
+    "that it is past halfway at the faintest amount. Nothing is extrapolated."
 )
 
 
@@ -144,8 +144,8 @@ def _figure(results: Sequence[Result], suites: Sequence[str]) -> Figure:
         Line2D([], [], color=COLORS[style], marker=MARKERS[style], markersize=3, linewidth=1)
         for style in range(len(results))
     ]
-    names = [textwrap.fill(short_name(result, 60), 30) for result in results]
-    figure.legend(handles, names, loc="outside lower center", ncols=min(len(results), 3))
+    names = [textwrap.fill(short_name(result, 60), 22) for result in results]
+    figure.legend(handles, names, loc="outside lower center", ncols=min(len(results), 4))
     return figure
 
 
@@ -162,7 +162,8 @@ def _draw_frame(axes: Axes, suite: str, example: SuiteThreshold) -> None:
 def _draw_model(axes: Axes, suite: ScoredSuite, style: int) -> None:
     fit, color = thresholds_of(suite.result)[suite.name].fit, COLORS[style]
     amounts = np.geomspace(fit.faintest, fit.strongest, 100)
-    axes.plot(amounts, fit.curve.skill(amounts), color=color, linewidth=1)
+    line = "-" if fit.is_reached else "--"
+    axes.plot(amounts, fit.curve.skill(amounts), line, color=color, linewidth=1)
     _, trials = suite.trials()
     axes.plot(*_binned(trials), MARKERS[style], color=color, markersize=3, alpha=0.8)
     if fit.is_measured:

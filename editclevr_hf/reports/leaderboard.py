@@ -1,7 +1,5 @@
 """A result as the `.eval_results` file that puts a model on a Hub dataset's leaderboard."""
 
-import math
-
 import huggingface_hub
 import yaml
 
@@ -13,11 +11,10 @@ from editclevr_hf.results.readouts import is_ceiling
 from editclevr_hf.results.registry import task_of
 from editclevr_hf.results.result import Result
 from editclevr_hf.results.scored_suite import ScoredSuite
-from editclevr_hf.stats.threshold_difference import THRESHOLD
 
 
 def eval_results(result: Result, dataset: str | None = None) -> str:
-    """Write an entry for each suite, whose task id is SUITE_METRIC, or SUITE_threshold.
+    """Write an entry for each suite, whose task id is SUITE_METRIC.
 
     Limits or another protocol lengthen that id, so that such figures never share a leaderboard
     with those of the defaults.
@@ -37,10 +34,13 @@ def eval_results(result: Result, dataset: str | None = None) -> str:
         raise InputError("the result is of a folder; name its dataset on the Hub with --dataset")
     if not is_hub_id(dataset):
         raise InputError(f"{dataset} is not a Hub id such as owner/editclevr")
-    entries = []
-    for name, figures in result.figures.items():
-        metric = THRESHOLD.name if name in result.thresholds else task_of(result).ranked_by
-        if metric not in figures or not math.isfinite(figures[metric]["mean"]):
+    task, entries = task_of(result), []
+    for name, figures in result.suites.items():
+        metric = task.ranked_by
+        # A leaderboard needs a number from every model, which a threshold is not.
+        if metric not in figures and task.threshold_score and name in result.thresholds:
+            metric = task.threshold_score
+        if metric not in figures:
             continue
         suite, estimate = ScoredSuite(result, name), figures[metric]
         # A Hub dataset's own spec is right for that dataset's own leaderboard.

@@ -70,7 +70,7 @@ def table(
     if trivial := _trivial_columns_note(loaded, columns):
         notes.append(trivial)
     if any(cell.is_amount for row in rows for cell in row.cells.values()):
-        notes.append(f"Threshold: {THRESHOLD.definition}")
+        notes.append(THRESHOLD.definition)
     return write(Table(columns, _titles(loaded, columns), rows, paper_rows, notes))
 
 

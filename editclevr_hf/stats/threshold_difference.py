@@ -15,7 +15,7 @@ from editclevr_hf.stats.psychometric import Threshold, Trials, fit_threshold, in
 THRESHOLD = Metric(
     "threshold",
     "threshold",
-    "The amount of change at which a model is halfway from chance to perfect at telling which "
+    "A threshold is the amount at which a model is halfway from chance to perfect at telling which "
     "object changed. Lower is better.",
     better="lower",
     proportion=False,

@@ -25,7 +25,8 @@ Args:
 Returns:
     sgia, delta_sgia, tfa, nfp, uop, scene_graph_exact, eoa, cls and ned, with counts, overall
     and as `SUITE/METRIC`. A metric with no rows is left out. A pair that is added twice counts
-    once, and n_repeated says how many were dropped.
+    once, and n_repeated says how many were dropped. Graded pairs give which_object and threshold
+    instead, from the vectors or `change`.
 """
 
 

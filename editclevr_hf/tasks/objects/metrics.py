@@ -141,7 +141,6 @@ METRICS = (
         "which object",
         "Of graded pairs, faint and obvious alike, the share in which the changed object's vector "
         "moves most. A tie earns the chance of a guess.",
-        proportion=False,
         trivial_on=mostly_edits_every_object,
         group="graded",
     ),

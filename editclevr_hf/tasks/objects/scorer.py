@@ -13,7 +13,7 @@ from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.files import StrPath
 from editclevr_hf.hub.download import Data, open_source
 from editclevr_hf.progress import logger
-from editclevr_hf.results.result import Result, headline_suites
+from editclevr_hf.results.result import Result, headline_suites, suites_beyond_paper
 from editclevr_hf.specs.spec import EDITCLEVR, Spec
 from editclevr_hf.tasks.headers import Header, read_header
 from editclevr_hf.tasks.ids import require_ids
@@ -363,12 +363,13 @@ class Scorer:
             fitted_on[train]["held_out_pairs"] = ceiling.held_out_pairs
         probe_sizes = {split: n for fitted in used.values() for split, n in fitted.sizes.items()}
         # The probes' splits may be of another dataset.
-        origins = [self._pairs.source.manifest.splits[split].settings for split in probe_sizes]
-        origins += [selection.source.manifest.splits[split].settings for split in sizes]
+        splits = [(self._pairs.source, split) for split in probe_sizes]
+        splits += [(selection.source, split) for split in sizes]
+        origins = [source.manifest.splits[split].settings for source, split in splits]
         return probe_facts(used) | {
             "fitted_on": fitted_on,
             "engine": engines_of(origins),
-            "noise": noises_of(origins),
+            "noise": noises_of(splits),
             "split_sizes": dict.fromkeys(train_split_of, 0) | probe_sizes | sizes,
         }
 
@@ -401,7 +402,11 @@ def scorer_for(path: Path, source: Source, limits: Limits, options: Mapping[str,
 
 def warn_of_empty_splits(result: Result) -> None:
     """Tell the user of each split that gave no pairs, although no limit asked for that."""
+    # Beside a further benchmark, a folder may hold just the training split of EditCLEVR.
+    only_further = "spec" not in result and suites_beyond_paper(result.suites) == [*result.suites]
     for split, size in result["split_sizes"].items():
+        if only_further and split not in result["split_digests"]:
+            continue
         if not size and split not in result["limits"]:
             logger.warning(
                 f"No pairs of {split} were scored: the submission or the dataset has none."

@@ -2,11 +2,12 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from editclevr_hf.data.manifest import Origin
+from editclevr_hf.data.source import Source
 from editclevr_hf.results.description import TaskDescription
 from editclevr_hf.results.result import Result
 from editclevr_hf.stats.metric import ResultRows
@@ -54,7 +55,7 @@ def pair_result(
         details=header.details,
         seed=header.seed,
         engine=engines_of(origins),
-        noise=noises_of(origins),
+        noise=noises_of((source, split) for split in tested),
         tied_by="digest" if header.digests else "pair ids",
         limits=selection.limits,
         split_sizes={split: tested[split] for spec in specs for split in spec.test_splits},
@@ -77,9 +78,13 @@ def engines_of(origins: Sequence[Origin]) -> str:
     return " + ".join(sorted({origin.engine for origin in origins}))
 
 
-def noises_of(origins: Sequence[Origin]) -> str:
-    """Name the kinds of render noise of some splits."""
-    return " + ".join(sorted({origin.noise for origin in origins}))
+def noises_of(splits: Iterable[tuple[Source, str]]) -> str:
+    """Name the kinds of render noise of some splits, each with its dataset."""
+    noises = set()
+    for source, split in splits:
+        is_fresh = source.spec_of(split).has_own_noise(split)  # whatever the folder's setting
+        noises.add("fresh" if is_fresh else source.manifest.splits[split].settings.noise)
+    return " + ".join(sorted(noises))
 
 
 def one_of_each_cause(

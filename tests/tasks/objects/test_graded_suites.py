@@ -10,8 +10,10 @@ import pytest
 from support import editclevr, perfect_submission_rows, stored_rows
 
 import editclevr_hf as ec
+from editclevr_hf.data.references import read_truth
 from editclevr_hf.data.truth import Truth
 from editclevr_hf.scenes.edits import EditRecord
+from editclevr_hf.tasks.changes.judging import as_reply, true_changes
 from editclevr_hf.tasks.objects.pair_scores import localization_scores
 from editclevr_hf.tasks.objects.which_object import which_object_scores
 from editclevr_hf.tasks.pairs.graded import GradedEdit
@@ -19,6 +21,7 @@ from editclevr_hf.tasks.pairs.graded import GradedEdit
 pytestmark = pytest.mark.slow
 
 GRADED = ["graded_hue", "graded_scale", "graded_shift", "graded_turn"]
+FACTORS = ("color", "material", "size", "shape")
 
 
 @pytest.fixture(scope="module")
@@ -95,11 +98,12 @@ def test_the_ground_truth_reads_every_mixed_pair_and_sees_every_amount(challenge
 
 
 @pytest.mark.parametrize("control", ["constant", "random"])
-def test_trivial_models_have_no_threshold(challenge, control):
+def test_trivial_models_have_no_threshold(challenge, control, caplog):
     result = ec.run(ec.baseline(control), challenge)
     assert result.flat()["mixed/sgia_all"] == 0
     assert [result.thresholds[suite]["mean"] for suite in GRADED] == [None] * 4
     assert str(result).count("no threshold") == 4
+    assert "No pairs of" not in caplog.text
 
 
 @pytest.mark.parametrize("matching", ["iou", "strict", "soft"])
@@ -153,7 +157,7 @@ def test_a_moved_object_is_no_rival_of_one_whose_attribute_changes():
 def test_graded_suites_need_no_training_pairs_and_others_do(challenge, tmp_path):
     pixels, path = ec.baseline("pixels"), tmp_path / "pixels.submission"
     result = ec.run(pixels, challenge, limits={"mixed": 0}, submission=path)
-    assert list(result.used_splits) == GRADED
+    assert list(result.used_splits) == GRADED and result["noise"] == "fresh"
     assert ec.score(path, challenge).thresholds == result.thresholds
     with pytest.raises(ec.InputError, match="the probes need"):
         ec.run(pixels, challenge, limits={"train": 0})
@@ -191,6 +195,39 @@ def test_the_evaluate_module_gives_the_same_threshold(observers, tinted):
     assert not {"ned", "eoa", "sgia_all"} & set(figures)
     blind = metric.compute(predictions=observer_rows(tinted, 1e9), references=tinted)
     assert blind["threshold"] == math.inf
+
+
+def test_the_evaluate_module_takes_every_suite_in_padded_batches(challenge):
+    rows = [row for suite in ["mixed", *GRADED] for row in stored_rows(challenge, suite)]
+    predictions = []
+    for row in rows:
+        prediction = {}
+        for frame in ("before", "after"):
+            objects = row[f"objects_{frame}"]
+            prediction[f"objects_{frame}"] = [{f: thing[f] for f in FACTORS} for thing in objects]
+        prediction["change"] = np.arange(row["num_objects"]) == row["edited_object"]
+        predictions.append(prediction)
+    figures = ec.load_metric().compute(predictions=predictions, references=ec.collate(rows))
+    assert figures["mixed/sgia_all"] == 1 and "threshold" not in figures
+    for suite in GRADED:
+        assert figures[f"{suite}/threshold_below_range"] == 1
+        assert f"{suite}/sgia_all" not in figures
+
+
+def test_replies_get_a_threshold_and_silence_counts_as_a_guess(faint, tinted, tmp_path):
+    vocabulary, path = ec.Spec.load(faint).vocabulary, tmp_path / "replies.jsonl"
+    replies = []
+    for row in tinted:
+        sees = abs(row["edits"][0]["amount"]) > 10
+        claims = true_changes(read_truth(row, vocabulary), vocabulary) if sees else []
+        replies.append({"pair_id": row["pair_id"], "reply": as_reply(claims)})
+    path.write_text("\n".join(map(json.dumps, replies)))
+    result = ec.score(path, faint, task="changes")
+    found = result.thresholds["tint"]
+    assert 7 < found["ci_low"] < 10 < found["ci_high"] < 14
+    assert {row["credit"] for row in result.rows} == {1, 0.25, 0.333333}
+    figures = ec.load_metric("editclevr_changes").compute(predictions=replies, references=tinted)
+    assert figures["tint/threshold"] == found["mean"]
 
 
 def test_compare_takes_thresholds(observers, observe, tmp_path, capsys):
