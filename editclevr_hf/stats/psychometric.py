@@ -49,7 +49,7 @@ class Trials:
     @classmethod
     def of(cls, amounts: ArrayLike, chances: ArrayLike, scores: ArrayLike) -> Self:
         """Take lists. Amounts must be above 0, and chances between 0 and 1."""
-        rounded = np.round(np.asarray(scores, np.float64), _DECIMALS)
+        rounded = np.asarray(scores, np.float64).round(_DECIMALS)
         return cls(np.asarray(amounts, np.float64), np.asarray(chances, np.float64), rounded)
 
     def __len__(self) -> int:
