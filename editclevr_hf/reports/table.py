@@ -16,7 +16,7 @@ from editclevr_hf.results.leads import leaders
 from editclevr_hf.results.printing import trivial_figures_note
 from editclevr_hf.results.readouts import is_ceiling, marked_name
 from editclevr_hf.results.registry import metrics_of, task_of
-from editclevr_hf.results.result import Result, headline_suites, load_current
+from editclevr_hf.results.result import Result, headline_suites, load_current, suites_beyond_paper
 from editclevr_hf.results.seeds import SeedGroup, group_by_seed
 from editclevr_hf.results.text import printable
 from editclevr_hf.results.thresholds import thresholds_of
@@ -163,10 +163,10 @@ def _default_suites(
     for result in results:
         suites += headline_suites(result.suites) or list(result.suites)
     for result in results:  # such as the suite without edits, where only a false alarm can count
-        task = task_of(result)
-        for suite, figures in result.suites.items():
-            if task.ranked_by not in figures and not figures.keys().isdisjoint(task.also_shown):
-                suites.append(suite)
+        in_paper = set(suites) - set(suites_beyond_paper(suites))
+        in_table = {name for suite in in_paper for name in result.suites.get(suite, ())}
+        missing = set(task_of(result).also_shown) - in_table
+        suites += [suite for suite, figures in result.suites.items() if missing & figures.keys()]
     shown = {metric for suite, metric in present if suite in suites}
     return suites + [suite for suite, metric in present if metric in set(metrics) - shown]
 

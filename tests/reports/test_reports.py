@@ -3,7 +3,7 @@ import re
 
 import numpy as np
 import pytest
-from support import editclevr
+from support import ROOT, editclevr
 
 import editclevr_hf as ec
 from editclevr_hf.reports.figures import figures_of
@@ -117,3 +117,8 @@ def test_the_figures_leave_no_suite_out(plus_and_tex):
     )
     shown = [text.get_text() for text in figures["suites"].legends[0].get_texts()]
     assert len(shown) == 5 and "failure_causes_part2" in figures
+
+
+def test_a_table_of_replies_shows_false_alarms_by_default():
+    table = ec.table(ROOT / "tests/released/2f3115f/changes.json", "csv")
+    assert "no_edit/false_alarm" in table and "hard_distractor" not in table
