@@ -73,6 +73,8 @@ def open_tables(data: Any) -> TableSource:
     for name, table in tables.items():
         with error_context(name):
             missing = [column for column in _NEEDED if column not in table.column_names]
+            if missing and "image_id" in table.column_names:
+                raise InputError("images with questions are read from their folder or Hub id")
             if missing:
                 raise InputError(f"it lacks the columns {', '.join(missing)}")
             first_row = next(_rows(table.select([0])))

@@ -116,8 +116,16 @@ def test_the_metric_takes_rows_one_by_one(pairs, held):
 
 
 def test_data_to_score_is_the_same(pairs, held):
-    rows = pairs.select([0, 1])
+    rows = pairs.select([0])
     assert open_source(held(rows)).manifest.splits == open_source(rows).manifest.splits
+
+
+def test_words_and_the_pair_are_the_same(pairs, held):
+    rows = pairs.select([1])
+    for add in (ec.with_text, ec.with_questions):
+        assert list(plain_rows(add(held(rows)))) == list(plain_rows(add(rows)))
+    pair, expected = ec.pair_from_row(next(iter(held(rows)))), ec.pair_from_row(rows[0])
+    assert repr((pair.seeds, pair.edits)) == repr((expected.seeds, expected.edits))
 
 
 def test_the_camera_is_the_same(pairs, images, held):
