@@ -11,7 +11,7 @@ from huggingface_hub import DatasetCard
 
 from editclevr_hf.builder.generate.workers import core_count, process_pool
 from editclevr_hf.builder.validate import edit_rules, image_rules, pair_rules
-from editclevr_hf.data.card import CARD_FILE, write_card
+from editclevr_hf.data.card import CARD_FILE, configs_lacking, write_card
 from editclevr_hf.data.checksums import checksum
 from editclevr_hf.data.columns import decode_row
 from editclevr_hf.data.manifest import Shard, StoredSplit, content_digest
@@ -82,11 +82,12 @@ def _check_card(source: Source) -> Iterator[Violation]:
     if not path.exists():
         yield Violation(CARD_FILE, "card", "it is missing; run the build again to write it")
         return
-    actual = _metadata_of(path.read_text("utf-8"))
+    card = path.read_text("utf-8")
+    actual, lacking = _metadata_of(card), configs_lacking(source.manifest, card)
     expected = _metadata_of(write_card(source.manifest, source.name))
     for key in ("configs", "dataset_info"):
         for entry in expected[key]:
-            if entry not in actual.get(key, ()):
+            if entry not in actual.get(key, ()) and entry["config_name"] not in lacking:
                 found = f"{key} of {entry['config_name']} is out of date"
                 yield Violation(CARD_FILE, "card", found)
 
