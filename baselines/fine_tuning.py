@@ -23,6 +23,7 @@ from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 import editclevr_hf as ec
 from editclevr_hf.baselines.vision_language import VisionLanguageModel
+from editclevr_hf.baselines.vlm.shared_prefix import cache_argument
 from editclevr_hf.files import decode_image, replacing
 from editclevr_hf.hub.download import open_source
 
@@ -133,7 +134,8 @@ def loss_of(model: Any, processor: Any, prompt: Tensor, chats: list[Row]) -> Ten
     language_model = model.model.text_model
     shared = prompt.tolist().index(model.config.image_token_id)
     cache = transformers.DynamicCache(config=language_model.config)
-    language_model(input_ids=prompt[None, :shared], past_key_values=cache, use_cache=True)
+    with_cache = {cache_argument(language_model): cache, "use_cache": True}
+    language_model(input_ids=prompt[None, :shared], **with_cache)
     cache.batch_repeat_interleave(len(chats))
 
     # Padding follows each reply, where no token with a loss can see it.
@@ -144,7 +146,7 @@ def loss_of(model: Any, processor: Any, prompt: Tensor, chats: list[Row]) -> Ten
     embeddings = language_model.embed_tokens(tokens).masked_scatter(
         (tokens == model.config.image_token_id)[..., None], model.model.connector(features)
     )
-    states = language_model(inputs_embeds=embeddings, past_key_values=cache, use_cache=True)
+    states = language_model(inputs_embeds=embeddings, **with_cache)
     has_loss = labels != IGNORED
     logits = model.lm_head(states.last_hidden_state[:, -labels.shape[1] :][has_loss])
     return torch.nn.functional.cross_entropy(logits, labels[has_loss])

@@ -14,7 +14,7 @@ from editclevr_hf.hub.download import open_source
 CONTROLS = ["no-change", "chance"]
 CHECKPOINTS = ["HuggingFaceTB/SmolVLM-256M-Instruct", "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"]
 BENCHMARK_OF_TASK = {"changes": "editclevr", "vqa": "clevrtex"}
-REDUCED_LIMITS = {
+REDUCED_LIMITS: dict[str, dict[str, int | None]] = {
     "changes": {**NO_PAIRS, "atomic_id": 100, "cogent_ood_core": 100, "no_edit": 100},
     "vqa": {"clevrtex": 0, "clevrtex_cood": 8},  # images, of 42 questions each
 }

@@ -118,10 +118,15 @@ def internvl(folder):
 
 
 def gemma3(folder):
-    """Its image tokens attend to each other both ways, and its cache is a sliding window."""
+    """Its image tokens attend to each other both ways, and a layer has a sliding window."""
     tokenizer = byte_tokenizer(boi_token="<img>", eoi_token="</img>", image_token="<soft>")
     config = transformers.Gemma3Config(
-        text_config=text_config(tokenizer, sliding_window=16),
+        text_config=text_config(
+            tokenizer,
+            num_hidden_layers=2,
+            layer_types=["full_attention", "sliding_attention"],
+            sliding_window=16,
+        ),
         vision_config=SMALL | {"image_size": 56, "patch_size": 14},
         mm_tokens_per_image=4,
         tie_word_embeddings=False,  # or it would only repeat the prompt's last token

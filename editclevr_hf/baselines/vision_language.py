@@ -15,6 +15,7 @@ from editclevr_hf.baselines.loading import cached_revision, loading
 from editclevr_hf.baselines.vlm.decoding import ReplyDecoder, StopRambling
 from editclevr_hf.baselines.vlm.placement import default_device_map, safe_hardware, weights_digest
 from editclevr_hf.baselines.vlm.shared_images import SharedImages
+from editclevr_hf.baselines.vlm.shared_prefix import after_shared_prefix, can_share_a_prefix
 from editclevr_hf.errors import InputError
 from editclevr_hf.progress import logger
 
@@ -134,8 +135,7 @@ class VisionLanguageModel:
             if same_images:
                 batch = batch[:_MOST_PROMPTS_TO_SHARE]
             try:
-                with self._shared_images.among(len(batch) if same_images else 0):
-                    replies += self._generate(batch)
+                replies += self._about_same_images(batch) if same_images else self._plainly(batch)
                 continue
             except (RuntimeError, MemoryError) as error:
                 if len(batch) == 1 or not _is_out_of_memory(error):
@@ -147,8 +147,20 @@ class VisionLanguageModel:
             logger.info(f"Out of memory, so batches are halved to {self._largest_batch}.")
         return replies
 
-    def _generate(self, messages: list[_Message]) -> list[str]:
+    def _plainly(self, messages: list[_Message]) -> list[str]:
+        return self._generate(self._inputs(messages))
+
+    def _about_same_images(self, messages: list[_Message]) -> list[str]:
         inputs = self._inputs(messages)
+        if can_share_a_prefix(self.model):
+            with self._shared_images.among(1):
+                continued = after_shared_prefix(self.model, inputs, self._inputs(messages[:1]))
+            if continued is not None:
+                return self._generate(continued)
+        with self._shared_images.among(len(messages)):
+            return self._generate(inputs)
+
+    def _generate(self, inputs: Any) -> list[str]:
         # A decoder alone repeats the prompt first. With an encoder, it begins with a start token.
         start = 1 if self.model.config.is_encoder_decoder else inputs["input_ids"].shape[1]
         stop = StopRambling(self._decoder, start, self._answer_tokens)

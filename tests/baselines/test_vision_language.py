@@ -46,7 +46,7 @@ def test_an_image_is_encoded_once_for_its_questions_with_the_same_replies(checkp
     model = VisionLanguageModel(checkpoint(name), 4)
     encoded = watch_the_tower(model)
     images = [[image] for _ in QUESTIONS for image in IMAGES]
-    prompts = [question for question in QUESTIONS for _ in IMAGES]
+    prompts = [f"Look. {question}" for question in QUESTIONS for _ in IMAGES]
     alone = [model(shown, prompt) for shown, prompt in zip(images, prompts, strict=True)]
     one_image = encoded[0]
     assert encoded == [one_image] * 10
@@ -54,7 +54,17 @@ def test_an_image_is_encoded_once_for_its_questions_with_the_same_replies(checkp
 
     encoded.clear()
     assert model.batch(images, prompts) == alone
-    assert encoded == [one_image, 2 * one_image, one_image]  # the second shows the layout
+    if name in ("smolvlm", "internvl"):  # they share the language model's reading of it too
+        assert encoded == [one_image, one_image]
+    else:
+        assert encoded == [one_image, 2 * one_image, one_image]  # the second shows the layout
+
+
+def test_a_prefix_is_not_shared_if_the_image_comes_after_it(checkpoint):
+    model = VisionLanguageModel(checkpoint("internvl"), 4)
+    model._processor.chat_template = "Say: {{ messages[0].content[-1].text }}<context><reply>"
+    alone = [model(IMAGES[:1], question) for question in QUESTIONS]
+    assert model.batch([IMAGES[:1]] * len(QUESTIONS), QUESTIONS) == alone
 
 
 def test_features_that_do_not_repeat_are_not_shared():

@@ -64,6 +64,8 @@ class SharedImages:
         if self._latest is None or not _are_equal(self._latest[0], one_copy):
             self._latest = one_copy, self._encode(one_copy)
         _, features = self._latest
+        if self._copies == 1:
+            return copy.copy(features)
         try:
             if self._sample is None:
                 of_two = self._encode(_two_copies(one_copy))

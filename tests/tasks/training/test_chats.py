@@ -6,6 +6,7 @@ import pickle
 import datasets
 import pytest
 from PIL import Image
+from support import ROOT
 from toys import toy_edit, toy_task
 
 import editclevr_hf as ec
@@ -81,7 +82,8 @@ def test_pictures_are_not_copied_and_follow_their_rows(splits, monkeypatch):
     chats = pickle.loads(pickled)
 
     rows = {row["pair_id"]: row for part in parts for row in part}
-    for chat in [*chats, *chats.select([0]).map()]:
+    stored = datasets.Dataset.from_list(list(chats.select([0])))
+    for chat in [*chats, *chats.select([0]).map(), *stored]:
         row = rows[chat["pair_id"]]
         assert shown(chat["images"], "") == shown([row["image_before"], row["image_after"]], "")
 
@@ -144,7 +146,8 @@ def test_a_task_with_several_prompts_has_a_chat_for_each(splits, tiny_original, 
             assert rewards(chat, chat["completion"], "11") == [1.0, 0.0]
 
 
-def test_each_question_is_a_chat(textured):
+def test_each_question_is_a_chat():
+    textured = ROOT / "tests/released/2f3115f/clevrtex"
     images = datasets.load_dataset(str(textured), "clevrtex_cood", split="test").select([0])
     limits = {"clevrtex": 0, "clevrtex_cood": 1}
     for form in (images, images.to_iterable_dataset(), ec.per_question(images)):
@@ -153,6 +156,16 @@ def test_each_question_is_a_chat(textured):
         assert ask_with(chats, textured, "vqa", limits=limits)["clevrtex_cood/accuracy"] == 1
     for chat in chats:
         assert rewards(chat, chat["completion"], "yes or no", "") == [1.0, 0.0, 0.0]
+
+
+@pytest.mark.slow
+def test_the_questions_of_your_own_spec_have_its_words(tmp_path):
+    spec_file = tmp_path / "spec.toml"
+    spec_file.write_text('world = "clevr"\nquestions = 6\n[splits.test]\nsize = 1\n')
+    ec.build(tmp_path / "data", spec=spec_file, workers=1)
+    chats = list(ec.as_chat(datasets.load_dataset(str(tmp_path / "data"), split="test"), "vqa"))
+    assert ask_with(chats, tmp_path / "data", "vqa")["test/accuracy"] == 1
+    assert [rewards(chat, chat["completion"], "") for chat in chats] == [[1.0, 0.0]] * 6
 
 
 def test_bad_input_is_named(splits):
