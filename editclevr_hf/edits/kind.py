@@ -29,6 +29,7 @@ class EditKind(ABC):
     unit: str | None = None
     # The factor whose value an edit keeps in name, but may make untrue to the eye.
     blurred_factor: str | None = None
+    displaces = False  # whether a graded edit takes the object off its place
     objects_edited = 1  # by one edit of this kind
     count_change = 0  # how many more objects the after frame has
     tag_titles: Mapping[str, str] = MappingProxyType({})  # of the keys that `tags` returns

@@ -30,7 +30,7 @@ class Frame:
 
     def true_masks(self) -> NDArray[np.bool_]:
         numbers = np.arange(1, self.pair.count(self.name) + 1, dtype=np.uint8)
-        return np.asarray(self.pair.label_map(self.name) == numbers[:, None, None])
+        return np.asarray(self.pair.oracle_label_map(self.name) == numbers[:, None, None])
 
 
 class SeededEncoder:

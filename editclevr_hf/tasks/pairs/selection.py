@@ -12,6 +12,7 @@ from editclevr_hf.data.positions import Layout, layout_of
 from editclevr_hf.data.references import read_truth, suites_of
 from editclevr_hf.data.source import Source
 from editclevr_hf.data.truth import Truth
+from editclevr_hf.edits.registry import kind_named
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import decode_image
 from editclevr_hf.language.prompts import edits_for_prompt
@@ -82,6 +83,16 @@ class LabeledPair:
             return np.asarray(decode_image(self.mask_files[frame]))
         before, after = (np.asarray(decode_image(self.mask_files[name])) for name in FRAMES)
         return np.where(before > 0, before, after)
+
+    def oracle_label_map(self, frame: str) -> NDArray[np.uint8]:
+        """Return the label map that an `Oracle` is given. For a shift, it is the before frame's.
+
+        An object's pixels in either frame would hold that object and a patch of floor in both. So a
+        large shift would leave a pooled vector as it was.
+        """
+        if self.graded and kind_named(self.graded.kind).displaces:
+            return np.asarray(decode_image(self.mask_files["before"]))
+        return self.label_map(frame)
 
 
 class Selection:

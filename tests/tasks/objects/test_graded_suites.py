@@ -137,6 +137,18 @@ def test_true_masks_tell_a_blind_model_nothing(faint, blind, matching):
     assert all(row["which_object"] <= round(row["chance"], 6) for row in result.rows)
 
 
+def mean_colors(images, masks):
+    return [
+        [[*np.asarray(image)[mask].mean(axis=0), 100] for mask in planes]
+        for image, planes in zip(images, masks, strict=True)
+    ]
+
+
+def test_pooling_under_the_true_masks_does_not_cancel_a_large_shift(faint):
+    result = ec.run(ec.Oracle(mean_colors), faint, limits={"tint": 0, "both": 0})
+    assert np.mean([row["which_object"] for row in result.rows if row["amount"] > 0.3]) > 0.85
+
+
 def test_a_tie_or_a_missing_object_earns_no_more_than_chance():
     def score(change, found):
         edit = GradedEdit("hue", "degrees of hue", object=0, amount=5, chance=0.25)
