@@ -8,10 +8,9 @@ from settings import parse
 
 import editclevr_hf as ec
 from editclevr_hf.baselines.vqa.recipes import REPRESENTATIONS
-from editclevr_hf.hub.download import open_source
 from editclevr_hf.specs.images import TRAINING_VARIANTS
 
-REDUCED_VARIANTS = ("super_hard", "medium", "super_easy")
+REDUCED_VARIANT = "super_hard"
 REDUCED_MODELS = ("oracle", "question-only", "dinosaurv2")
 BUDGETS = (1, 4)  # of the dense model, in multiples of the slots' FLOPs
 DENSE_STEPS = 860  # these cost the FLOPs of the slots' whole schedule
@@ -53,10 +52,8 @@ def run_cpu_cell(variant: str, name: str, study: str, steps: int | None = None) 
 
 
 def run_reduced() -> None:
-    """Train the cells of docs/vqa_study.md, on each of its variants that the dataset has."""
-    splits = open_source(options.data).manifest.splits
-    built = [variant for variant in REDUCED_VARIANTS if f"clevrtex_{variant}_train" in splits]
-    for variant in options.variant or built:
+    """Train the cells of docs/vqa_study.md, on super hard or on the variants that are named."""
+    for variant in options.variant or [REDUCED_VARIANT]:
         for name in REDUCED_MODELS:
             if name in options.models:
                 result = run_cpu_cell(variant, name, "study")
