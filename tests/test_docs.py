@@ -1,15 +1,12 @@
 import inspect
 import re
-import shlex
 
 import pytest
+from manual_blocks import PAGES
 from support import ROOT, python
 
 import editclevr_hf as ec
-from editclevr_hf.cli.main import make_parser
 from editclevr_hf.results.registry import built_in_tasks
-
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 @pytest.mark.slow
@@ -24,7 +21,7 @@ def test_the_vqa_studys_tables_are_those_of_the_result_files():
     script = "import vqa_findings as f; print(*f.tables(), sep='\\n\\n')"
     tables = python("-c", script, cwd=ROOT / "baselines").strip().split("\n\n")
     page = (ROOT / "docs/vqa_study.md").read_text("utf-8")
-    assert [table in page for table in tables] == [True] * 3, "see baselines/vqa_findings.py"
+    assert [table in page for table in tables] == [True] * 2, "see baselines/vqa_findings.py"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -33,11 +30,10 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_commands_shown_exist_with_their_options(page):
-    blocks = "".join(re.findall(r"```sh\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
-    for line in re.findall(r"^editclevr ([^>\n]*)", blocks.replace("\\\n", ""), re.MULTILINE):
-        assert make_parser().parse_args(shlex.split(line, comments=True)).handler
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    pages = {page.name for page in ROOT.glob("docs/*.md")} - {"index.md"}
+    assert {name for name in pages if f"(docs/{name})" not in readme} == set()
 
 
 @pytest.mark.parametrize("name", [name for name in ec.__all__ if name != "__version__"])

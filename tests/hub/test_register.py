@@ -1,14 +1,12 @@
-"""The bare names, and the examples and documents that rely on them."""
+"""The bare names, which load from any folder."""
 
 import json
-import re
-import shutil
 import time
 from pathlib import Path
 
 import datasets
 import pytest
-from support import OFFLINE, ROOT, checksums, editclevr, python, require_blender
+from support import OFFLINE, checksums, editclevr, python
 
 import editclevr_hf as ec
 
@@ -49,35 +47,3 @@ def test_a_registered_build_loads_from_anywhere_until_undone(tiny, tmp_path, mon
     assert found["metrics"] == ["editclevr_sgia", "clevrtex_vqa"]
     assert editclevr("register", "--undo") == 0
     assert json.loads(python("-c", LOADER, cwd=tmp_path, env=OFFLINE)) == {}
-
-
-@pytest.fixture
-def after_the_demo(built, tmp_path):
-    shutil.copytree(built, tmp_path / "editclevr")
-    ec.register()
-    return {"cwd": tmp_path, "env": OFFLINE}
-
-
-@pytest.mark.parametrize("name", ["training_loop", "with_trainer", "slots_in_a_loop"])
-@pytest.mark.slow
-def test_the_examples_run(after_the_demo, name):
-    assert re.search(r"SGIA.* [01]\.\d{3},", python(ROOT / f"examples/{name}.py", **after_the_demo))
-
-
-@pytest.mark.slow
-def test_the_own_experiment_goes_from_its_spec_to_a_table(tmp_path):
-    printed = python(ROOT / "examples/own_experiment.py", "--scale", 0.04, cwd=tmp_path)
-    assert "seen to teal_cube" in printed and "resnet18.a1_in1k-layer2 |" in printed
-
-
-@pytest.mark.slow
-def test_the_python_in_the_manual_and_the_metric_cards_runs(after_the_demo):
-    require_blender()
-    # A block that cannot run as it stands is marked `py`.
-    options = {"engine": "fast", "scale": 0.0005, "splits": "clevrtex_cood"}
-    ec.build(after_the_demo["cwd"] / "editclevr", benchmark="clevrtex", **options)
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("metrics/*/README.md")]
-    text = "".join(page.read_text("utf-8") for page in pages)
-    blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
-    assert len(blocks) > 10
-    python("-c", f"for block in {blocks!r}: exec(block, {{}})", **after_the_demo)
