@@ -7,7 +7,7 @@ from functools import partial
 
 import editclevr_hf as ec
 from editclevr_hf.tasks.changes.reading import read_changes
-from editclevr_hf.tasks.thinking import MAX_REPLY
+from editclevr_hf.tasks.replies.thinking import MAX_REPLY
 from editclevr_hf.tasks.vqa.reading import answer_id
 
 # Repeated many times, each of these could make a careless reader slow.

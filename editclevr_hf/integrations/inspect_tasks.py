@@ -102,7 +102,7 @@ def editclevr_generate() -> Solver:
     """Ask the model, with room to think, and again if the call fails."""
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        from editclevr_hf.tasks.reply_failures import FailedCallError
+        from editclevr_hf.tasks.replies.failures import FailedCallError
 
         model, asked = get_model(), list(state.messages)
         limit = model.api.max_tokens_for_config(model.config) or model.api.max_tokens()
@@ -124,8 +124,8 @@ def editclevr_generate() -> Solver:
 
 def _reply_of(state: TaskState) -> str:
     """Return a sample's reply. A failed call raises, which makes it an error of the sample."""
-    from editclevr_hf.tasks.reply_logs import response_of
-    from editclevr_hf.tasks.reply_text import reply_text
+    from editclevr_hf.tasks.replies.inspect_logs import response_of
+    from editclevr_hf.tasks.replies.text import reply_text
 
     return reply_text(response_of(state.output))
 

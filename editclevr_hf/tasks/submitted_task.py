@@ -9,8 +9,8 @@ from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.tasks.asking.reply_task import ReplyTask
 from editclevr_hf.tasks.registry import all_tasks, task_named
-from editclevr_hf.tasks.reply_columns import is_header
-from editclevr_hf.tasks.reply_tables import header_of, id_of, read_records
+from editclevr_hf.tasks.replies.columns import is_header
+from editclevr_hf.tasks.replies.files import header_of, id_of, read_records
 from editclevr_hf.tasks.task import Task
 
 _RECORDS_READ = 100

@@ -15,7 +15,7 @@ from editclevr_hf.baselines.vision_language import VisionLanguageModel
 from editclevr_hf.baselines.vlm import placement
 from editclevr_hf.baselines.vlm.decoding import ReplyDecoder, StopRambling, ends_in_a_loop
 from editclevr_hf.baselines.vlm.shared_images import SharedImages
-from editclevr_hf.tasks.thinking import Truncated, text_to_judge
+from editclevr_hf.tasks.replies.thinking import Truncated, text_to_judge
 
 pytestmark = pytest.mark.slow
 

@@ -8,7 +8,7 @@ import torch
 import transformers
 from torch import Tensor
 
-from editclevr_hf.tasks.thinking import Truncated, without_thinking
+from editclevr_hf.tasks.replies.thinking import Truncated, without_thinking
 
 # The special tokens that tell a thought from an answer. Decoding drops all others.
 _MARKER = re.compile(r"think|thought|reasoning|channel|^<\|message\|>$|^</?answer>$", re.IGNORECASE)

@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 from editclevr_hf.tasks.asking.reply_task import ReplyTask
-from editclevr_hf.tasks.reply_failures import FailedCallError
-from editclevr_hf.tasks.reply_rows import mean_over_repeats
-from editclevr_hf.tasks.reply_text import reply_text
+from editclevr_hf.tasks.replies.failures import FailedCallError
+from editclevr_hf.tasks.replies.rows import mean_over_repeats
+from editclevr_hf.tasks.replies.text import reply_text
 
 
 def score_replies(

@@ -11,11 +11,11 @@ from editclevr_hf.tasks.asking.replier import Replier
 from editclevr_hf.tasks.asking.requests import Requests
 from editclevr_hf.tasks.asking.same_model import why_another_model
 from editclevr_hf.tasks.headers import Header
-from editclevr_hf.tasks.reply_columns import TRUNCATED_COLUMN
-from editclevr_hf.tasks.reply_failures import FailedCallError
-from editclevr_hf.tasks.reply_tables import write_replies
-from editclevr_hf.tasks.reply_text import reply_text
-from editclevr_hf.tasks.thinking import Truncated
+from editclevr_hf.tasks.replies.columns import TRUNCATED_COLUMN
+from editclevr_hf.tasks.replies.failures import FailedCallError
+from editclevr_hf.tasks.replies.files import write_replies
+from editclevr_hf.tasks.replies.text import reply_text
+from editclevr_hf.tasks.replies.thinking import Truncated
 
 _FAILURES_IN_A_ROW = 3  # after which the model is taken to be down
 _FINGERPRINT_FILE = "fingerprint"

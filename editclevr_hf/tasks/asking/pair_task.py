@@ -21,10 +21,10 @@ from editclevr_hf.tasks.limits import Limits, limits_by_split
 from editclevr_hf.tasks.pairs.selection import LabeledPair, Selection
 from editclevr_hf.tasks.pairs.summary import ScoredPair, one_of_each_cause, pair_result
 from editclevr_hf.tasks.pairs.tags import TAGS
-from editclevr_hf.tasks.reply_columns import PAIR_ID, REPLY_COLUMNS, reply_in
-from editclevr_hf.tasks.reply_rows import ReplyRows, mean_over_repeats
-from editclevr_hf.tasks.reply_tables import header_of, id_of, read_records
-from editclevr_hf.tasks.thinking import is_truncated, text_to_judge
+from editclevr_hf.tasks.replies.columns import PAIR_ID, REPLY_COLUMNS, reply_in
+from editclevr_hf.tasks.replies.files import header_of, id_of, read_records
+from editclevr_hf.tasks.replies.rows import ReplyRows, mean_over_repeats
+from editclevr_hf.tasks.replies.thinking import is_truncated, text_to_judge
 
 _CHARACTERS_SHOWN = 2000  # of a reply in the gallery
 _LABELS = (

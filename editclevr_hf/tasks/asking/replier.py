@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from editclevr_hf.errors import InputError
 from editclevr_hf.tasks.asking.requests import Request
-from editclevr_hf.tasks.reply_failures import FailedCallError
-from editclevr_hf.tasks.reply_text import Generated, reply_text
+from editclevr_hf.tasks.replies.failures import FailedCallError
+from editclevr_hf.tasks.replies.text import Generated, reply_text
 
 SECONDS_BEFORE_RETRY = 0.5  # doubled each time
 

@@ -15,8 +15,8 @@ from editclevr_hf.tasks.asking.own_prompt import Rewrite, record_of, rewriter
 from editclevr_hf.tasks.asking.requests import Request, Requests
 from editclevr_hf.tasks.headers import Header
 from editclevr_hf.tasks.limits import Limits
+from editclevr_hf.tasks.replies.thinking import is_truncated, text_to_judge
 from editclevr_hf.tasks.task import Evidence, Task
-from editclevr_hf.tasks.thinking import is_truncated, text_to_judge
 
 UNPARSED = Metric(
     "unparsed",

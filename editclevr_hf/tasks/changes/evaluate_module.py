@@ -12,8 +12,8 @@ from editclevr_hf.tasks.changes.judging import judge_reply
 from editclevr_hf.tasks.changes.task import TASK
 from editclevr_hf.tasks.evaluating.default_collate import uncollated
 from editclevr_hf.tasks.evaluating.pair_batches import Row, average, rows_of, score_rows
-from editclevr_hf.tasks.reply_columns import REPLY_COLUMNS, STATUS_COLUMNS
-from editclevr_hf.tasks.thinking import is_truncated, text_to_judge
+from editclevr_hf.tasks.replies.columns import REPLY_COLUMNS, STATUS_COLUMNS
+from editclevr_hf.tasks.replies.thinking import is_truncated, text_to_judge
 
 _ROW_FIELDS = ("pair_id", *REPLY_COLUMNS)
 _FIELDS = (*_ROW_FIELDS, *STATUS_COLUMNS)

@@ -11,7 +11,7 @@ from editclevr_hf.tasks.changes.controls import CONTROLS
 from editclevr_hf.tasks.changes.judging import as_reply, judge_reply, true_changes
 from editclevr_hf.tasks.changes.metrics import METRICS
 from editclevr_hf.tasks.pairs.selection import LabeledPair
-from editclevr_hf.tasks.reply_columns import reply_in
+from editclevr_hf.tasks.replies.columns import reply_in
 from editclevr_hf.tasks.task import Verdict
 
 _CAUSES = {

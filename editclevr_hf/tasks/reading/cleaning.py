@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from editclevr_hf.tasks.thinking import without_thinking
+from editclevr_hf.tasks.replies.thinking import without_thinking
 
 BOX_START, BOX_END = "<|begin_of_box|>", "<|end_of_box|>"
 # The words with which a step of a plan begins.

@@ -26,7 +26,7 @@ from editclevr_hf.tasks.reading.statements import (
     last_word,
     statements_from,
 )
-from editclevr_hf.tasks.thinking import MAX_REPLY
+from editclevr_hf.tasks.replies.thinking import MAX_REPLY
 
 _MARKS = (*ANSWER_MARKS, *CONCLUSION_MARKS)
 

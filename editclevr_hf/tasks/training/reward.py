@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
 from editclevr_hf.errors import EditCLEVRError, InputError, error_context
-from editclevr_hf.tasks.reply_text import reply_text
-from editclevr_hf.tasks.thinking import text_to_judge
+from editclevr_hf.tasks.replies.text import reply_text
+from editclevr_hf.tasks.replies.thinking import text_to_judge
 from editclevr_hf.tasks.training.exercises import exercises_of, trainable_task
 
 

@@ -12,7 +12,7 @@ from editclevr_hf.language.prompts import VQA
 from editclevr_hf.progress import logger
 from editclevr_hf.specs.spec import CLEVRTEX, built_in
 from editclevr_hf.tasks.headers import Header
-from editclevr_hf.tasks.reply_columns import (
+from editclevr_hf.tasks.replies.columns import (
     ANY_ID,
     PREDICTION_COLUMNS,
     QUESTION_ID,
@@ -23,14 +23,14 @@ from editclevr_hf.tasks.reply_columns import (
     has_error,
     reply_of_cell,
 )
-from editclevr_hf.tasks.reply_failures import FailedCallError
-from editclevr_hf.tasks.reply_rows import ReplyRows
-from editclevr_hf.tasks.reply_tables import (
+from editclevr_hf.tasks.replies.failures import FailedCallError
+from editclevr_hf.tasks.replies.files import (
     header_of,
     id_of,
     read_records,
     write_replies,
 )
+from editclevr_hf.tasks.replies.rows import ReplyRows
 from editclevr_hf.tasks.vqa.reading import INVALID, answer_id
 
 _OTHER_COLUMNS = {

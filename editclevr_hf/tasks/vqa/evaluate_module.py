@@ -14,14 +14,14 @@ from editclevr_hf.specs.worlds import BUILT_IN_WORLDS, WORLDS
 from editclevr_hf.stats import summary
 from editclevr_hf.stats.intervals import interval_entries
 from editclevr_hf.stats.summary import ScoredRow
-from editclevr_hf.tasks.reply_columns import (
+from editclevr_hf.tasks.replies.columns import (
     PREDICTION_COLUMNS,
     REPLY_COLUMNS,
     STATUS_COLUMNS,
     columns_with_replies,
     reply_of_cell,
 )
-from editclevr_hf.tasks.thinking import is_truncated, text_to_judge
+from editclevr_hf.tasks.replies.thinking import is_truncated, text_to_judge
 from editclevr_hf.tasks.vqa.metrics import METRICS
 from editclevr_hf.tasks.vqa.questions import image_of
 from editclevr_hf.tasks.vqa.reading import INVALID, answer_id

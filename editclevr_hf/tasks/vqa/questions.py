@@ -16,7 +16,7 @@ from editclevr_hf.specs.images import COOD
 from editclevr_hf.specs.spec import CLEVRTEX
 from editclevr_hf.tasks.asking.requests import Reference, Request, Requests
 from editclevr_hf.tasks.limits import Limits, limits_by_split
-from editclevr_hf.tasks.reply_columns import QUESTION_ID
+from editclevr_hf.tasks.replies.columns import QUESTION_ID
 
 COOD_SUITE = f"clevrtex_{COOD}"
 _FIELDS = (QUESTION_ID, "question", "answer", "family")

@@ -17,10 +17,10 @@ from editclevr_hf.stats.summary import ScoredRow, Summary, summarize
 from editclevr_hf.tasks.asking.reply_task import TRUNCATED
 from editclevr_hf.tasks.limits import Limits, limits_by_split
 from editclevr_hf.tasks.pairs.summary import engines_of
-from editclevr_hf.tasks.reply_columns import QUESTION_ID
-from editclevr_hf.tasks.reply_rows import mean_over_repeats
+from editclevr_hf.tasks.replies.columns import QUESTION_ID
+from editclevr_hf.tasks.replies.rows import mean_over_repeats
+from editclevr_hf.tasks.replies.thinking import is_truncated, text_to_judge
 from editclevr_hf.tasks.task import Task
-from editclevr_hf.tasks.thinking import is_truncated, text_to_judge
 from editclevr_hf.tasks.vqa.answer_files import AnswerFile
 from editclevr_hf.tasks.vqa.questions import COOD_SUITE, Questions, splits_with_any
 

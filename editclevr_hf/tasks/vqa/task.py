@@ -16,7 +16,7 @@ from editclevr_hf.specs.spec import CLEVRTEX
 from editclevr_hf.tasks.asking.reply_task import ReplyTask, how_asked
 from editclevr_hf.tasks.asking.requests import Request
 from editclevr_hf.tasks.limits import Limits
-from editclevr_hf.tasks.reply_columns import QUESTION_ID
+from editclevr_hf.tasks.replies.columns import QUESTION_ID
 from editclevr_hf.tasks.task import Verdict
 from editclevr_hf.tasks.vqa.metrics import METRICS
 from editclevr_hf.tasks.vqa.questions import QuestionRequest, QuestionRequests, splits_with_any

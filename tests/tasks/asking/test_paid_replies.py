@@ -14,10 +14,10 @@ import editclevr_hf as ec
 from editclevr_hf.integrations.lmms_eval import changes as lmms_changes
 from editclevr_hf.integrations.lmms_eval import vqa as lmms_vqa
 from editclevr_hf.language.programs import ANSWERS
-from editclevr_hf.tasks import reply_formats
 from editclevr_hf.tasks.asking import replier, reply_cache
 from editclevr_hf.tasks.registry import register_task, task_named, temporary_registry
-from editclevr_hf.tasks.thinking import Truncated
+from editclevr_hf.tasks.replies import formats
+from editclevr_hf.tasks.replies.thinking import Truncated
 
 NO_CHANGE = '{"changes": []}'
 OUTAGE = {"error": {"code": 429}}
@@ -280,7 +280,7 @@ def test_inspect_logs_with_epochs_outages_and_cut_off_thoughts(
 
     for name in ("XDG_DATA_HOME", "XDG_CACHE_HOME"):
         monkeypatch.setenv(name, str(tmp_path / "home"))
-    monkeypatch.setattr(reply_formats, "_MAX_BYTES", 1000)  # which no log is held to
+    monkeypatch.setattr(formats, "_MAX_BYTES", 1000)  # which no log is held to
     (tmp_path / "prompt.txt").write_text("{prompt} Think.")
 
     def run(*replies):

@@ -7,9 +7,9 @@ import pytest
 from openai.types.chat import ChatCompletion
 
 import editclevr_hf as ec
-from editclevr_hf.tasks.reply_failures import FailedCallError
-from editclevr_hf.tasks.reply_text import reply_text
-from editclevr_hf.tasks.thinking import Truncated, is_truncated, text_to_judge
+from editclevr_hf.tasks.replies.failures import FailedCallError
+from editclevr_hf.tasks.replies.text import reply_text
+from editclevr_hf.tasks.replies.thinking import Truncated, is_truncated, text_to_judge
 
 TEXT = "It is red"
 

@@ -19,7 +19,7 @@ from editclevr_hf.tasks.changes.claims import Claim
 from editclevr_hf.tasks.changes.judging import judge_reply
 from editclevr_hf.tasks.changes.reading import read_changes
 from editclevr_hf.tasks.changes.task import TASK
-from editclevr_hf.tasks.thinking import MAX_REPLY
+from editclevr_hf.tasks.replies.thinking import MAX_REPLY
 from editclevr_hf.tasks.vqa.reading import answer_id
 
 OF_EDITS = (

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import editclevr_hf as ec
 from editclevr_hf.language.programs import ANSWERS
-from editclevr_hf.tasks.thinking import MAX_REPLY
+from editclevr_hf.tasks.replies.thinking import MAX_REPLY
 from editclevr_hf.tasks.vqa.evaluate_module import score_batch, summarize
 from editclevr_hf.tasks.vqa.reading import INVALID, answer_id, read_answer
 

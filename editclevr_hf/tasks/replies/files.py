@@ -10,8 +10,8 @@ from editclevr_hf.data.parquet import is_parquet
 from editclevr_hf.errors import InputError
 from editclevr_hf.files import replacing
 from editclevr_hf.tasks.headers import Header, read_header, require_replaceable
-from editclevr_hf.tasks.reply_columns import ANY_ID, Record
-from editclevr_hf.tasks.reply_formats import (
+from editclevr_hf.tasks.replies.columns import ANY_ID, Record
+from editclevr_hf.tasks.replies.formats import (
     COMPRESSIONS,
     read_text,
     records_of_csv,
@@ -19,9 +19,9 @@ from editclevr_hf.tasks.reply_formats import (
     records_of_workbook,
     require_size,
 )
-from editclevr_hf.tasks.reply_json import records_of_json
-from editclevr_hf.tasks.reply_logs import header_of_log, is_inspect_log, records_of_log
-from editclevr_hf.tasks.reply_text import Generated
+from editclevr_hf.tasks.replies.inspect_logs import header_of_log, is_inspect_log, records_of_log
+from editclevr_hf.tasks.replies.json_layouts import records_of_json
+from editclevr_hf.tasks.replies.text import Generated
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _UNSUPPORTED_SUFFIXES = (".xls", ".ods", ".numbers", ".zip", ".xz")

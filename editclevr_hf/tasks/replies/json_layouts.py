@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from editclevr_hf.errors import InputError
-from editclevr_hf.tasks.reply_columns import (
+from editclevr_hf.tasks.replies.columns import (
     ANY_ID,
     ID_COLUMNS,
     REPLY_COLUMNS,

@@ -8,8 +8,8 @@ from typing import Any, Generic, TypeVar
 from editclevr_hf.errors import InputError
 from editclevr_hf.results.text import printable
 from editclevr_hf.tasks.ids import first_few, require_ids
-from editclevr_hf.tasks.reply_columns import REPEAT
-from editclevr_hf.tasks.reply_failures import FailedCallError
+from editclevr_hf.tasks.replies.columns import REPEAT
+from editclevr_hf.tasks.replies.failures import FailedCallError
 
 Reply = TypeVar("Reply")
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Any
 
 from editclevr_hf.errors import InputError
-from editclevr_hf.tasks.reply_failures import FailedCallError, is_error_body
-from editclevr_hf.tasks.reply_text import STOP_FIELDS, ended_by
+from editclevr_hf.tasks.replies.failures import FailedCallError, is_error_body
+from editclevr_hf.tasks.replies.text import STOP_FIELDS, ended_by
 
 Record = Mapping[str, Any]  # a row of a file
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from editclevr_hf.errors import InputError, needs_extra
 from editclevr_hf.tasks.headers import Header
-from editclevr_hf.tasks.reply_columns import ANY_ID, REPEAT
+from editclevr_hf.tasks.replies.columns import ANY_ID, REPEAT
 
 _START_OF_JSON_LOG = re.compile(rb'\s*\{\s*"version":\s*\d+,\s*"status":')
 # These hold the images, and so nearly all of a log's bytes.

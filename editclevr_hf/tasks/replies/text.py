@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from editclevr_hf.errors import InputError
-from editclevr_hf.tasks.reply_failures import (
+from editclevr_hf.tasks.replies.failures import (
     FailedCallError,
     is_error_body,
     is_error_status,
     is_failure_text,
 )
-from editclevr_hf.tasks.thinking import Truncated
+from editclevr_hf.tasks.replies.thinking import Truncated
 
 # Where the clients of OpenAI, Anthropic, Google, Bedrock, Ollama, vLLM, LangChain, Inspect and
 # transformers keep the next layer of a response. The first that is filled is followed.

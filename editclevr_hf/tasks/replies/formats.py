@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from editclevr_hf.data.parquet import opened
 from editclevr_hf.errors import InputError, error_context
-from editclevr_hf.tasks.reply_columns import (
+from editclevr_hf.tasks.replies.columns import (
     REPLY_OR_CHANGES_COLUMNS,
     STATUS_COLUMNS,
     Record,

@@ -1,0 +1,1 @@
+"""Get the text of replies out of a client's response, a file or a log, and tell failed calls."""
