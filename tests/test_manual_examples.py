@@ -1,9 +1,9 @@
 """Every example of the manual runs: each page's blocks in order, and each file of examples/.
 
 A page starts in a folder of its own, as after `make demo`, but with 40 pairs and no network. Builds
-and trainings are cut to a few rows and one step, `push` is a dry run, and the checkpoints are those
-of manual_stand_ins.py. A block whose first line is a comment with a file name, such as
-`# my_module.py`, is also saved as that file. A TOML block is a spec, and is built.
+and trainings are cut to a few rows and one step, `push` is a dry run, plots are saved blank, and the
+checkpoints are those of manual_stand_ins.py. A block whose first line is a comment with a file
+name, such as `# my_module.py`, is also saved as that file. A TOML block is a spec, and is built.
 
 These are parsed, and not run:
 
@@ -34,6 +34,7 @@ import manual_stand_ins
 import pytest
 import trl
 from manual_blocks import PAGES, blocks_of, commands_of
+from matplotlib.figure import Figure
 from support import ROOT, require_blender
 
 import editclevr_hf as ec
@@ -78,6 +79,11 @@ def grpo_config_of_one_step(*arguments, config=trl.GRPOConfig, **options):
     return config(*arguments, **options | ONE_GRPO_STEP)
 
 
+def save_blank(_figure, *arguments, save=Figure.savefig, **options):
+    """Leave out the slow drawing of a figure, which the tests of the reports do."""
+    save(Figure((1, 1)), *arguments, **options)
+
+
 @pytest.fixture(scope="module")
 def demo_folder(tiny_original, tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
@@ -98,6 +104,7 @@ def after_the_demo(demo_folder, tmp_path, monkeypatch):
     monkeypatch.setattr(ec, "build", build_a_few_rows)
     monkeypatch.setattr(ec, "ask", partial(ask_briefly, ec.ask))
     monkeypatch.setattr(trl, "GRPOConfig", grpo_config_of_one_step)
+    monkeypatch.setattr(Figure, "savefig", save_blank)
     # Starting a process would cost more than its few rows.
     for module in (workers, validation):
         monkeypatch.setattr(module, "process_pool", lambda _: ThreadPoolExecutor(1))
