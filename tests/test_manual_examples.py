@@ -1,9 +1,9 @@
 """Every example of the manual runs: each page's blocks in order, and each file of examples/.
 
 A page starts in a folder of its own, as after `make demo`, but with 40 pairs and no network. Builds
-and trainings are cut to a few rows and one step, `push` is a dry run, plots are saved blank, and the
-checkpoints are those of manual_stand_ins.py. A block whose first line is a comment with a file
-name, such as `# my_module.py`, is also saved as that file. A TOML block is a spec, and is built.
+and trainings are cut to a few rows and one step, `push` is a dry run, and plots are saved blank.
+The checkpoints are those of manual_stand_ins.py. A TOML block is a spec, and is built. A block
+whose first line is a comment with a file name, such as `# my_module.py`, is saved as that file.
 
 These are parsed, and not run:
 
@@ -32,7 +32,6 @@ import evaluate
 import huggingface_hub
 import manual_stand_ins
 import pytest
-import trl
 from manual_blocks import PAGES, blocks_of, commands_of
 from matplotlib.figure import Figure
 from support import ROOT, require_blender
@@ -75,7 +74,7 @@ def build_a_few_rows(directory, *, build=ec.build, **options):
     return build(directory, **options | {"scale": ROWS_OF_LARGEST_SPLIT / largest})
 
 
-def grpo_config_of_one_step(*arguments, config=trl.GRPOConfig, **options):
+def grpo_config_of_one_step(config, *arguments, **options):
     return config(*arguments, **options | ONE_GRPO_STEP)
 
 
@@ -96,6 +95,8 @@ def demo_folder(tiny_original, tmp_path_factory):
 
 @pytest.fixture
 def after_the_demo(demo_folder, tmp_path, monkeypatch):
+    import trl  # not above, where it would slow down the collection of the quick tests
+
     monkeypatch.chdir(shutil.copytree(demo_folder, tmp_path / "clone"))
     monkeypatch.syspath_prepend(Path.cwd())
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
@@ -103,7 +104,7 @@ def after_the_demo(demo_folder, tmp_path, monkeypatch):
     monkeypatch.setattr(evaluate.config, "HF_EVALUATE_OFFLINE", True)
     monkeypatch.setattr(ec, "build", build_a_few_rows)
     monkeypatch.setattr(ec, "ask", partial(ask_briefly, ec.ask))
-    monkeypatch.setattr(trl, "GRPOConfig", grpo_config_of_one_step)
+    monkeypatch.setattr(trl, "GRPOConfig", partial(grpo_config_of_one_step, trl.GRPOConfig))
     monkeypatch.setattr(Figure, "savefig", save_blank)
     # Starting a process would cost more than its few rows.
     for module in (workers, validation):
