@@ -26,14 +26,14 @@ os.environ |= {
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
-NEED_BLENDER = {"textured", "plus_and_tex"}
+SLOW_BUILDS = {"textured", "plus_and_tex", "challenge"}
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
 def pytest_collection_modifyitems(items):
-    """Mark as slow each test that uses a build of the textured world."""
+    """Mark as slow each test that uses a build of the textured world, or of the challenge."""
     for item in items:
-        if NEED_BLENDER & set(item.fixturenames):
+        if SLOW_BUILDS & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 
@@ -56,6 +56,14 @@ def tiny_original(tmp_path_factory):
 def tiny(tiny_original, tmp_path):
     """40 pairs, in a copy that a test may change."""
     return Path(shutil.copytree(tiny_original, tmp_path / "editclevr"))
+
+
+@pytest.fixture(scope="session")
+def challenge(tmp_path_factory):
+    """16 mixed pairs, 8 of each graded suite, and 80 to train on. Tests only read it."""
+    folder = tmp_path_factory.mktemp("challenge") / "editclevr"
+    ec.build(folder, benchmark="editclevr_challenge", scale=0.008, samples=1, workers=1)
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -94,9 +94,13 @@ def _padded(scenes: Sequence[Any]) -> dict[str, NDArray[Any]]:
     # A fixed width lets batches be concatenated and gathered across processes.
     width = MAX_SPARSE_OBJECTS if are_standard(first_object) else MAX_OBJECTS
     width = max(width, *map(len, records))
+    # Only some benchmarks' objects have fields such as `hue_offset`, and a batch may mix them.
+    shared_fields = [
+        name for name in first_object if all(name in objects[0] for objects in records)
+    ]
     padded = {}
-    for name, value in first_object.items():
-        sample = _widened(value)
+    for name in shared_fields:
+        sample = _widened(first_object[name])
         padded[name] = np.full((len(records), width, *sample.shape), PADDING, sample.dtype)
         for row, objects in enumerate(records):
             padded[name][row, : len(objects)] = as_array([thing[name] for thing in objects])

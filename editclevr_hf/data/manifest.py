@@ -251,7 +251,9 @@ class Manifest:
         # A sound spec may name a world or an edit that this process has not registered.
         with error_context(f"the spec in {origin} cannot be used"), plain_errors():
             specs = {
-                name: spec_from_json(json.dumps(keys)) for name, keys in stored["specs"].items()
+                name: spec_from_json(json.dumps(keys)).stored_under(name)
+                for name, keys in stored["specs"].items()
+                if name in BUILT_IN
             }
         manifest = cls(splits, specs)
         for path in manifest.files:

@@ -77,6 +77,9 @@ class Spec(WorldSpec):
     # Whether it is EditCLEVR or CLEVRTex, or adds splits to a folder of one. The splits that it
     # shares with that benchmark keep their pair ids. The package sets this, and no file does.
     standard: bool = False
+    # The benchmark that a folder stores it under, where its scenes do not tell that, as after a
+    # built-in spec has changed. The package sets this too.
+    stored_as: str | None = None
     conditions: dict[Name, Condition] = Field({}, max_length=MAX_SPLITS)
     splits: dict[Name, Split] = Field(min_length=1, max_length=MAX_SPLITS)
 
@@ -118,6 +121,7 @@ class Spec(WorldSpec):
         """
         keys = self.to_dict()
         keys.pop("standard", None)
+        keys.pop("stored_as", None)
         return tomli_w.dumps(keys)
 
     def to_dict(self) -> dict[str, Any]:
@@ -149,6 +153,12 @@ class Spec(WorldSpec):
         if standard == self.standard:
             return self
         return spec_from_json(json.dumps(self.to_dict() | {"standard": standard}))
+
+    def stored_under(self, benchmark: str) -> "Spec":
+        """Return a copy that stays a folder's `benchmark`, whatever the built-in specs say."""
+        if benchmark == self.benchmark:
+            return self
+        return spec_from_json(json.dumps(self.to_dict() | {"stored_as": benchmark}))
 
     def for_a_new_folder(self) -> "Spec":
         """Return a copy that is `standard` only if it is EditCLEVR or CLEVRTex itself."""
@@ -184,7 +194,7 @@ class Spec(WorldSpec):
         return self.model_dump(exclude=set(keys)) == other.model_dump(exclude=set(keys))
 
     def _has_the_scenes_of(self, other: "Spec") -> bool:
-        return self._same_but_for(other, "stated_name", "noise", "standard")
+        return self._same_but_for(other, "stated_name", "noise", "standard", "stored_as")
 
     @cached_property
     def name(self) -> str:
@@ -199,6 +209,8 @@ class Spec(WorldSpec):
 
         A user's own spec takes the place of "editclevr", or of "clevrtex" if it has no pairs.
         """
+        if self.stored_as:
+            return self.stored_as
         for name in (PLUS, TEXTURED, CHALLENGE):
             if self._has_the_scenes_of(built_in(name)) or self._has_the_scenes_of(_frozen(name)):
                 return name
@@ -512,8 +524,9 @@ def _reviewed(spec: Spec, stored: Spec | None = None) -> Spec:
 
 
 def _read(keys: dict[str, Any]) -> Spec:
+    set_by_the_package = {"standard": False, "stored_as": None}
     with plain_errors():
-        spec = Spec.model_validate(keys | {"standard": False}, context=_AS_IT_IS)
+        spec = Spec.model_validate(keys | set_by_the_package, context=_AS_IT_IS)
     return spec.for_a_new_folder()
 
 
