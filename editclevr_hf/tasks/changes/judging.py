@@ -7,10 +7,13 @@ from dataclasses import replace
 
 from editclevr_hf.data.references import label_names, named_objects
 from editclevr_hf.data.truth import Truth
+from editclevr_hf.edits.add import ADDED
 from editclevr_hf.edits.registry import grouped_by_kind, kind_named
 from editclevr_hf.errors import InputError
 from editclevr_hf.language.lexicon import Lexicon, lexicon_of
+from editclevr_hf.language.referring import fits
 from editclevr_hf.scenes.edits import EditRecord
+from editclevr_hf.scenes.world import Attributes
 from editclevr_hf.specs.worlds import Vocabulary
 from editclevr_hf.tasks.changes.claims import (
     HEDGED,
@@ -93,7 +96,28 @@ def _claims_in(reply: str, truth: Truth, vocabulary: Vocabulary) -> list[Claim] 
         return None
     before = [label_names(ids, vocabulary) for ids in truth.before]
     after = [label_names(ids, vocabulary) for ids in truth.after]
+    for factor in _factors_beyond_their_names(truth):
+        claims = tuple(_without_misnamed(factor, claim, before) for claim in report.claims)
+        report = replace(report, claims=claims)
     return resolved(report, before, after)
+
+
+def _factors_beyond_their_names(truth: Truth) -> Iterator[str]:
+    """Yield each factor whose edit is so large that its object may not look like its label."""
+    for record in truth.edits:
+        kind = kind_named(record.kind)
+        if kind.blurred_factor and kind.default_amount:
+            _, most_that_keeps_a_name = kind.default_amount
+            if abs(record.amount) > most_that_keeps_a_name:
+                yield kind.blurred_factor
+
+
+def _without_misnamed(factor: str, claim: Claim, scene: Sequence[Attributes]) -> Claim:
+    """Drop one factor from a claim's description, if that fits no object of the scene."""
+    if claim.value == ADDED or any(fits(dict(claim.object), kind) for kind in scene):
+        return claim
+    others = tuple((name, value) for name, value in claim.object if name != factor)
+    return replace(claim, object=others)
 
 
 def _in_the_readers_words(claim: Claim, lexicon: Lexicon) -> Claim:

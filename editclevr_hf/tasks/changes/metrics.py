@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from editclevr_hf.edits.registry import EDIT_KINDS
 from editclevr_hf.scenes.edits import ADD, MOVE, REMOVE
 from editclevr_hf.stats.metric import Metric, ResultRows
 from editclevr_hf.tasks.asking.reply_task import UNPARSED
@@ -19,7 +20,9 @@ def _has_one_kind_of_edit(rows: ResultRows) -> bool:
 
 def _has_one_new_value(rows: ResultRows) -> bool:
     """Say whether a fixed reply, such as "moved", names the right value for every pair."""
-    return _kinds_of_edit(rows) in ({MOVE}, {ADD}, {REMOVE})
+    graded = [name for name, kind in EDIT_KINDS.items() if kind.unit]
+    kinds = _kinds_of_edit(rows)
+    return any(kinds == {kind} for kind in (MOVE, ADD, REMOVE, *graded))
 
 
 def _has_no_edit(rows: ResultRows) -> bool:

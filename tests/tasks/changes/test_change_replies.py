@@ -419,11 +419,22 @@ def test_on_a_graded_pair_the_object_counts_whatever_is_said_of_it(
     assert (scores["correct"], scores["change_object"]) == (correct, right_object)
 
 
-@pytest.mark.slow
-def test_the_right_reply_and_the_caption_of_every_challenge_pair_are_correct(tmp_path):
-    ec.build(tmp_path, benchmark="editclevr_challenge", scale=0.003, samples=1, workers=1)
+@pytest.mark.parametrize(("degrees", "right_object"), [(20, 0), (80, 1)])
+def test_a_hue_far_from_its_name_may_be_called_by_another(degrees, right_object):
+    scene = [
+        {"color": "red", "material": "metal", "size": "large", "shape": shape}
+        for shape in ("cube", "sphere")
+    ]
+    row = {"objects_before": scene, "objects_after": scene, "edit_factor": "none", "edits": []}
+    truth = replace(read_truth(row, VOCABULARY), edits=(EditRecord("hue", 0, amount=degrees),))
+    for shape, expected in [("cube", right_object), ("sphere", 0)]:
+        scores = judge_reply(f"The large brown metal {shape} changed its hue.", truth, VOCABULARY)
+        assert (scores["change_object"], scores["unparsed"]) == (expected, 0)
+
+
+def test_the_right_reply_and_the_caption_of_every_challenge_pair_are_correct(challenge):
     for suite in ("mixed", "graded_hue", "graded_scale", "graded_shift", "graded_turn"):
-        rows = list(load_dataset(str(tmp_path), suite, split="test"))
+        rows = list(load_dataset(str(challenge), suite, split="test"))
         for seed in range(3):
             for row in ec.with_text(rows, seed=seed):
                 for text in (TASK.right_reply(row), row["change_caption"]):
