@@ -81,8 +81,12 @@ def contrast(
 def _as_function(
     model: ImageTextModel | StrPath, device: str | None, precision: str | None
 ) -> ImageTextModel:
-    if hasattr(model, "get_text_features"):
+    if hasattr(model, "get_text_features") and hasattr(model, "save_pretrained"):
         raise InputError("give a transformers model by its id or folder, which has its processor")
+    if not callable(model) and not isinstance(model, str | os.PathLike):
+        raise InputError(
+            f"model is a function of images and texts, or a checkpoint's name, not {model!r:.60}"
+        )
     if callable(model) or os.fspath(model) in CONTROLS:
         if device or precision:
             raise InputError("device and precision apply to a checkpoint only")

@@ -52,7 +52,7 @@ class DualEncoder:
         if new_texts:
             self._text_embeddings.update(zip(new_texts, self._embed_texts(new_texts), strict=True))
         embeddings = self._embed_images([image for group in images for image in group])
-        by_group = embeddings.split([len(group) for group in images])
+        by_group = torch.split(embeddings, [len(group) for group in images])
         scores = []
         for image_embeddings, group in zip(by_group, texts, strict=True):
             text_embeddings = torch.stack([self._text_embeddings[text] for text in group])

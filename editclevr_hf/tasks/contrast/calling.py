@@ -29,11 +29,11 @@ def score_matrices(model: ImageTextModel, pairs: Sequence[MinimalPair]) -> list[
         outputs = list(map(model, images, texts))
     if len(outputs) != len(pairs):
         raise InputError(f"the model gave scores for {len(outputs)} of {len(pairs)} pairs")
-    matrices = []
-    for pair, output in zip(pairs, outputs, strict=True):
+    matrices: list[ScoreMatrix] = []
+    for pair, given_texts, output in zip(pairs, texts, outputs, strict=True):
         with error_context(f"the model's scores for pair {pair.pair_id}"):
             matrix = checked_matrix(output)
-        columns = [sorted(pair.captions).index(caption) for caption in pair.captions]
+        columns = [given_texts.index(caption) for caption in pair.captions]
         matrices.append([[row[column] for column in columns] for row in matrix])
     return matrices
 

@@ -1,5 +1,6 @@
 """The test pairs of a dataset that have a caption for each frame."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
@@ -44,6 +45,11 @@ class MinimalPairs:
                 f"{source.name} has no test pair with captions, within the limits. A pair has "
                 "them if words can tell its two frames apart"
             )
+
+    def count_without_captions(self) -> dict[str, int]:
+        """Count the chosen test pairs that have no captions, by split."""
+        askable = self.selection.askable
+        return dict(Counter(askable[name].split for name in askable if name not in self.captions))
 
     def split_of(self, pair_id: str) -> str:
         """Return the split that a pair is in."""

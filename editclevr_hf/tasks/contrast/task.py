@@ -9,6 +9,7 @@ from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.results.description import Content
 from editclevr_hf.results.result import Result
+from editclevr_hf.results.text import printable
 from editclevr_hf.scenes.edits import FRAMES
 from editclevr_hf.stats.summary import ScoredRow
 from editclevr_hf.tasks.contrast.controls import CONTROLS
@@ -99,6 +100,7 @@ class Contrast(Task[MatchedPair]):
             with error_context(f"pair {pair_id}"):
                 scored.append(ScoredPair(pairs.selection.askable[pair_id], *self.verdict(pair)))
         result = pair_result(self, pairs.selection, header, scored)
+        result["without_captions"] = pairs.count_without_captions()
         failures = one_of_each_cause(scored, list(self.causes), list(result.suites))
         result["gallery"] = [
             {
@@ -123,6 +125,10 @@ class Contrast(Task[MatchedPair]):
             f"Chance is {chance['group_score']:.3f} for the group score, and "
             f"{chance['text_score']:.3f} for the text and image scores."
         )
+        left_out = result.get("without_captions")
+        if left_out:
+            counts = ", ".join(f"{count:,} of {split}" for split, count in left_out.items())
+            yield printable(f"Pairs left out, since no caption tells their frames apart: {counts}.")
 
     def warnings(self, result: Content) -> list[str]:
         ties = max(figures["tied"]["mean"] for figures in result["suites"].values())

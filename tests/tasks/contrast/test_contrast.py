@@ -77,6 +77,7 @@ def test_the_order_of_the_captions_gives_nothing_away(tiny_original):
 def test_pairs_without_an_edit_are_left_out(tiny_original):
     result = ec.contrast("chance", tiny_original)
     assert "atomic_id" in result.suites and "no_edit" not in result.suites
+    assert "no caption tells their frames apart: 4 of test_noop." in str(result)
     with pytest.raises(ec.InputError, match="no test pair with captions"):
         ec.contrast("chance", tiny_original, limits={"editclevr": 0, "test_noop": 2})
 
@@ -90,6 +91,12 @@ def test_scores_that_cannot_be_used_are_refused(scores, message, pairs):
         ec.contrast(lambda images, texts: scores, pairs)
 
 
+def test_what_is_no_model_is_refused(pairs):
+    with pytest.raises(ec.InputError, match="model is a function"):
+        ec.contrast(("a model", "its processor"), pairs)
+
+
+@pytest.mark.slow
 def test_the_command_saves_a_result_whose_report_shows_the_captions(tiny_original, tmp_path):
     path = tmp_path / "chance.json"
     assert editclevr("contrast", "chance", "--data", tiny_original, "-o", path) == 0
