@@ -8,6 +8,7 @@ from editclevr_hf.results.compare import paired_differences
 from editclevr_hf.results.readouts import is_ceiling
 from editclevr_hf.results.scored_suite import ScoredSuite
 from editclevr_hf.results.seeds import SeedGroup
+from editclevr_hf.results.thresholds import amount_text
 from editclevr_hf.stats.intervals import Estimate
 
 # With fewer pairs or images, a percentile bootstrap's intervals are too narrow.
@@ -23,9 +24,14 @@ def leaders(models: Sequence[SeedGroup], suite: str, metric: str) -> list[SeedGr
     scored = [model for model in ranked if model.means(suite, metric)]
     if not scored:
         return []
-    sign = scored[0].suites[suite][0].metric(metric).sign
-    # Rounded as in a table, where a bold figure must not look like a tie.
-    merit = {model: sign * round(fmean(model.means(suite, metric)), 3) for model in scored}
+    first = scored[0].suites[suite][0]
+    sign = first.metric(metric).sign
+
+    def as_in_a_table(mean: float) -> float:
+        """Round a figure, since a bold one must not look like a tie."""
+        return float(amount_text(mean)) if first.is_threshold(metric) else round(mean, 3)
+
+    merit = {model: sign * as_in_a_table(fmean(model.means(suite, metric))) for model in scored}
 
     def beats(model: SeedGroup, rival: SeedGroup) -> bool:
         ours, theirs = model.suites[suite], rival.suites[suite]

@@ -258,7 +258,7 @@ class Result(dict[str, Any]):
     @property
     def data(self) -> str:
         """The dataset and the part of it that was used, in words."""
-        sizes = ", ".join(f"{split} {size:,}" for split, size in self["split_sizes"].items())
+        sizes = ", ".join(f"{split} {size:,}" for split, size in self.used_splits.items())
         facts = ["custom spec"] if "spec" in self else []
         facts.append(f"engine {self['engine']}")
         if self["noise"] != "fresh":

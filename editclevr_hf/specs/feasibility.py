@@ -100,5 +100,5 @@ def _outline_in_words(kind: Attributes) -> str:
 def _warn_of_missing_probes(spec: Spec) -> None:
     needs_probes = not all(spec.asks_which_object(name) for name in spec.splits)
     if needs_probes and not spec.train_split:
-        logger.warning("The spec has no train split, so no probes can be fitted on it.")
+        logger.warning("The spec has no train split, so encoders get no probes on it, and no SGIA.")
     warn_of_unread_values(spec)

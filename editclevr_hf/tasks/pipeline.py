@@ -16,6 +16,7 @@ from editclevr_hf.tasks.objects.encoding import write_encoded
 from editclevr_hf.tasks.objects.layers import LAYER_WIDTHS, layers_in, require_one_layer
 from editclevr_hf.tasks.objects.options import Options, ProbeC, ProbeKind
 from editclevr_hf.tasks.objects.scorer import Scorer, scorer_for, warn_of_empty_splits
+from editclevr_hf.tasks.pairs.graded import goes_without_probes
 from editclevr_hf.tasks.submitted_task import task_of_file
 
 
@@ -199,7 +200,7 @@ def _require_training_pairs(source: Source, counts: Limits) -> None:
     trains = [
         name for name in source.splits_of(EDITCLEVR) if name == source.spec_of(name).train_split
     ]
-    if source.in_memory and not trains:  # such pairs get the figures that need no probes
+    if not trains and goes_without_probes(source):
         return
     if all(counts.get(name) == 0 for name in trains):
         message = "the probes need pairs of the train split, and this run has none"

@@ -87,13 +87,10 @@ def _match(pair: LabeledPair, frame: str, objects: Objects | None, options: Opti
     if objects.masks is not None:
         labels = pair.label_map(frame)
         require_upright(objects.masks.shape, labels.shape, frame)
+        # A graded pair's true masks span both frames. By overlap, the floor's mask could win one.
+        matching = "iou" if pair.graded else options.matching
         match = match_frame(
-            vectors,
-            objects.masks,
-            labels,
-            count,
-            matching=options.matching,
-            authors=options.as_authors,
+            vectors, objects.masks, labels, count, matching=matching, authors=options.as_authors
         )
     elif len(vectors) != count:
         raise InputError(

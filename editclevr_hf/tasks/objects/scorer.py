@@ -37,6 +37,7 @@ from editclevr_hf.tasks.objects.scoring_record import (
     training_splits,
 )
 from editclevr_hf.tasks.objects.submissions import read_pair_ids, read_submission
+from editclevr_hf.tasks.pairs.graded import goes_without_probes
 from editclevr_hf.tasks.pairs.selection import LabeledPair, Selection
 from editclevr_hf.tasks.pairs.summary import engines_of, noises_of, pair_result
 from editclevr_hf.tasks.registry import task_named
@@ -99,7 +100,7 @@ class Scorer:
             This scorer.
         """
         specs = {spec.train_split: spec for spec in self._pairs.specs if spec.train_split}
-        if self._pairs.source.in_memory and not specs:
+        if not specs and goes_without_probes(self._pairs.source):
             self._probes = {}
             return self
         pairs = self._usable_pairs(self._pairs, roles=("train", "val"))
@@ -227,10 +228,10 @@ class Scorer:
         return scorer
 
     def _require_probes(self) -> None:
-        """Refuse to go on without probes, but for pairs in memory that come with no training."""
+        """Refuse to go on without probes, unless the data could give none and needs none."""
         if self._probes is None:
             raise InputError("fit the scorer before scoring")
-        if not self._probes and not self._pairs.source.in_memory:
+        if not self._probes and not goes_without_probes(self._pairs.source):
             raise InputError(_NO_TRAINING_PAIRS)
 
     def _probes_for(

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from editclevr_hf.data.source import Source
 from editclevr_hf.data.truth import Truth
 from editclevr_hf.edits.registry import kind_named
 from editclevr_hf.scenes.edits import NO_OBJECT
+from editclevr_hf.specs.spec import EDITCLEVR
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,17 @@ class GradedEdit:
     def is_trial(self) -> bool:
         """Whether it says anything about a threshold. Any guess is right in a scene of one."""
         return self.chance < 1 and self.amount > 0
+
+
+def goes_without_probes(source: Source) -> bool:
+    """Tell whether data that can have no probes still gets the figures that need none.
+
+    That holds for pairs in memory, and for a spec without a train split that has a graded suite.
+    """
+    if source.in_memory:
+        return True
+    spec = source.manifest.spec(EDITCLEVR)
+    return spec.train_split is None and any(map(spec.asks_which_object, spec.test_splits))
 
 
 def graded_edit(truth: Truth) -> GradedEdit | None:

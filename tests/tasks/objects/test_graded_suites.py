@@ -22,23 +22,17 @@ pytestmark = pytest.mark.slow
 
 GRADED = ["graded_hue", "graded_scale", "graded_shift", "graded_turn"]
 FACTORS = ("color", "material", "size", "shape")
-
-
-@pytest.fixture(scope="module")
-def challenge(tmp_path_factory):
-    """20 mixed pairs, 10 of each graded suite, and 100 to train on."""
-    folder = tmp_path_factory.mktemp("challenge") / "editclevr"
-    ec.build(folder, benchmark="editclevr_challenge", scale=0.01, samples=1, workers=1)
-    return folder
+ONLY_SHIFTS = {"tint": 0, "both": 0, "busy": 0}
 
 
 @pytest.fixture(scope="module")
 def faint(tmp_path_factory):
-    """A user's graded suites, with no training split."""
+    """A user's graded suites and one of mixed edits, with no training split."""
     splits = {
         "tint": {"size": 120, "edits": ["hue"], "amount": [1, 60]},
         "nudge": {"size": 30, "edits": ["shift"], "amount": [0.1, 1]},
         "both": {"size": 4, "edits": ["hue", "scale"]},
+        "busy": {"size": 3, "edits": ["color", "move"], "edits_per_pair": [0, 2], "orbit": [5, 30]},
     }
     spec = ec.Spec(resolution=(96, 72), min_pixels=8, objects=(3, 4), splits=splits)
     folder = tmp_path_factory.mktemp("faint") / "editclevr"
@@ -113,6 +107,10 @@ def test_a_model_with_its_own_masks_is_scored_under_every_matching(faint, matchi
     rows = [row for row in rows if row["pair_id"] in edited]
     for row in rows:
         row["vectors_after"][edited[row["pair_id"]]] += 1
+        for frame in ("before", "after"):  # a slot for the floor, which a shift uncovers
+            masks, vectors = row[f"masks_{frame}"], row[f"vectors_{frame}"]
+            row[f"masks_{frame}"] = np.concatenate([masks, ~masks.any(axis=0, keepdims=True)])
+            row[f"vectors_{frame}"] = np.concatenate([vectors, np.ones_like(vectors[:1])])
     result = ec.Scorer(faint, matching=matching).score(rows)
     assert result["masks"] == "predicted"
     assert result.flat()["nudge/which_object"] == result.flat()["nudge/changed_found"] == 1
@@ -127,12 +125,9 @@ def fixed_grid(images):
     return [(np.eye(108), cells)] * len(images)
 
 
-@pytest.mark.parametrize(
-    ("blind", "matching"),
-    [(ec.Oracle(mask_centres), "iou"), (fixed_grid, "iou"), (fixed_grid, "soft")],
-)
-def test_true_masks_tell_a_blind_model_nothing(faint, blind, matching):
-    result = ec.run(blind, faint, matching=matching, limits={"tint": 0, "both": 0})
+@pytest.mark.parametrize("blind", [ec.Oracle(mask_centres), fixed_grid])
+def test_true_masks_tell_a_blind_model_nothing(faint, blind):
+    result = ec.run(blind, faint, limits=ONLY_SHIFTS)
     assert result.thresholds["nudge"]["mean"] is None
     assert all(row["which_object"] <= round(row["chance"], 6) for row in result.rows)
 
@@ -145,7 +140,7 @@ def mean_colors(images, masks):
 
 
 def test_pooling_under_the_true_masks_does_not_cancel_a_large_shift(faint):
-    result = ec.run(ec.Oracle(mean_colors), faint, limits={"tint": 0, "both": 0})
+    result = ec.run(ec.Oracle(mean_colors), faint, limits=ONLY_SHIFTS)
     assert np.mean([row["which_object"] for row in result.rows if row["amount"] > 0.3]) > 0.85
 
 
@@ -170,6 +165,7 @@ def test_graded_suites_need_no_training_pairs_and_others_do(challenge, tmp_path)
     pixels, path = ec.baseline("pixels"), tmp_path / "pixels.submission"
     result = ec.run(pixels, challenge, limits={"mixed": 0}, submission=path)
     assert list(result.used_splits) == GRADED and result["noise"] == "fresh"
+    assert result.data.endswith("): " + ", ".join(f"{split} 8" for split in GRADED))
     assert ec.score(path, challenge).thresholds == result.thresholds
     with pytest.raises(ec.InputError, match="the probes need"):
         ec.run(pixels, challenge, limits={"train": 0})
@@ -177,6 +173,13 @@ def test_graded_suites_need_no_training_pairs_and_others_do(challenge, tmp_path)
         ec.score(ec.encode(pixels, challenge, path, limits={"train": 0}), challenge)
     with pytest.raises(ec.InputError, match="fit the scorer"):
         ec.Scorer(challenge).score(pixels)
+
+
+def test_a_spec_without_a_train_split_gets_the_figures_that_need_no_probes(faint, tmp_path):
+    for submission in (None, tmp_path / "pixels.submission"):
+        result = ec.run(ec.baseline("pixels"), faint, limits={"tint": 3}, submission=submission)
+        assert list(result.thresholds) == ["tint", "nudge"]
+        assert "ned" in result.suites["busy"] and "sgia_all" not in result.suites["busy"]
 
 
 def test_a_suite_of_two_units_says_why_it_has_no_threshold(faint):
@@ -237,6 +240,7 @@ def test_replies_get_a_threshold_and_silence_counts_as_a_guess(faint, tinted, tm
     result = ec.score(path, faint, task="changes")
     found = result.thresholds["tint"]
     assert 7 < found["ci_low"] < 10 < found["ci_high"] < 14
+    assert "right attribute on tint; right value on tint" in str(result)
     assert {row["credit"] for row in result.rows} == {1, 0.25, 0.333333}
     figures = ec.load_metric("editclevr_changes").compute(predictions=replies, references=tinted)
     assert figures["tint/threshold"] == found["mean"]
@@ -276,6 +280,18 @@ def test_tables_show_thresholds_by_default(observers, observe):
     assert float(merged["tint/threshold"]) == pytest.approx(np.mean(amounts), 1e-5)
     assert float(merged["tint/threshold_std"]) == pytest.approx(np.std(amounts, ddof=1), 1e-5)
     assert failed["tint/threshold"] == "inf" and "1 of its 2 seeds" in failed["notes"]
+
+
+def test_a_lead_among_tiny_amounts_is_bold(faint, tinted):
+    def with_tiny_amounts(threshold):
+        result = ec.Scorer(faint).score(observer_rows(tinted, threshold), model=f"at {threshold}")
+        result["columns"]["amount"] = [amount / 1e5 for amount in result["columns"]["amount"]]
+        for key in ("mean", "ci_low", "ci_high"):
+            result["thresholds"]["tint"][key] /= 1e5
+        result["curves"]["tint"]["faintest"] /= 1e5
+        return result
+
+    assert "**0.0000" in ec.table([with_tiny_amounts(4), with_tiny_amounts(20)], "markdown")
 
 
 def test_the_report_draws_the_curves(observers, tmp_path):
