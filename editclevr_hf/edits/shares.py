@@ -70,7 +70,8 @@ def _shares_of_block(plan: SplitPlan, split: str, seed: int, block: int) -> list
 
 def _fitting(rng: np.random.RandomState, plan: SplitPlan, edits: list[str]) -> tuple[str, ...]:
     """Return a pair's edits, with others in the place of any that no scene has room for."""
-    if edits[:1] == [NO_EDIT]:
+    # The first draw alone decides on `none`, so that it gets one share of the pairs.
+    if not edits or edits[0] == NO_EDIT:
         return ()
     others = [edit for edit in plan.edits if edit != NO_EDIT]
     edits = [pick(rng, others) if edit == NO_EDIT else edit for edit in edits]

@@ -137,8 +137,10 @@ class _Search:
                 continue
             seen.add(program)
             before = self._pair.before.answer(program)
-            after = before and self._pair.after.answer(program)
-            if before and after:
+            if before is None:
+                continue
+            after = self._pair.after.answer(program)
+            if after is not None:
                 yield PairQuestion(template, draft.slots, program, before, after)
 
     @cached_property

@@ -6,6 +6,7 @@ import tarfile
 
 import numpy as np
 import pytest
+from datasets import load_dataset
 from PIL import Image
 from support import EDITCLEVR, FRAMES, editclevr, perfect_submission_rows, stored_rows
 
@@ -56,6 +57,16 @@ def imported(authors_samples, tmp_path_factory):
     folder = tmp_path_factory.mktemp("imported")
     assert editclevr("import", authors_samples / "release", folder) == 0
     return folder
+
+
+@pytest.mark.slow
+def test_imported_pairs_get_captions_and_questions(release, tmp_path):
+    folder = tmp_path / "new"
+    ec.import_release(folder, release)
+    for row in ec.with_questions(ec.with_text(load_dataset(str(folder), split="test_id"))):
+        assert row["caption_before"] != row["caption_after"] and row["questions"]
+    assert ec.contrast("blind", folder).flat()["atomic_id/group_score"] == 0
+    assert ec.ask("chance", folder, "pair_vqa").flat()["atomic_id/flip_accuracy"] == 0
 
 
 @pytest.mark.slow

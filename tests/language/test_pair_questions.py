@@ -146,6 +146,7 @@ def test_the_wording_does_not_tell_which_questions_flip(monkeypatch):
     assert flip_is_predicted(rows) > 0.6
 
 
+@pytest.mark.slow
 @pytest.mark.floors
 def test_every_form_of_rows_gets_the_same_seeded_questions(tiny_original):
     rows = load_dataset(str(tiny_original), split="train")

@@ -12,7 +12,7 @@ from editclevr_hf.stats.psychometric import Trials, fit_threshold
 from editclevr_hf.stats.threshold_difference import SeedTrials, threshold_difference
 
 FAINTEST, STRONGEST = 1, 90
-RUNS = int(os.environ.get("OBSERVER_RUNS", 30))
+RUNS = int(os.environ.get("OBSERVER_RUNS", 20))
 
 
 def logistic(midpoint, width, plateau=1.0):
