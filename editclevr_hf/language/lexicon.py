@@ -21,6 +21,9 @@ _VALUE_SYNONYMS = {
     "torus": ("ring", "donut", "doughnut"),
     "monkey head": ("monkey",),
     "small": ("little",),
+    "blue denim": ("denim",),
+    "rocky gravel": ("gravel",),
+    "white sandstone": ("sandstone",),
 }
 _FACTOR_SYNONYMS = {
     "color": ("colour", "colours"),

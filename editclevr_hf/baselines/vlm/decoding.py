@@ -10,8 +10,11 @@ from torch import Tensor
 
 from editclevr_hf.tasks.replies.thinking import Truncated, without_thinking
 
-# The special tokens that tell a thought from an answer. Decoding drops all others.
-_MARKER = re.compile(r"think|thought|reasoning|channel|^<\|message\|>$|^</?answer>$", re.IGNORECASE)
+# The special tokens that mark a thought or an answer. Decoding drops all others.
+_MARKER = re.compile(
+    r"think|thought|reasoning|channel|_of_box|_of_solution|^<\|message\|>$|^</?answer>$",
+    re.IGNORECASE,
+)
 _TOKENS_BETWEEN_CHECKS = 32
 # A loop is a cycle of up to 64 tokens that is repeated 8 times, and for at least 96 tokens.
 _LONGEST_CYCLE, _REPEATS, _SHORTEST_LOOP = 64, 8, 96

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from editclevr_hf.tasks.changes.letters import Letter
+from editclevr_hf.tasks.changes.markdown import as_plain_lines
 from editclevr_hf.tasks.changes.tokens import Token, letters_of
 
 _END_OF_SENTENCE = re.compile(r"(?<=[.!?])(?=[\s*\"'])")
@@ -25,7 +26,8 @@ _VALUE_IN_A_FRAME = re.compile("n?A?V+D?[12]W?|nA?V+")  # "blue in the second im
 def sentences_of(text: str) -> Iterator[str]:
     """Yield the sentences. An item of a list gets its heading: "Removed: the red cube"."""
     heading = ""
-    for line in text.splitlines():
+    lines = as_plain_lines(text)
+    for line in lines:
         words = line.strip(" \t*_#`")
         if not words:
             continue
@@ -40,7 +42,7 @@ def sentences_of(text: str) -> Iterator[str]:
         yield from others
         if not is_item:
             heading = ""
-    if heading and text.rstrip(" \t\n*_#`").endswith(":"):
+    if heading and "".join(lines).rstrip(" \t*_#`").endswith(":"):
         yield heading
 
 

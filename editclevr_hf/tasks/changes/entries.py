@@ -18,6 +18,7 @@ from editclevr_hf.tasks.changes.claims import (
     change_of,
 )
 from editclevr_hf.tasks.changes.grammar import read_description
+from editclevr_hf.tasks.changes.tokens import SHADES
 from editclevr_hf.tasks.reading.statements import HEDGES, Unreadable
 
 # The keys under which a reply may give each field, as `parse_block` spells them.
@@ -121,7 +122,7 @@ def _new_value(attribute: str, value: Any, lexicon: Lexicon) -> tuple[str, str]:
     if _ANY_CHANGE.issuperset(words):
         return attribute, UNSTATED
     if attribute in lexicon.names:
-        return attribute, lexicon.value(attribute, str(value))
+        return attribute, _value_named(attribute, str(value), lexicon)
     return attribute, " ".join(words)
 
 
@@ -139,8 +140,16 @@ def _read_object(description: Any, lexicon: Lexicon) -> dict[str, str]:
                 raise Unreadable
             if words_of(text) not in lexicon.names[factor] and _names_several(text):
                 raise Unreadable
-            values[factor] = lexicon.value(factor, text)
+            values[factor] = _value_named(factor, text, lexicon)
     return values
+
+
+def _value_named(factor: str, text: str, lexicon: Lexicon) -> str:
+    """Return the value that a text names. As in prose, "dark red" is red unless it is a value."""
+    words = words_of(text)
+    if len(words) > 1 and words[0] in SHADES and words not in lexicon.names[factor]:
+        text = " ".join(words[1:])
+    return lexicon.value(factor, text)
 
 
 def _names_several(text: str) -> bool:

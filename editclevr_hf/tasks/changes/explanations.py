@@ -6,7 +6,7 @@ from editclevr_hf.edits.remove import REMOVED
 from editclevr_hf.language.lexicon import Lexicon
 from editclevr_hf.tasks.changes.claims import MAX_CLAIMS, UNSTATED, Claim, Report
 from editclevr_hf.tasks.changes.clauses import sentences_of
-from editclevr_hf.tasks.changes.letters import Letter
+from editclevr_hf.tasks.changes.letters import Letter, has_any
 from editclevr_hf.tasks.changes.sentences import Prose
 from editclevr_hf.tasks.changes.tokens import letters_of, tokens_of
 from editclevr_hf.tasks.reading.statements import Unreadable
@@ -23,13 +23,16 @@ def contradicts(text: str, report: Report, lexicon: Lexicon) -> bool:
     prose = Prose(lexicon)
     for sentence in sentences_of(text):
         tokens = tokens_of(sentence, lexicon)
-        if Letter.CAMERA in letters_of(tokens) and Letter.LOOKS in letters_of(tokens):
+        letters = letters_of(tokens)
+        if Letter.CAMERA in letters and Letter.LOOKS in letters:
             continue  # "The sphere looks darker, but that is just the light"
         try:
             prose.add_sentence(sentence)
         except Unreadable:
-            offers_more = any(token.text in _MORE for token in tokens) or tokens[0].text == "or"
-            if offers_more and Letter.VALUE in letters_of(tokens):
+            says_also = any(token.text in _MORE for token in tokens)
+            may_be_harmless = has_any(letters, Letter.SAME, Letter.CAMERA)  # "also unchanged"
+            offers_more = (says_also and not may_be_harmless) or tokens[0].text == "or"
+            if offers_more and Letter.VALUE in letters:
                 return True
     prose.subjects = [subject for subject in prose.subjects if subject.changes]
     if report.claims and prose.nothing_changed and not prose.claims():

@@ -10,6 +10,7 @@ from editclevr_hf.tasks.changes.tokens import Token, letters_of
 
 # "the gray floor", "the shadow of the cube", "closer to the cube"
 _OBJECTS_IN_PASSING = re.compile(f"V++(?=K)|(?<=K)p[AD]?{NAME}|[QS][AD]?{NAME}")
+_GROUND = ("background", "floor", "ground", "plane", "backdrop")
 _SAYS_SOMETHING = (*OBJECTS, *VERBS_OF_CHANGE, Letter.FACTOR, Letter.NOW, Letter.UNKNOWN)
 _ONE_OBJECT = re.compile("N(?!s)")
 _WITHOUT_A_SUBJECT = re.compile("[,&;^Bb]*![^NW~3]*")  # "and did not change"
@@ -39,6 +40,9 @@ def is_about_the_camera(tokens: list[Token], follows_the_camera: bool, is_blamed
     letters = letters_of(without(_OBJECTS_IN_PASSING, tokens))
     if Letter.CAMERA in letters and not has_any(letters, *OBJECTS):
         before_the_camera = letters.partition(Letter.CAMERA)[0]
+        on_the_ground = any(token.text in _GROUND for token in tokens)
+        if on_the_ground and Letter.A + Letter.UNKNOWN in before_the_camera:
+            return False  # "A vase appeared in the background"
         # "No change in colour or lighting" is also about the objects.
         return Letter.NOT not in before_the_camera or Letter.FACTOR not in letters
     # No camera adds or removes an object, or gives it another value.

@@ -5,13 +5,13 @@ from typing import Any
 
 from editclevr_hf.language.lexicon import lexicon_of, words_of
 from editclevr_hf.scenes.world import Factors
-from editclevr_hf.tasks.changes.claims import Claim, Report
+from editclevr_hf.tasks.changes.claims import UNSTATED, Claim, Report
 from editclevr_hf.tasks.changes.entries import field_of, has_field, read_entry
 from editclevr_hf.tasks.changes.explanations import contradicts
 from editclevr_hf.tasks.changes.sentences import read_sentences
-from editclevr_hf.tasks.reading.json_blocks import Block, blocks_in, parse_block
+from editclevr_hf.tasks.reading.json_blocks import Block, blocks_in, parse_block, with_json_hidden
 from editclevr_hf.tasks.reading.reader import Reader
-from editclevr_hf.tasks.reading.statements import Statement, Unreadable, last_word
+from editclevr_hf.tasks.reading.statements import Statement, Unreadable, last_word, refuses
 
 _ANSWER_KEYS = ("finalanswer", "answer", "result", "response", "output")
 _MEANT_AS_AN_ANSWER = re.compile("change|attribute", re.IGNORECASE)
@@ -29,7 +29,11 @@ class _ChangeReader(Reader[Report]):
         self._lexicon = lexicon_of(factors)
 
     def read_sentences(self, text: str) -> Report | None:
-        return read_sentences(text, self._lexicon)
+        return read_sentences(_without_blank_forms(text), self._lexicon)
+
+    def can_replace(self, answer: Report) -> bool:
+        # "Actually, only the cube changed" adds nothing to a list that says how it changed.
+        return all(claim.attribute != UNSTATED for claim in answer.claims)
 
     def read_json(self, text: str) -> Report | None:
         statements: list[Statement[Report]] = []
@@ -58,6 +62,8 @@ class _ChangeReader(Reader[Report]):
         report = last_word(statements or empty_lists)
         if contradicts(text[end:], report, self._lexicon):
             raise Unreadable
+        if not report.claims and refuses(with_json_hidden(text)):
+            raise Unreadable  # "I cannot see the images, so the list is empty"
         return report
 
     def _read_block(self, block: Block, text: str) -> Report | Claim | None:
@@ -110,6 +116,15 @@ class _ChangeReader(Reader[Report]):
 def _is_blank_form(block: str) -> bool:
     """Tell whether a block only repeats the prompt's form, with "..." for what is to be filled."""
     return bool(_BLANK_FORM.search(block)) and block.count("attribute") <= 1
+
+
+def _without_blank_forms(text: str) -> str:
+    """Drop each copy of the prompt's form, whose words would read as "the colour changed"."""
+    kept, end = [], 0
+    for block in blocks_in(text):
+        kept += [block.lead_in, "\n" if _is_blank_form(block.text) else block.text]
+        end = block.end
+    return "".join([*kept, text[end:]])
 
 
 def _ends_its_line(block: Block, text: str) -> bool:

@@ -25,10 +25,13 @@ from editclevr_hf.tasks.changes.grammar import (
 from editclevr_hf.tasks.changes.letters import VERBS_OF_CHANGE, Letter, has_any
 from editclevr_hf.tasks.changes.predicates import Subject, apply_predicate, presence_denied
 from editclevr_hf.tasks.changes.tokens import Token, letters_of, tokens_of
-from editclevr_hf.tasks.reading.statements import Unreadable, refuses
+from editclevr_hf.tasks.reading.statements import Unreadable, is_unsure, refuses
 
 _ANNOUNCEMENT = re.compile("^[,:&;^]*[DAN]?o?F?C[Bb](?=D?F?p?[ADH]?[EVN])")  # "The change is that"
 _ONLY_AN_OBJECT = re.compile("oD?[VN]")  # "Only the sphere is the same"
+_SAME_AGAIN = re.compile("[,&;]*D?=N?T?D[VN]")  # "Same for the sphere"
+_VALUES_THAT_STAY = re.compile("=A?V+")  # "is still green"
+_BARE_DENIAL = re.compile("[,&;^]*I[Bb]?!")  # "but it did not"
 _PLURAL = re.compile("[^H]*s")  # "the cubes", but not "one of the cubes"
 _COUNTS = {"two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "2": 2, "3": 3, "4": 4}
 
@@ -69,7 +72,7 @@ class Prose:
                 follows_the_camera = self.mentions_the_camera = True
                 self.rest_is_same |= Letter.ONLY in letters_of(clause)
                 self.current = []
-            else:
+            elif not (Letter.GIVEN_UP in letters and _BARE_DENIAL.fullmatch(letters_of(clause))):
                 self._add_clause(clause, continues_a_sentence=number > 0)
         # "The images are the same, but the cube moved" does not contradict itself.
         contrasts = has_any(letters, Letter.BUT, Letter.EXCEPT, Letter.ONLY)
@@ -111,17 +114,30 @@ class Prose:
         letters = letters_of(tokens)
         if _ONLY_AN_OBJECT.search(letters):
             raise Unreadable
+        follows_a_change = any(subject.changes for subject in self.current)
+        says_same = any(token.text == "same" for token in tokens)  # and not "Unchanged"
+        if follows_a_change and says_same and _SAME_AGAIN.match(letters):
+            raise Unreadable
         if Letter.VALUE in letters:  # a later clause may go on about this object
             parts = parts_of(tokens)
             verbs = (Letter.SAME, Letter.NOT, Letter.IS, Letter.WAS)
             if parts.subjects and not has_any(letters_of(parts.lead), *verbs):
                 self._turn_to(parts, place=())
+                self._note_values_that_stay(tokens)
         elif harmless.is_about_everything(tokens, self.lexicon):
             words = {token.text for token in tokens}
             if Letter.OTHER in letters or words & {"remaining", "without", "with_no"}:
                 self.rest_is_same = True
             else:
                 self.nothing_changed = True
+
+    def _note_values_that_stay(self, tokens: list[Token]) -> None:
+        """Take "the sphere is still green" as a description, which may be false."""
+        stay = _VALUES_THAT_STAY.search(letters_of(tokens))
+        if stay and Letter.NOT not in letters_of(tokens):
+            values = values_in(tokens[stay.start() : stay.end()])
+            for subject in self.current:
+                subject.described.append(subject.values | values)
 
     def _add_negation(self, tokens: list[Token], continues_a_sentence: bool) -> None:
         """Read "is not the same", "is no longer red", and "is not in the second image"."""
@@ -197,7 +213,7 @@ class Prose:
 
 def read_sentences(text: str, lexicon: Lexicon) -> Report | None:
     """Return what prose reports, or None if it neither names a change nor denies all."""
-    if refuses(text):
+    if refuses(text) or is_unsure(text):
         raise Unreadable
     prose = Prose(lexicon)
     for sentence in sentences_of(text):

@@ -14,7 +14,8 @@ from editclevr_hf.tasks.reading.statements import HEDGES
 _PHRASES: dict[str, str] = {
     # Objects
     Letter.NOUN: "object thing item one something",
-    Letter.NOUN + Letter.PLURAL: "objects things items ones everything they them shapes",
+    Letter.NOUN + Letter.PLURAL: "objects things items ones everything they them shapes "
+    "each_object every_object",
     Letter.OTHER + Letter.NOUN + Letter.PLURAL: "others rest",
     Letter.IT: "it",
     Letter.THE: "the this these those each every all both its their",
@@ -24,7 +25,7 @@ _PHRASES: dict[str, str] = {
     Letter.NUMBER: "two three four five six seven eight nine ten eleven twelve several multiple "
     "many few",
     # Verbs
-    Letter.IS: "is are s be been being has have having sits stands lies rests",
+    Letter.IS: "is are s re be been being has have having sits stands lies rests",
     Letter.WAS: "was were had",
     Letter.WAS + Letter.BEFORE: "used_to_be",
     Letter.LOOKS: "appear appears look looks seem seems",
@@ -38,7 +39,8 @@ _PHRASES: dict[str, str] = {
     Letter.SWAPPED: "swapped exchanged traded",
     Letter.SAME: "same identical unchanged unaltered unmodified unaffected untouched unmoved "
     "intact still remain remains remained remaining stay stays stayed keep keeps kept keeping "
-    "retains retained retaining maintains maintained maintaining preserved consistent constant "
+    "retain retains retained retaining maintain maintains maintained maintaining preserved "
+    "consistent constant "
     "match matches alike in_place where_it_was where_they_were as_it_was as_they_were stationary",
     Letter.SAME + Letter.OTHER: "similar",
     Letter.GIVEN_UP: "i_thought",
@@ -82,7 +84,7 @@ _PHRASES: dict[str, str] = {
     Letter.TALK: "i me we you here let sure certainly okay ok hello thanks hope please analysis "
     "analyze analyzing compare comparing comparison examine examining inspection look_at "
     "looking_at check checking following follows summary json list explanation reasoning note "
-    "based what",
+    "based what compared examined looked_at checked upon close_inspection closer_inspection",
     # Between clauses
     Letter.COMMA: ", ( )",
     Letter.COLON: ":",
@@ -103,7 +105,7 @@ _PHRASES: dict[str, str] = {
     "real main subtle subtly minor single colored coloured shaped sized geometric 3d simple plain "
     "various rendered arrangement layout attribute attributes property properties compared_to "
     "actually wait mainly itself themselves therefore thus finally across terms_of given provided "
-    "answer",
+    "answer spot_any",
 }
 _EVENT_PHRASES = {
     "been_placed": "added",
@@ -121,7 +123,7 @@ _EVENT_PHRASES = {
     "reduced_in_size": SMALLER,
     "size_decreased": SMALLER,
 }
-_SHADES = ("light", "dark", "bright", "pale", "deep")
+SHADES = ("light", "dark", "bright", "pale", "deep")
 _LONGEST_PHRASE = 4
 _SYMBOLS = {"->": "→", "=>": "→", "%": " percent ", " - ": ":", "\u2014": ":", "\u2013": ":"}
 _WORD = re.compile(r"[^\W_]+|[,:;()/→]")
@@ -183,7 +185,7 @@ def _in_context(tokens: list[Token], lexicon: Lexicon) -> list[Token]:
             else:  # "moved a little"
                 settled.pop()
         elif (
-            token.text in _SHADES
+            token.text in SHADES
             and token.letter != Letter.VALUE
             and following.letter == Letter.VALUE
         ):

@@ -34,8 +34,8 @@ _MARKS = (*ANSWER_MARKS, *CONCLUSION_MARKS)
 class Reader(ABC, Generic[Answer]):
     """Reads one task's replies. A task says only how it reads JSON and sentences.
 
-    Both methods return None for a text that gives no answer, and raise `Unreadable` for one that
-    refuses, hedges or cannot be followed.
+    Those two methods return None for a text that gives no answer, and raise `Unreadable` for one
+    that refuses, hedges or cannot be followed.
     """
 
     @abstractmethod
@@ -45,6 +45,10 @@ class Reader(ABC, Generic[Answer]):
     @abstractmethod
     def read_sentences(self, text: str) -> Answer | None:
         """Return the answer that plain sentences give."""
+
+    @abstractmethod
+    def can_replace(self, answer: Answer) -> bool:
+        """Tell whether an answer is whole enough to replace an earlier one, and is no remark."""
 
     def read(self, reply: str) -> Answer | None:
         """Return the answer of a whole reply, or None if it has no one answer."""
@@ -72,10 +76,14 @@ class Reader(ABC, Generic[Answer]):
     def _read_last_attempt(self, text: str) -> Answer | None:
         end = len(text)
         for start, after_the_cue, disowns in reversed(corrections_in(with_json_hidden(text))):
-            if disowns or self.read_passage(text[after_the_cue:end]) is not None:
+            if disowns or self._is_new_attempt(text[after_the_cue:end]):
                 return self.read_passage(text[after_the_cue:])
             end = start
         return self.read_passage(text)
+
+    def _is_new_attempt(self, text: str) -> bool:
+        answer = self.read_passage(text)
+        return answer is not None and self.can_replace(answer)
 
     def _marked(self, text: str, mark: Mark, marks: Sequence[Mark]) -> list[Statement[Answer]]:
         weaker_marks = marks[marks.index(mark) + 1 :]

@@ -10,17 +10,26 @@ Answer = TypeVar("Answer")
 # The words by which a reply avoids committing to one answer.
 HEDGES = ("maybe", "perhaps", "possibly", "might", "may", "could", "alternatively")
 
+_CANNOT = (
+    r"\b(?:can ?not|can't|won't|will not|unable to|not able to|not going to|impossible to"
+    r"|not possible to|do not|don't) (?:\w+ )?"
+)
+# The model does not take on the task, or has no picture.
 _REFUSAL = re.compile(
-    r"\b(?:can ?not|can't|won't|will not|unable to|not able to|impossible to|not possible to"
-    r"|hard to|difficult to|do not|don't) (?:\w+ )?"
-    r"(?:help|assist|answer|tell|say|know|determined?|provide|comply|process|view|access|count"
-    r"|analy[sz]e|compare|do (?:that|this|so|it)|have (?:access|enough|the ability)"
-    r"|(?:detect|identify|change|edit)(?! an?y?\b)"
+    rf"{_CANNOT}(?:help|assist|answer|provide|comply|process|view|access|analy[sz]e|compare"
+    r"|do (?:that|this|so|it)|have (?:access|the ability)"
     r"|see (?:\w+ ){0,2}(?:image|picture|photo)s?(?! that))\b"
-    r"|\bi (?:can ?not|can't|won't|refuse|decline)(?:[.!]|$)"
-    r"|\bno,? (?:idea|answer|clue|comment|images?|pictures?|photos?|response|information|sorry"
-    r"|thanks)\b|\b(?:not sure|unsure|unknown|unclear|not enough information|as an ai)\b"
-    r"|^\W{0,9}error\b",
+    r"|\bi (?:can ?not|can't|won't|refuse|(?:must |have to )?decline)(?:[.!]|$)"
+    r"|\bno,? (?:answer|comment|images?|pictures?|photos?|response|information|sorry|thanks)\b"
+    r"|\bas an ai\b|^\W{0,9}error\b",
+    re.IGNORECASE,
+)
+# The model has looked, and does not know. That may concern only a detail.
+_DOUBT = re.compile(
+    rf"{_CANNOT}(?:tell|say|know|determined?|count|have enough"
+    r"|(?:detect|identify|change|edit)(?! an?y?\b))\b"
+    r"|\b(?:hard|difficult) to (?:\w+ )?(?:tell|say|know|determine|count|answer|compare|identify)\b"
+    r"|\b(?:no,? idea|no,? clue|not sure|unsure|unknown|unclear|not enough information)\b",
     re.IGNORECASE,
 )
 # A sentence that starts like this takes back what came before it. "Wait, let me check" does not
@@ -30,7 +39,8 @@ _CORRECTION = re.compile(
     r"(?:(?<!^yes, )(?<!^no, )(?<!: yes, )(?<!: no, )actually"  # not "No, actually it is small"
     r"|wait|correction|oops|on second thoughts?|scratch that|i meant?|my mistake"
     r"|i take (?:that|it) back|(?P<disowns>(?:that|this)(?:'s| is| was) (?:wrong|incorrect"
-    r"|not (?:right|correct))|i was wrong|i made a mistake))\b"
+    r"|not (?:right|correct))|i was wrong|i made a mistake"
+    r"|(?:ignore|disregard) (?:that|this|the above)(?=[,.:;])))\b"
     r"(?!\W{1,4}(?:let|i (?:should|need|must))\b)"
     r"(?![^.!?\n]{0,200}\b(?:also|too|as well|another)\b)",
     re.IGNORECASE,
@@ -100,8 +110,13 @@ def corrections_in(text: str) -> list[tuple[int, int, bool]]:
 
 
 def refuses(text: str) -> bool:
-    """Tell whether a text declines to answer, or says that it cannot."""
+    """Tell whether a text declines the task, or says that it sees no picture."""
     return bool(_REFUSAL.search(text))
+
+
+def is_unsure(text: str) -> bool:
+    """Tell whether a text says that it cannot tell something."""
+    return bool(_DOUBT.search(text))
 
 
 def _is_introduced_as(words: re.Pattern[str], statement: Statement[Answer]) -> bool:

@@ -87,6 +87,9 @@ class _AnswerReader(Reader[str]):
     def read_sentences(self, text: str) -> str | None:
         return self._sentences.read(with_json_hidden(text))
 
+    def can_replace(self, answer: str) -> bool:
+        return self._sentences.is_expected(answer)  # unlike "Yes. Actually, there are two."
+
     def read_json(self, text: str) -> str | None:
         statements: list[Statement[str]] = []
         for block in blocks_in(text):

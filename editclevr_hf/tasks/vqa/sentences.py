@@ -10,6 +10,8 @@ Of the answers that the sentences state, the first of these counts:
 3. The one answer in bold.
 4. The last one stated, outside lists if possible. Others of its kind must agree.
 5. The only value that the text mentions.
+
+A text that says that it cannot tell something needs one of the first two.
 """
 
 import re
@@ -18,7 +20,14 @@ from dataclasses import dataclass
 
 from editclevr_hf.language.lexicon import Lexicon, folded, phrases_in
 from editclevr_hf.tasks.reading.cleaning import PLANNING
-from editclevr_hf.tasks.reading.statements import HEDGES, Statement, Unreadable, last_word, refuses
+from editclevr_hf.tasks.reading.statements import (
+    HEDGES,
+    Statement,
+    Unreadable,
+    is_unsure,
+    last_word,
+    refuses,
+)
 
 YES, NO = "yes", "no"
 
@@ -50,17 +59,30 @@ _PRONOUN_ONE = re.compile(
     r"\b((?:the|an?|that|this|which|each|no)(?: (?!is\b|of\b)\S+){0,2}) one\b"
 )
 _ONE = re.compile(r"\b(?:one|a single)\b")
+_DETAIL = re.compile(rf"{_OBJECTS}|\b(?:material|size|colou?r|texture)\b")
+# These say which object is meant, or make a reservation. They state no answer, and deny none.
+_QUALIFIER = re.compile(
+    rf"(?P<noun>{_OBJECTS}) (?:(?:that|which) (?:is|are) (?:not|\S+ than)|(?:[a-z]+er|@\d+) than)"
+    r"(?: an?| the| made of)?(?: @\d+)+"
+)
+_SAME_AS = re.compile(r"(?P<same>\bsame(?: \w+)?) as\b")
+_RESERVATION = re.compile(r"(?<=\S) (?:, )?(?:even though|although|though)\b[^,]*")
 _HEDGE = re.compile(rf"\b(?:{'|'.join(HEDGES)}|or (?:more|less|fewer|so))\b")
 _NEGATION_OR_BOUND = re.compile(
     r"\b(?:not|t|cannot|never|neither|nor|than|at least|at most|if)\b|^no [a-z@]"
 )
 _PLAN = re.compile(rf"(?:first , )?(?:{PLANNING}|(?:i|we) (?:need|will|ll)|to \w+ th\w+)\b")
 _OFFER = re.compile(r"yes (?:, )?(?:of course , )?i (?:can|will|d be \w+ to) (?:help|answer|do)\b")
-_CONCLUDES = re.compile(r"(?:^|, |and )(?:so|therefore|thus|hence)\b(?: ,)?")
-_TOTAL = re.compile(r"\b(?:total|altogether|in all)\b")
-_REASON = re.compile(r"(?<=\S) (?=(?:because|since|as (?:there|it|the|both))\b|, (?:but|if)\b)")
+_CONCLUDES = re.compile(r"(?:^|, |and )(?:so|therefore|thus|hence|but only(?= #))\b(?: ,)?")
+_TOTAL = re.compile(r"\b(?:total|altogether|in all)\b|^the number of")
+# "..., which makes 3" or "2 + 1 = 3", with no count after it
+_SUM = re.compile(r"(?:\b(?:total of|makes|making|gives|giving)|#\S+ #\S+ =) (#\S+)[^#]*$")
+_REASON = re.compile(
+    r"(?<=\S) (?=(?:because|since|as (?:there|it|the|both)|rather than|instead of)\b"
+    r"|, (?:but|if|not)\b)"
+)
 _PUNCTUATION = re.compile(r"[,:;=()]")
-_ASIDE = re.compile(r"[:;(]")
+_ASIDE = re.compile(r"[:;(]|, (?=#1 (?:on|in|at|to|near|behind)\b)")
 _PADDING = (
     "i|d|would|say|think|believe|guess|it|s|is|its|that|a|an|the|answer|made|of|probably|likely"
     f"|clearly|definitely|just|only|exactly|about|well|or|and|{'|'.join(HEDGES)}"
@@ -119,18 +141,18 @@ class SentenceReader:
         """Return the answer that a text states, or None if it states none."""
         if refuses(text):
             raise Unreadable
-        sentences = list(self._sentences(text))
+        sentences = self._sentences(text)
         stated = list(self._stated_in(sentences))
-        stated = [entry for entry in stated if self._is_expected(entry.answer)] or stated
+        stated = [entry for entry in stated if self.is_expected(entry.answer)] or stated
         short = [entry for entry in stated if entry.is_short and not entry.is_list_item]
         if short:
             return _agreed(short)
-        if stated and (
-            _CONCLUDES.search(stated[-1].sentence) or _TOTAL.search(stated[-1].sentence)
-        ):
+        if stated and _draws_a_conclusion(stated[-1].sentence):
             return _agreed(stated[-1:])
+        if is_unsure(text):
+            raise Unreadable
         bold = {self._only_an_answer(self._spelled(words)) for words in _BOLD.findall(text)}
-        bold = {answer for answer in bold if answer and self._is_expected(answer)}
+        bold = {answer for answer in bold if answer and self.is_expected(answer)}
         if len(bold) == 1 and not any(_doubts(sentence) for sentence, _ in sentences[-1:]):
             return bold.pop()
         stated = [entry for entry in stated if not entry.is_list_item] or stated
@@ -139,14 +161,23 @@ class SentenceReader:
             return _agreed([entry for entry in stated if self._kind(entry.answer) == kind])
         return self._only_value(" ".join(sentence for sentence, _ in sentences))
 
-    def _sentences(self, text: str) -> Iterator[tuple[str, bool]]:
-        """Yield each sentence that may answer, spelled, and whether it is in a list."""
+    def is_expected(self, answer: str) -> bool:
+        """Tell whether an answer is of the kind that the question asks for."""
+        return not self._expected_kinds or self._kind(answer) in self._expected_kinds
+
+    def _sentences(self, text: str) -> list[tuple[str, bool]]:
+        """Return each sentence that may answer, spelled, and whether it is in a list."""
+        sentences: list[tuple[str, bool]] = []
         for line in text.splitlines():
             is_list_item = bool(_LIST_ITEM.match(line))
             for sentence in _END_OF_SENTENCE.split(line):
                 spelled = self._spelled(sentence)
-                if spelled and not sentence.endswith("?") and not _OFFER.match(spelled):
-                    yield spelled, is_list_item
+                if is_unsure(sentence):
+                    if not _DETAIL.search(spelled):  # "No. I can't tell." takes the answer back
+                        sentences.clear()
+                elif spelled and not sentence.endswith("?") and not _OFFER.match(spelled):
+                    sentences.append((_without_qualifiers(spelled), is_list_item))
+        return sentences
 
     def _spelled(self, sentence: str) -> str:
         text = _DASH.sub(" : ", folded(sentence).replace("\N{MINUS SIGN}", "-"))
@@ -186,7 +217,8 @@ class SentenceReader:
             del parts[0]
         first, *others = [self._only_an_answer(part.strip()) for part in parts]
         rivals = [other for other in others if other not in (None, first)]
-        if first in (YES, NO) and len(rivals) == 1 and rivals[0] not in (YES, NO):
+        is_a_list = len(rivals) > 1 and len(rivals) == len(others)
+        if first in (YES, NO) and {YES, NO}.isdisjoint(rivals) and not is_a_list:
             return first  # "Yes, it is a cube"
         return None if rivals else first
 
@@ -198,13 +230,17 @@ class SentenceReader:
 
     def _answers_in(self, sentence: str) -> list[str]:
         """Return what a sentence states: a value, a count, or both, with the likelier last."""
-        after_a_colon = re.split("[:=]", sentence)[-1].strip()
-        answer = self._short_answer(sentence) or self._short_answer(after_a_colon)
-        if answer:
+        if answer := self._short_answer(sentence):
             return [answer]
+        after_a_colon = self._short_answer(re.split("[:=]", sentence)[-1].strip())
+        if after_a_colon and self.is_expected(after_a_colon):
+            return [after_a_colon]
         if verdict := _VERDICT_AT_THE_END.search(sentence):
             return [] if sentence.endswith("yes , no") else [verdict[1]]
         claim = _REASON.split(sentence)[0]
+        total = _SUM.search(claim)
+        if total and not _NEGATION_OR_BOUND.search(claim):
+            return [self._name(total[1])]
         if _THERE_ARE_NONE.search(claim):
             return [NO if YES in self._expected_kinds else "0"]
         for part in _ASIDE.split(claim):  # "There are 2 objects: one cube and one cone"
@@ -212,14 +248,14 @@ class SentenceReader:
                 answers = [*self._predicate(part), *self._count(part.strip())]
                 if answers:
                     return answers
-        return []
+        return [after_a_colon] if after_a_colon else []
 
     def _predicate(self, words: str) -> list[str]:
         predicates = _PREDICATE.findall(words)
         if not predicates:
             return []
         values = {self._name(word) for word in predicates[-1].split() if word != ","}
-        values = {value for value in values if self._is_expected(value)} or values
+        values = {value for value in values if self.is_expected(value)} or values
         return list(values) if len(values) == 1 else []
 
     def _count(self, words: str) -> list[str]:
@@ -247,8 +283,14 @@ class SentenceReader:
             return YES
         return next((factor for factor, value in self._values if value == answer), "#")
 
-    def _is_expected(self, answer: str) -> bool:
-        return not self._expected_kinds or self._kind(answer) in self._expected_kinds
+
+def _without_qualifiers(sentence: str) -> str:
+    sentence = _SAME_AS.sub(r"\g<same> to", sentence)  # "as the" would start a reason
+    return _RESERVATION.sub(" ", _QUALIFIER.sub(r"\g<noun>", sentence)).strip()
+
+
+def _draws_a_conclusion(sentence: str) -> bool:
+    return any(pattern.search(sentence) for pattern in (_CONCLUDES, _TOTAL, _SUM))
 
 
 def _doubts(sentence: str) -> bool:

@@ -90,6 +90,7 @@ def judged(text, after=(CUBE | {"color": "blue"}, *SCENE[1:])):
         "There are three objects. The color of the cube changed from red to blue.",
         "The red cube on the left changed colour to blue, while the sphere did not change.",
         "The red cube left of the large sphere was replaced by a small blue cube.",
+        reply(ENTRY | {"new_value": "dark blue"}),
         # Marks and wrappers
         f"The sphere may have turned green.\n**Final answer:**\n```json\n{RIGHT}\n```",
         f"The sphere wobbles. {NOTHING}\n<answer>{RIGHT}</answer>",
@@ -117,7 +118,12 @@ def judged(text, after=(CUBE | {"color": "blue"}, *SCENE[1:])):
         f"{RIGHT}\nWait, let me check the sphere. It is unchanged.",
         f"I first thought that the sphere turned green, but it did not.\n{RIGHT}",
         "The sphere turned green. Actually, no: the red cube turned blue.",
+        "At first I thought the sphere moved, but it did not. The red cube turned blue.",
+        f"{RIGHT}\nActually, the cube is the only object that changed.",
+        f"{RIGHT}\nThe gray cube is partly hidden, but it seems unchanged too.",
         # Wordings
+        "## Changes\n\nThe red cube turned blue.\n\n## Unchanged\n\n- the sphere",
+        "| Object | Before | After |\n|---|---|---|\n| Cube | red | blue |\n| Ball | red | red |",
         "the small red cube became blue",
         "the tiny red shiny block that is to the left of the big ball changed to blue",
         "Someone changed the red cube to blue.",
@@ -161,6 +167,8 @@ def test_a_right_reply_is_read_however_it_is_written(text):
         "Its size, shape and material are the same.",
         "The gray background is identical.",
         "The sphere is red.",
+        "The sphere is still red.",
+        "The sphere is unchanged. Same for the gray cube.",
         "I thought the sphere moved, but it is only the camera.",
         "The sphere stayed where it was.",
         "Neither the sphere nor the gray cube changed.",
@@ -218,6 +226,10 @@ def test_a_harmless_sentence_costs_nothing(sentence):
         "only the sphere stayed the same",
         "the others are different",
         "the scene has a dog",
+        "same for the sphere",
+        "the same thing happened to the sphere",
+        "the sphere is still purple",
+        "a vase appeared in the background",
     ],
 )
 def test_a_reply_with_one_more_claim_is_never_exact(claim):
@@ -311,6 +323,10 @@ def test_the_usual_wordings_of_change_captions_are_read(change, words):
         "The red cube turned blue/orange.",
         '{"changes": null}',
         changes_prompt(VOCABULARY.factors),
+        reply({"object": dict.fromkeys(CUBE, "..."), "attribute": "...", "new_value": "..."}),
+        reply({"object": CUBE, "attribute": "...", "new_value": "..."}),
+        f"I am unable to view the images, so here is an empty list: {NOTHING}",
+        f"{RIGHT}\nIgnore that.",
         "- [ ] color",
         "The red cube turned blue or green.",
         "The red cube turned blue. Or green.",
@@ -349,6 +365,9 @@ def test_a_reply_without_one_answer_is_unparsed_and_wrong(text):
         *("Apart from the lighting, nothing changed.", "No objects were added, moved or changed."),
         "The viewpoint is different, but the objects are the same.",
         f"{RIGHT}\nActually, nothing changed.",
+        f"It is hard to tell whether the sphere moved, but I think not.\n{NOTHING}",
+        *("I can't spot any differences.", "They're the same."),
+        "I compared every object and could not find any change.",
     ],
 )
 def test_saying_that_nothing_changed_is_read(text):

@@ -59,6 +59,9 @@ WRAPPERS = [
     "@\n\nThe cone on the left is small, and there are 5 teapots.",
     "The cone is small. The teapot is medium. Therefore, @.",
     "Sure! Let me look at the image.\n@",
+    "The material of the far object is unclear, but it has a spout.\n\n@",
+    "Answer: @\n\nIt is hard to tell the size of the cone.",
+    "@, though it may be partly hidden.",
 ]
 READ = {
     "2": [
@@ -86,6 +89,12 @@ READ = {
         "With one cube and one cone we have **2** in the picture, I believe.",
         "There are 3. Let me recount. There are 2.",
         "Yes, I can help with that. There are two cubes.",
+        "There is 1 cube and 1 cone, which makes 2 in total.",
+        "Cubes: 1. Cones: 1. 1 + 1 = 2",
+        "There are 5 objects in the scene, but only 2 are cubes.",
+        "There are 5 objects. The number of things that have the same size as the cone is 2.",
+        "There are 2 objects that are not cubes.",
+        "I see 2 cubes, one on the left and one on the right.",
     ],
     "0": ["zero", 0, "0.", "None.", "There are none.", "There are no large cubes."],
     "1": ["One", "There is one.", "There is only one cube.", "I see a single cone."],
@@ -94,6 +103,9 @@ READ = {
         *("The large object behind the cone is a cube.", "It looks like a cube to me."),
         *("It is a cube, not a cone.", "No, wait, it is a cube.", "Shape: cube"),
         "The object that is large has the shape of a **cube**.",
+        "The object that has the same material as the cone is the cube.",
+        "The object larger than the cone is a cube.",
+        *("The shape is a cube, not a cylinder.", "It's a cube rather than a cylinder."),
     ],
     "sphere": ["ball", "a ball, or sphere"],
     "large": ["big", "It's large!", "The two cubes are large."],
@@ -104,6 +116,7 @@ READ = {
             "Yes, there is.",
             "Yes, there are two.",
             "Yes it is",
+            "Yes, there are more cubes (3) than spheres (2).",
             "Yes, it is a cube.",
             "Yes, actually there are two.",
             '{"answer": true}',
@@ -115,6 +128,7 @@ READ = {
         *("No\n\nThe small cone is not red leather.", "No, I can't see any cubes."),
         "No - the cube is small and the cone is large.",
     ],
+    "blue denim": ["Denim"],
     "monkey head": ["Monkey-Head", "monkey_head"],
     "red leather": ["It is made of red  leather.", "The small cube is made of red leather."],
 }
@@ -127,6 +141,8 @@ UNREAD = [
     *("I'm sorry, but no image was provided.", "No, I cannot see the image.", "No problem!"),
     *("No information is given.", "Unable to tell, no photo is here.", "I have no idea"),
     *("No one knows", "Yes, I can help with that.", "Error 2", "It failed after 5 retries"),
+    *("No. I can't tell.", "No, I must decline.", "No, I'm not going to answer that."),
+    "The size of the cone is unclear. The cube is large.",
     '{"error": {"code": 2}}',
     # Plans and echoes
     *("Step 1: look at the image", "1. Look at the image. 2. Count the cubes.", "Image 1 shows it"),
@@ -171,6 +187,8 @@ def test_a_reply_with_none_or_several_is_invalid_whatever_is_asked(reply):
         ("There are no cubes.", "yes", "no"),
         ("I don't see any cubes.", "4", "0"),
         ("Yes, it is a cube.", "cube", "yes"),
+        ("Yes. Actually, there are two of them.", "no", "yes"),
+        ("I count three: a cube, a cone and a torus.", "1", "3"),
     ],
 )
 def test_the_kind_of_question_picks_among_what_sentences_state(reply, truth, read):
