@@ -21,7 +21,12 @@ from editclevr_hf.tasks import headers
 from editclevr_hf.tasks.asking.collecting import AnotherModelError, Collector
 from editclevr_hf.tasks.asking.fingerprint import fingerprint
 from editclevr_hf.tasks.asking.replier import Replier
-from editclevr_hf.tasks.asking.reply_cache import claiming, keep_finished, places_for
+from editclevr_hf.tasks.asking.reply_cache import (
+    claiming,
+    keep_finished,
+    places_for,
+    unfinished_runs,
+)
 from editclevr_hf.tasks.asking.reply_task import ReplyTask
 from editclevr_hf.tasks.asking.requests import Request
 from editclevr_hf.tasks.limits import Limits
@@ -120,7 +125,19 @@ def ask(
     if is_control:  # its replies cost nothing
         with tempfile.TemporaryDirectory(prefix="editclevr-") as folder:
             return collect_and_score(Path(folder, "replies.submission"))
+    if same_model:
+        _require_one_unfinished_run(header)
     return _in_cache(collect_and_score, header)
+
+
+def _require_one_unfinished_run(header: headers.Header) -> None:
+    """Refuse to guess which of several runs in the cache the user vouches for."""
+    paths = unfinished_runs(header)
+    if len(paths) > 1:
+        raise InputError(
+            f"{len(paths)} models called {header.model} have unfinished replies, so it is not "
+            f"clear which is the same. Pass its path as submission: {', '.join(map(str, paths))}"
+        )
 
 
 def _in_cache(collect_and_score: Callable[[Path], Result], header: headers.Header) -> Result:

@@ -1,10 +1,13 @@
 """Tell two models of one name apart by their code and settings, without calling them."""
 
+import dis
 import functools
 import inspect
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from enum import Enum
+from pathlib import PurePath
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -12,14 +15,18 @@ from editclevr_hf.scenes.seeds import digest_of
 
 _DEPTH = 4  # such as from a function to its helper, to a dict of settings, to a model's name
 _MAX_SETTINGS = 50  # a larger dict holds data
-_CREDENTIAL = re.compile(r"key|token|secret|password", re.IGNORECASE)
+_LIST_ALTERATIONS = {"append", "extend", "insert", "pop", "remove", "clear", "shuffle"}
+_CREDENTIAL = re.compile(r"key|token(?!s|izer)|secret|password", re.IGNORECASE)  # not max_tokens
 
 
 def fingerprint(model: Any) -> str:
-    """Return a digest of a model's code, and of the texts and floats that the code refers to.
+    """Return a digest of a model's code, and of the settings that the code refers to.
 
-    Those are settings such as a hosted model's name or its temperature. Integers, booleans and
-    lists are left out, since they tend to be counters, flags and logs. So are credentials.
+    Those are texts, floats, paths and tuples, such as a hosted model's name or its temperature.
+    An integer or a boolean tends to be a counter or a flag, so it counts only where it is fixed:
+    as an argument, an enclosed variable or a global in capitals. A list may be a log, so it counts
+    only in a function that alters none. Credentials are left out, and so is any variable that the
+    code itself assigns.
     """
     return digest_of(*_parts(model, _DEPTH))
 
@@ -27,15 +34,20 @@ def fingerprint(model: Any) -> str:
 def _parts(value: Any, depth: int) -> Iterator[object]:
     if isinstance(value, str | float):
         yield value
+    elif isinstance(value, PurePath | Enum):
+        yield str(value)
     elif depth == 0 or inspect.ismodule(value) or inspect.isclass(value):
         return
     elif isinstance(value, FunctionType):
         yield from _parts_of_code(value.__code__)
-        yield from _parts_of_settings(_variables_of(value), depth)
+        yield from _parts_of_settings(_settings_of(value), depth)
     elif isinstance(value, functools.partial):
         arguments = {str(place): argument for place, argument in enumerate(value.args)}
         yield from _parts(value.func, depth)
-        yield from _parts_of_settings(arguments | value.keywords, depth)
+        yield from _parts_of_settings(_as_fixed(arguments | value.keywords), depth)
+    elif isinstance(value, tuple):
+        entries = {str(place): entry for place, entry in enumerate(value[:_MAX_SETTINGS])}
+        yield from _parts_of_settings(_as_fixed(entries), depth)
     elif inspect.ismethod(value):
         yield from _parts(value.__func__, depth)
         yield from _parts(value.__self__, depth - 1)
@@ -59,10 +71,45 @@ def _parts_of_settings(settings: Mapping[Any, Any], depth: int) -> Iterator[obje
             yield from _parts(settings[name], depth - 1)
 
 
-def _variables_of(function: FunctionType) -> dict[str, Any]:
-    """Return the globals, enclosed variables and default arguments that a function uses."""
+def _as_fixed(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Write the integers and booleans as text, so that they count."""
+    return {
+        name: str(value) if isinstance(value, int) else value for name, value in settings.items()
+    }
+
+
+def _settings_of(function: FunctionType) -> dict[str, Any]:
+    """Return the globals, enclosed variables and default arguments that a function only reads."""
+    steps = list(_instructions(function.__code__))
+    read = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}
+    assigned = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
+    settings = {name: function.__globals__.get(name) for name in read}
+    constants = {name: value for name, value in settings.items() if name.isupper()}
+    settings |= _as_fixed(constants | _bound_variables(function))
+    if not any(map(_may_alter_a_list, steps)):
+        lists = {name: value for name, value in settings.items() if isinstance(value, list)}
+        settings |= {name: tuple(entries) for name, entries in lists.items()}
+    return {name: value for name, value in settings.items() if name not in assigned}
+
+
+def _may_alter_a_list(step: dis.Instruction) -> bool:
+    if step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+        return step.argval in _LIST_ALTERATIONS
+    return step.opname == "STORE_SUBSCR"
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    """Yield the instructions of a function, and of the functions that it defines."""
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _instructions(constant)
+
+
+def _bound_variables(function: FunctionType) -> dict[str, Any]:
+    """Return a function's enclosed variables and default arguments."""
     code = function.__code__
-    variables = {name: function.__globals__.get(name) for name in code.co_names}
+    variables = {}
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # the variable has no value yet
             variables[name] = cell.cell_contents

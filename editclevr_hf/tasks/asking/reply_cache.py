@@ -15,6 +15,7 @@ from editclevr_hf.files import sha256_of
 from editclevr_hf.scenes.seeds import digest_of
 from editclevr_hf.tasks.headers import Header
 
+_SUBMISSION = "replies.submission"
 _NAME_LENGTH = 60  # of a model, in a file's name
 
 
@@ -23,17 +24,29 @@ def cache_folder() -> Path:
     return Path(constants.HF_ASSETS_CACHE, "editclevr_hf", "replies")
 
 
+def unfinished_runs(header: Header) -> list[Path]:
+    """Return the paths of the submissions that have this header, and some replies so far."""
+    start = _start_of_folders(header)
+    journals = start.parent.glob(f"{start.name}-*/{_SUBMISSION}.parts")
+    return sorted(journal.with_name(_SUBMISSION) for journal in journals)
+
+
 def places_for(header: Header) -> Iterator[Path]:
     """Yield paths for a run's submission: those of unfinished runs like it, and then new ones.
 
     Several models may share a header, as all lambdas do, so each run has a folder of its own.
     """
+    begun = unfinished_runs(header)
+    yield from begun
+    for number in itertools.count(1):
+        path = Path(f"{_start_of_folders(header)}-{number}", _SUBMISSION)
+        if path not in begun:
+            yield path
+
+
+def _start_of_folders(header: Header) -> Path:
     digest = digest_of(json.dumps(header.origin, sort_keys=True))[:16]
-    unfinished = cache_folder() / "unfinished"
-    begun = sorted(folder for folder in unfinished.glob(f"{digest}-*") if folder.is_dir())
-    new = (unfinished / f"{digest}-{number}" for number in itertools.count(1))
-    for folder in itertools.chain(begun, (folder for folder in new if folder not in begun)):
-        yield folder / "replies.submission"
+    return cache_folder() / "unfinished" / digest
 
 
 @contextmanager

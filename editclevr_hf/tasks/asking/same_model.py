@@ -12,7 +12,9 @@ from editclevr_hf.tasks.asking.requests import Request, Requests
 # Two models that differ on a tenth of the prompts agree on this many in 3% of cases.
 _MOST_CHECKED = 32
 _SHARE_CHECKED = 3 / 4  # of a few stored replies, so that resuming still saves calls
-_ATTEMPTS = 8  # with the same reply, after which a model is taken not to sample
+# A model is taken not to sample if it gives one new reply so many times, to each of so many
+# prompts. One prompt is too few: at a low temperature, the stored reply may be a rare one.
+_ATTEMPTS, _PROMPTS = 8, 3
 
 
 def why_another_model(
@@ -22,20 +24,23 @@ def why_another_model(
 
     The replies of a model that samples prove nothing. It passes only if it `has_same_code`.
     """
+    changed: list[str] = []
     for request in requests.read(_ids_to_check(stored, requests)):
         reply = _reply(replier, request)
         if reply == stored[request.id]:
             continue
         if not has_same_code:
             return f"its code or settings have changed, and {request.id} gets another reply"
-        if all(_reply(replier, request) == reply for _ in range(_ATTEMPTS - 1)):
-            return f"{request.id} gets another reply"
-        logger.warning(
-            "The model's replies are random, so only its name, code and settings show that it is "
-            "the same."
-        )
-        break
-    return None
+        if any(_reply(replier, request) != reply for _ in range(_ATTEMPTS - 1)):
+            logger.warning(
+                "The model's replies are random, so only its name, code and settings show that it "
+                "is the same."
+            )
+            return None
+        changed.append(request.id)
+        if len(changed) == _PROMPTS:
+            break
+    return f"{changed[0]} gets another reply" if changed else None
 
 
 def _ids_to_check(stored: Mapping[str, str], requests: Requests) -> set[str]:

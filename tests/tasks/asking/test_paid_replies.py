@@ -1,5 +1,6 @@
 """Replies are never lost or mixed, and every reply task treats them alike by every route."""
 
+import functools
 import itertools
 import json
 import random
@@ -15,6 +16,7 @@ from editclevr_hf.integrations.lmms_eval import changes as lmms_changes
 from editclevr_hf.integrations.lmms_eval import vqa as lmms_vqa
 from editclevr_hf.language.programs import ANSWERS
 from editclevr_hf.tasks.asking import replier, reply_cache
+from editclevr_hf.tasks.asking.fingerprint import fingerprint
 from editclevr_hf.tasks.registry import register_task, task_named, temporary_registry
 from editclevr_hf.tasks.replies import formats
 from editclevr_hf.tasks.replies.thinking import Truncated
@@ -170,6 +172,62 @@ def test_a_model_that_samples_resumes_only_with_the_same_settings(tiny_original,
     vouched_for = Scripted(hosted("small, renamed"))
     ec.ask(vouched_for, same_model=True, **arguments)
     assert len(vouched_for.calls) == 6 - 4
+
+
+def test_a_model_that_seldom_varies_resumes(tiny_original, tmp_path):
+    def seldom(images):
+        return next(replies, NO_CHANGE)
+
+    arguments = {"data": tiny_original, "limits": ID_PAIRS, "submission": tmp_path / "replies"}
+    replies = iter(["Hm", "Well"])
+    interrupt(seldom, 5, **arguments)
+    replies = iter([*[NO_CHANGE] * 10, "Hm"])  # only the second prompt shows that it samples
+    assert figures(ec.ask(Scripted(seldom), **arguments))["unparsed"] == 2 / 6
+
+
+def test_vouching_never_picks_among_several_unfinished_runs(tiny_original):
+    arguments = {"data": tiny_original, "limits": ID_PAIRS}
+    interrupt("Hm", 3, **arguments)
+    interrupt(NO_CHANGE, 4, **arguments)  # one call tells it from the first
+    with pytest.raises(ec.InputError, match="2 models called mine") as refusal:
+        ec.ask(Scripted(NO_CHANGE), same_model=True, **arguments)
+    second = str(refusal.value).rpartition(", ")[2]
+    result = ec.ask(Scripted(NO_CHANGE), same_model=True, submission=second, **arguments)
+    assert figures(result)["unparsed"] == 0
+
+
+def defined(**variables):
+    """Return the function of a script that has these globals."""
+    exec("def model(images, prompt):\n return retry(lambda: call(MODEL, calls))", variables)
+    return variables["model"]
+
+
+def test_any_fixed_setting_changes_the_fingerprint(tmp_path):
+    def enclosing(setting):
+        return lambda images, prompt: setting
+
+    def with_keyword(setting):
+        return functools.partial(print, max_tokens=setting)
+
+    settings = ["a", "b", 0.5, 1024, 8192, True, False, ("a", 1), ("a", 2), tmp_path]
+    for make in (enclosing, with_keyword, lambda setting: defined(MODEL=setting)):
+        assert len({fingerprint(make(setting)) for setting in settings}) == len(settings)
+        assert fingerprint(make(1024)) == fingerprint(make(1024))
+    assert fingerprint(enclosing(["yes", "no"])) != fingerprint(enclosing(["yes", "maybe"]))
+
+
+def test_what_a_model_tallies_leaves_its_fingerprint():
+    count, cost, log = 0, 0.0, []
+
+    def model(images, prompt):
+        nonlocal count, cost
+        count, cost = count + 1, cost + 0.5
+        log.append(prompt)
+
+    before = fingerprint(model)
+    model([], "?")
+    assert fingerprint(model) == before
+    assert fingerprint(defined(calls=1)) == fingerprint(defined(calls=2))
 
 
 def test_one_failure_in_a_batch_costs_no_other_reply(tiny_original):

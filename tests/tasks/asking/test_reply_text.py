@@ -106,6 +106,9 @@ def test_what_the_model_said_is_a_reply(reply, text):
         "openai.APIConnectionError: no route",
         "Error: request timed out after 3 s",
         "ERROR",
+        "Rate limit reached for this model. Please try again in 2 s.",
+        "The model is overloaded. Please try again later.",
+        "HTTPSConnectionPool(host='example', port=443): Read timed out.",
     ],
 )
 def test_a_failed_call_is_no_reply(reply):
