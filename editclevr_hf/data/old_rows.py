@@ -133,7 +133,7 @@ def _single_edit(row: Row, world: WorldSpec) -> list[Row]:
 def amount_in_frames(row: Mapping[str, Any], kind: str, id: int) -> float:
     """Measure an edit whose record has no amount. It is 0 where the row does not show it."""
     if kind == VIEWPOINT:
-        return orbit(camera_of(row, "before"), camera_of(row, "after"))
+        return abs(orbit(camera_of(row, "before"), camera_of(row, "after")))
     if kind != MOVE:
         return 0.0
     places = []

@@ -33,6 +33,7 @@ class GradedKind(EditKind):
 
     unit: str
     largest_amount: float  # that a spec may ask for
+    smallest_amount = 0.02  # below which a record's rounded values would not tell the direction
     needs = ""  # what an object must be for the edit to show, if not any will do
     needs_offsets = False  # whether rows must store each object's `hue_offset` and `size_ratio`
 
@@ -58,7 +59,12 @@ class GradedKind(EditKind):
         return self.limit(plan.types.world.body(attributes)) >= least
 
     def require_possible(self, plan: SplitPlan, edit: str) -> None:
-        _, most = self.amount_range(plan)
+        least, most = self.amount_range(plan)
+        if least < self.smallest_amount:
+            raise InputError(
+                f"the amount of a {edit} edit is at least {self.smallest_amount:g} {self.unit}, "
+                f"not {least:g}"
+            )
         if most > self.largest_amount:
             raise InputError(
                 f"the amount of a {edit} edit is at most {self.largest_amount:g} {self.unit}, "
@@ -86,7 +92,7 @@ class GradedKind(EditKind):
         yield from super().faults(pair, records, plan)
         for record in records:
             limit = self.limit(pair.before.object_with(record.object).body)
-            if abs(record.amount) > limit + TOLERANCE:
+            if record.amount > limit + TOLERANCE:
                 yield f"object {record.object} can show at most {limit:g} {self.unit}"
         for thing in pair.before.objects:
             if not self.suits(plan, thing.attributes):
@@ -98,6 +104,14 @@ class GradedKind(EditKind):
             instructions, captions = self.phrases(record)
             clauses.append(Clause(instructions, captions, {"it": refer(record.object)}))
         return clauses
+
+
+def signed_amount(record: EditRecord) -> float:
+    """Return a record's amount, as a negative number if its value falls."""
+    try:
+        return math.copysign(record.amount, float(record.new_value) - float(record.old_value))
+    except ValueError:
+        raise InputError(f"a {record.kind} edit has numbers as old_value and new_value") from None
 
 
 def in_figures(amount: float) -> str:

@@ -1,10 +1,11 @@
-"""An object's hue changes. The amount is in degrees, and positive from red towards yellow."""
+"""An object's hue changes. The amount is in degrees."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from editclevr_hf.edits.draft import SplitPlan
-from editclevr_hf.edits.graded import GradedKind, Step, in_degrees, require_finite
+from editclevr_hf.edits.graded import GradedKind, Step, in_degrees, require_finite, signed_amount
 from editclevr_hf.edits.kind import TOLERANCE, Records
 from editclevr_hf.errors import InputError
 from editclevr_hf.scenes.edits import Edit, EditRecord, Pair
@@ -39,7 +40,7 @@ class ShiftHue(Edit):
     def record(self, scene: Scene) -> EditRecord:
         old = scene.object_with(self.object).hue_offset
         old_value, new_value = f"{old:.3f}", f"{old + self.degrees:.3f}"
-        return EditRecord(HUE, self.object, HUE, old_value, new_value, float(self.degrees))
+        return EditRecord(HUE, self.object, HUE, old_value, new_value, math.fabs(self.degrees))
 
 
 class HueKind(GradedKind):
@@ -62,13 +63,13 @@ class HueKind(GradedKind):
         return ShiftHue(thing.id, step.amount)
 
     def restore(self, record: EditRecord, after: Scene) -> Edit:
-        return ShiftHue(record.object, record.amount)
+        return ShiftHue(record.object, signed_amount(record))
 
     def faults(self, pair: Pair, records: Records, plan: SplitPlan) -> Iterator[str]:
         yield from super().faults(pair, records, plan)
         for record in records:
             before = pair.before.object_with(record.object)
-            if abs(before.hue_offset + record.amount / 2) > TOLERANCE:
+            if abs(before.hue_offset + signed_amount(record) / 2) > TOLERANCE:
                 yield f"object {record.object} does not cross its colour's own hue halfway"
 
     def claim(self, record: EditRecord) -> tuple[str, str]:
@@ -78,7 +79,7 @@ class HueKind(GradedKind):
         return f"shift the hue of the {object_name} by {in_degrees(record.amount)}"
 
     def phrases(self, record: EditRecord) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        by = f"by {'+' if record.amount > 0 else '-'}{in_degrees(record.amount)}"
+        by = f"by {'+' if signed_amount(record) > 0 else '-'}{in_degrees(record.amount)}"
         instructions = (f"shift the hue of {{it}} {by}", f"change the hue of {{it}} {by}")
         captions = (f"the hue of {{it}} shifted {by}", f"{{it}} changed its hue {by}")
         return instructions, captions

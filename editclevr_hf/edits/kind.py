@@ -24,7 +24,7 @@ class EditKind(ABC):
     name: str  # in a spec's `edits`, and as a record's `kind`
     # If it is drawn by an amount: the range for a split that states no `amount`.
     default_amount: tuple[float, float] | None = None
-    # If it is graded, so that a model has a threshold for it: the unit of `abs(record.amount)`,
+    # If it is graded, so that a model has a threshold for it: the unit of `record.amount`,
     # such as "degrees of hue".
     unit: str | None = None
     # The factor whose value an edit keeps in name, but may make untrue to the eye.
@@ -84,8 +84,8 @@ class EditKind(ABC):
             return
         least, most = self.amount_range(plan)
         for record in records:
-            if not least - TOLERANCE <= abs(record.amount) <= most + TOLERANCE:
-                yield f"its amount is {abs(record.amount):g}, not {least:g} to {most:g}"
+            if not least - TOLERANCE <= record.amount <= most + TOLERANCE:
+                yield f"its amount is {record.amount:g}, not {least:g} to {most:g}"
 
     # Scoring
 

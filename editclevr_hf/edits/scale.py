@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from editclevr_hf.edits.draft import SplitPlan
-from editclevr_hf.edits.graded import GradedKind, Step, in_figures, require_finite
+from editclevr_hf.edits.graded import GradedKind, Step, in_figures, require_finite, signed_amount
 from editclevr_hf.edits.hue import CHANGED
 from editclevr_hf.edits.kind import TOLERANCE, Records
 from editclevr_hf.scenes.edits import Edit, EditRecord, Pair
@@ -34,7 +34,7 @@ class Scale(Edit):
     def record(self, scene: Scene) -> EditRecord:
         old = scene.object_with(self.object).size_ratio
         old_value, new_value = f"{old:.4f}", f"{old * _factor(self.percent):.4f}"
-        return EditRecord(SCALE, self.object, SCALE, old_value, new_value, float(self.percent))
+        return EditRecord(SCALE, self.object, SCALE, old_value, new_value, math.fabs(self.percent))
 
 
 def _factor(percent: float) -> float:
@@ -63,25 +63,25 @@ class ScaleKind(GradedKind):
         return Scale(thing.id, step.amount)
 
     def restore(self, record: EditRecord, after: Scene) -> Edit:
-        return Scale(record.object, record.amount)
+        return Scale(record.object, signed_amount(record))
 
     def faults(self, pair: Pair, records: Records, plan: SplitPlan) -> Iterator[str]:
         yield from super().faults(pair, records, plan)
         for record in records:
             before = pair.before.object_with(record.object)
-            if abs(before.size_ratio**2 * _factor(record.amount) - 1) > TOLERANCE:
+            if abs(before.size_ratio**2 * _factor(signed_amount(record)) - 1) > TOLERANCE:
                 yield f"object {record.object} does not cross its nominal size halfway"
 
     def claim(self, record: EditRecord) -> tuple[str, str]:
         return SCALE, CHANGED
 
     def describe(self, record: EditRecord, object_name: str) -> str:
-        return f"scale the {object_name} by {_signed(record.amount)}"
+        return f"scale the {object_name} by {_signed(signed_amount(record))}"
 
     def phrases(self, record: EditRecord) -> tuple[tuple[str, ...], tuple[str, ...]]:
         # In words, a per cent is always of the size before.
-        percent = f"{in_figures(100 * (_factor(record.amount) - 1))}%"
-        if record.amount > 0:
+        percent = f"{in_figures(100 * (_factor(signed_amount(record)) - 1))}%"
+        if signed_amount(record) > 0:
             instructions = (f"enlarge {{it}} by {percent}", f"make {{it}} {percent} larger")
             captions = (f"{{it}} grew by {percent}", f"{{it}} is now {percent} larger")
         else:

@@ -34,6 +34,7 @@ class ShiftKind(GradedKind):
     unit = "floor units"
     default_amount = (0.003, 1.0)
     largest_amount = 2.0
+    smallest_amount = 0.0  # its direction is read from the after frame
     displaces = True
     prompt_line = (
         f'An object that moved at all, however slightly, has "attribute" "{POSITION}" and '

@@ -1,9 +1,9 @@
-"""An object turns on the spot. The amount is in degrees, and positive counterclockwise."""
+"""An object turns on the spot. The amount is in degrees."""
 
 import math
 from dataclasses import dataclass
 
-from editclevr_hf.edits.graded import GradedKind, Step, in_degrees, require_finite
+from editclevr_hf.edits.graded import GradedKind, Step, in_degrees, require_finite, signed_amount
 from editclevr_hf.errors import InputError
 from editclevr_hf.scenes.edits import Edit, EditRecord
 from editclevr_hf.scenes.scene import Scene, SceneObject
@@ -36,7 +36,9 @@ class Turn(Edit):
     def record(self, scene: Scene) -> EditRecord:
         old = math.degrees(scene.object_with(self.object).rotation)
         old_value, new_value = f"{old:.2f}", f"{old + self.degrees:.2f}"
-        return EditRecord(TURN, self.object, ROTATION, old_value, new_value, float(self.degrees))
+        return EditRecord(
+            TURN, self.object, ROTATION, old_value, new_value, math.fabs(self.degrees)
+        )
 
 
 class TurnKind(GradedKind):
@@ -60,7 +62,7 @@ class TurnKind(GradedKind):
         return Turn(thing.id, step.amount)
 
     def restore(self, record: EditRecord, after: Scene) -> Edit:
-        return Turn(record.object, record.amount)
+        return Turn(record.object, signed_amount(record))
 
     def claim(self, record: EditRecord) -> tuple[str, str]:
         return ROTATION, TURNED
@@ -69,7 +71,7 @@ class TurnKind(GradedKind):
         return f"turn the {object_name} by {in_degrees(record.amount)}"
 
     def phrases(self, record: EditRecord) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        way = "counterclockwise" if record.amount > 0 else "clockwise"
+        way = "counterclockwise" if signed_amount(record) > 0 else "clockwise"
         how = f"{way} by {in_degrees(record.amount)}"
         instructions = (f"turn {{it}} {how}", f"rotate {{it}} {how}")
         captions = (f"{{it}} turned {how}", f"{{it}} was rotated {how}")

@@ -1,4 +1,4 @@
-"""The camera orbits the scene. The amount is in degrees, and positive to the camera's right."""
+"""The camera orbits the scene. The amount is in degrees."""
 
 import math
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from types import MappingProxyType
 from editclevr_hf.edits.draft import Draft, Drawn, SplitPlan
 from editclevr_hf.edits.kind import TOLERANCE, EditKind, Records, band
 from editclevr_hf.edits.wording import Clause, EditedScene, Refer
-from editclevr_hf.scenes.edits import NO_OBJECT, Edit, EditRecord, Pair
+from editclevr_hf.scenes.edits import NO_EDIT, NO_OBJECT, Edit, EditRecord, Pair
 from editclevr_hf.scenes.scene import Scene
 from editclevr_hf.scenes.seeds import pick
 from editclevr_hf.scenes.studio import Camera, Point
@@ -35,11 +35,12 @@ class MoveCamera(Edit):
     def record(self, scene: Scene) -> EditRecord:
         old, new = scene.studio.camera, Camera(self.position)
         old_value, new_value = f"{old.azimuth:.2f}", f"{new.azimuth:.2f}"
-        return EditRecord(VIEWPOINT, NO_OBJECT, "azimuth", old_value, new_value, orbit(old, new))
+        amount = abs(orbit(old, new))
+        return EditRecord(VIEWPOINT, NO_OBJECT, "azimuth", old_value, new_value, amount)
 
 
 def orbit(old: Camera, new: Camera) -> float:
-    """Return the degrees by which the camera goes round the scene, the shorter way."""
+    """Return the degrees by which the camera goes round the scene to its right, the shorter way."""
     return math.remainder(new.azimuth - old.azimuth, 360)
 
 
@@ -74,7 +75,7 @@ class ViewpointKind(EditKind):
         """Claim nothing: the prompt tells a model to ignore the camera."""
 
     def describe(self, record: EditRecord, object_name: str) -> str:
-        return f"the camera orbits by {record.amount:+.0f} degrees"
+        return f"the camera orbits by {_to_the_right(record):+.0f} degrees"
 
     def clauses(self, records: Records, scene: EditedScene, refer: Refer) -> list[Clause]:
         degrees = _total(records)
@@ -92,4 +93,12 @@ class ViewpointKind(EditKind):
 
 
 def _total(records: Records) -> float:
-    return sum(record.amount for record in records)
+    return sum(map(_to_the_right, records))
+
+
+def _to_the_right(record: EditRecord) -> float:
+    """Return a record's degrees, as a negative number if the camera goes to its left."""
+    if NO_EDIT in (record.old_value, record.new_value):  # a user's reference may leave them out
+        return record.amount
+    turn = math.remainder(float(record.new_value) - float(record.old_value), 360)
+    return math.copysign(record.amount, turn)

@@ -24,7 +24,7 @@ class EditRecord:
     factor: str = NO_EDIT
     old_value: str = NO_EDIT
     new_value: str = NO_EDIT
-    amount: float = 0.0  # in the kind's own unit; 0 if the kind has none
+    amount: float = 0.0  # in the kind's own unit, without a sign; 0 if the kind has none
 
 
 class Edit(ABC):

@@ -83,7 +83,7 @@ def test_a_row_records_its_edits_and_gives_its_pair_again(spec, folder, kind):
         planned = plan_pair(spec, SPLITS[kind], index, noise="shared", noop_jitter=True)
         restored = ec.pair_from_row(row)
         assert row["edits"] == [asdict(record) for record in planned.records()]
-        assert all(type(edit["amount"]) is float for edit in row["edits"])
+        assert all(type(edit["amount"]) is float and edit["amount"] >= 0 for edit in row["edits"])
         assert restored.edits == planned.edits
         assert restored.after.studio == planned.after.studio
         assert not np.array_equal(row["image_before"], row["image_after"])
@@ -124,7 +124,7 @@ def test_it_is_put_into_words(folder, kind):
         assert "{" not in row["instruction"] + row["change_caption"]
         for edit in row["edits"]:
             # Words give a shrinking in per cent of the size before, and the amount does not.
-            shrinks = kind == "scale" and edit["amount"] < 0
+            shrinks = kind == "scale" and float(edit["new_value"]) < float(edit["old_value"])
             if edit["amount"] and kind != "move" and not shrinks:
                 assert in_figures(edit["amount"]) in row["instruction"]
 

@@ -38,7 +38,7 @@ def test_amounts_are_measured_in_the_frames():
     places = [map(float, move[value].split(",")) for value in ("old_value", "new_value")]
     assert move["amount"] == pytest.approx(math.dist(*places), abs=0.01)
     degrees = float(orbit["new_value"]) - float(orbit["old_value"])
-    assert orbit["amount"] == pytest.approx(degrees, abs=0.01)
+    assert orbit["amount"] == pytest.approx(abs(degrees), abs=0.01)
 
 
 @both_formats

@@ -60,7 +60,7 @@ def test_a_mixed_pair_has_its_share_an_orbit_and_plain_objects():
         *records, orbit = pair.records()
         names = [record.factor if record.kind == "attribute" else record.kind for record in records]
         assert (sorted(names), len(pair.before.objects)) == (sorted(share.edits), share.count)
-        assert orbit.kind == "viewpoint" and 5 <= abs(orbit.amount) <= 30
+        assert orbit.kind == "viewpoint" and 5 <= orbit.amount <= 30
         assert all(record.amount >= 1.5 for record in records if record.kind == "move")
         for scene in (pair.before, pair.after):
             assert 7 <= len(scene.objects) <= 12
@@ -83,13 +83,13 @@ def test_jitter_can_be_turned_off():
     assert pair.before.studio == pair.after.studio
 
 
-def test_amounts_are_log_uniform_with_either_sign():
+def test_amounts_are_log_uniform_in_either_direction():
     pairs = planned(spec_with(edits="hue", amount=[1, 100], objects=1), rows=150)
     amounts = np.array([pair.records()[0].amount for pair in pairs])
-    assert np.quantile(np.log10(abs(amounts)), [0, 0.25, 0.5, 0.75, 1]) == pytest.approx(
+    assert np.quantile(np.log10(amounts), [0, 0.25, 0.5, 0.75, 1]) == pytest.approx(
         [0, 0.5, 1, 1.5, 2], abs=0.2
     )
-    assert 0.4 < (amounts > 0).mean() < 0.6
+    assert 0.4 < np.mean([pair.edits[0].degrees > 0 for pair in pairs]) < 0.6
 
 
 def test_no_scene_has_an_object_on_which_its_edit_could_not_show():
@@ -97,7 +97,7 @@ def test_no_scene_has_an_object_on_which_its_edit_could_not_show():
         assert "gray" not in {thing.attributes["color"] for thing in pair.before.objects}
     for pair in planned(spec_with(edits="turn", amount=[30, 90])):
         assert {thing.attributes["shape"] for thing in pair.before.objects} == {"cube"}
-        assert 30 <= abs(pair.records()[0].amount) <= 45
+        assert 30 <= pair.records()[0].amount <= 45
 
 
 @pytest.mark.parametrize(
@@ -133,6 +133,7 @@ def test_the_keys_go_together(split):
         ({"edits": "shift", "amount": [1, 90]}, "at most 2 floor units, not 90"),
         ({"edits": "hue", "world": "clevrtex"}, "a plain colour other than gray"),
         ({"edits": "turn", "only": [{"shape": "sphere"}]}, "not round"),
+        ({"edits": "turn", "amount": [0.001, 9]}, "at least 0.02 degrees of yaw, not 0.001"),
         ({"edits": "turn", "amount": [50, 90]}, "whose symmetry allows the least amount"),
         ({"edits": "hue", "target": [{"shape": "cube"}]}, "a target would tell"),
         ({"edits": "color", "orbit": 10, "distractor": 2}, "no orbit"),

@@ -26,7 +26,7 @@ def test_every_kind_together_is_recorded_worded_and_restored():
     )
     rows = ec.render_pairs([ec.Pair(SCENE, edits)], SPEC)
     [row] = ec.with_text(rows)
-    assert [edit["amount"] for edit in row["edits"]] == pytest.approx([0, 2.5, 0, 0, -20], abs=1e-4)
+    assert [edit["amount"] for edit in row["edits"]] == pytest.approx([0, 2.5, 0, 0, 20], abs=1e-4)
     assert ec.pair_from_row(row).records() == ec.Pair(SCENE, edits).records()
     for words in ("gray", "sphere", "yellow", "cylinder", "20 degrees to the left"):
         assert words in row["instruction"] and words in row["change_caption"]

@@ -8,6 +8,7 @@ from dataclasses import replace
 from editclevr_hf.data.references import label_names, named_objects
 from editclevr_hf.data.truth import Truth
 from editclevr_hf.edits.add import ADDED
+from editclevr_hf.edits.graded import signed_amount
 from editclevr_hf.edits.registry import grouped_by_kind, kind_named
 from editclevr_hf.errors import InputError
 from editclevr_hf.language.lexicon import Lexicon, lexicon_of
@@ -108,7 +109,7 @@ def _factors_beyond_their_names(truth: Truth) -> Iterator[str]:
         kind = kind_named(record.kind)
         if kind.blurred_factor and kind.default_amount:
             _, most_that_keeps_a_name = kind.default_amount
-            if abs(record.amount) > most_that_keeps_a_name:
+            if record.amount > most_that_keeps_a_name:
                 yield kind.blurred_factor
 
 
@@ -136,7 +137,9 @@ def _as_precise_as_the_truth(
     """Drop the value of "turned orange" or "grew", where a right reply says only "changed"."""
     sign = _SIGN_OF_SIZE.get(claim.value, 0) if claim.attribute == SIZE else 0
     for true, record in edits:
-        if replace(claim, value=UNSTATED) == true and sign * record.amount >= 0:
+        if replace(claim, value=UNSTATED) != true:
+            continue
+        if not sign or sign * signed_amount(record) >= 0:
             return claim if claim.value == HEDGED else true
     if sign and SIZE in lexicon.names:  # of two sizes, "larger" names one
         return replace(claim, value=lexicon.value(SIZE, claim.value))

@@ -433,7 +433,8 @@ def test_on_a_graded_pair_the_object_counts_whatever_is_said_of_it(
     kind, text, correct, right_object
 ):
     row = {"objects_before": SCENE, "objects_after": SCENE, "edit_factor": "none", "edits": []}
-    truth = replace(read_truth(row, VOCABULARY), edits=(EditRecord(kind, 0, amount=10),))
+    record = EditRecord(kind, 0, old_value="1", new_value="1.1", amount=10)
+    truth = replace(read_truth(row, VOCABULARY), edits=(record,))
     scores = judge_reply(text, truth, VOCABULARY)
     assert (scores["correct"], scores["change_object"]) == (correct, right_object)
 

@@ -44,7 +44,7 @@ def observer_rows(rows, threshold, seed=0):
     """Move the changed object's vector with a logistic probability, and otherwise any object's."""
     rng, predictions = np.random.default_rng(seed), []
     for row in rows:
-        count, amount = row["num_objects"], abs(row["edits"][0]["amount"])
+        count, amount = row["num_objects"], row["edits"][0]["amount"]
         sees = rng.random() < 1 / (1 + (threshold / amount) ** 3)
         after = np.ones((count, 2))
         after[row["edited_object"] if sees else rng.integers(count), 0] = 2
@@ -233,7 +233,7 @@ def test_replies_get_a_threshold_and_silence_counts_as_a_guess(faint, tinted, tm
     vocabulary, path = ec.Spec.load(faint).vocabulary, tmp_path / "replies.jsonl"
     replies = []
     for row in tinted:
-        sees = abs(row["edits"][0]["amount"]) > 10
+        sees = row["edits"][0]["amount"] > 10
         claims = true_changes(read_truth(row, vocabulary), vocabulary) if sees else []
         replies.append({"pair_id": row["pair_id"], "reply": as_reply(claims)})
     path.write_text("\n".join(map(json.dumps, replies)))
