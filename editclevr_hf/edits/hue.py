@@ -46,11 +46,12 @@ class ShiftHue(Edit):
 class HueKind(GradedKind):
     name = HUE
     unit = "degrees of hue"
-    default_amount = (0.05, 30.0)
+    default_amount = (0.5, 90.0)
     largest_amount = 180.0
     needs = "an object of a plain colour other than gray"
     needs_offsets = True
     blurred_factor = "color"
+    name_fits_up_to = 30.0
     prompt_line = (
         f'For an object whose hue changed, however slightly, "attribute" is "{HUE}" and '
         f'"new_value" is "{CHANGED}".'

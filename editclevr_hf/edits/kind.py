@@ -1,5 +1,6 @@
 """`EditKind`: all that the package needs to know about one kind of edit."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
@@ -29,6 +30,7 @@ class EditKind(ABC):
     unit: str | None = None
     # The factor whose value an edit keeps in name, but may make untrue to the eye.
     blurred_factor: str | None = None
+    name_fits_up_to = math.inf  # the amount beyond which a reply may call that value otherwise
     displaces = False  # whether a graded edit takes the object off its place
     objects_edited = 1  # by one edit of this kind
     count_change = 0  # how many more objects the after frame has

@@ -45,10 +45,11 @@ def _factor(percent: float) -> float:
 class ScaleKind(GradedKind):
     name = SCALE
     unit = "per cent of size"
-    default_amount = (0.1, 40.0)
+    default_amount = (0.3, 60.0)
     largest_amount = 100.0
     needs_offsets = True
     blurred_factor = "size"
+    name_fits_up_to = 40.0
     prompt_line = (
         f'For an object that grew or shrank, however slightly, "attribute" is "{SCALE}" and '
         f'"new_value" is "{CHANGED}".'

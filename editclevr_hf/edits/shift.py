@@ -32,7 +32,7 @@ class Shift(Move):
 class ShiftKind(GradedKind):
     name = SHIFT
     unit = "floor units"
-    default_amount = (0.003, 1.0)
+    default_amount = (0.01, 1.5)
     largest_amount = 2.0
     smallest_amount = 0.0  # its direction is read from the after frame
     displaces = True

@@ -44,7 +44,7 @@ class Turn(Edit):
 class TurnKind(GradedKind):
     name = TURN
     unit = "degrees of yaw"
-    default_amount = (0.2, 45.0)
+    default_amount = (0.5, 45.0)
     largest_amount = 180.0
     needs = "an object that is not round, and whose symmetry allows the least amount"
     prompt_line = (

@@ -107,10 +107,8 @@ def _factors_beyond_their_names(truth: Truth) -> Iterator[str]:
     """Yield each factor whose edit is so large that its object may not look like its label."""
     for record in truth.edits:
         kind = kind_named(record.kind)
-        if kind.blurred_factor and kind.default_amount:
-            _, most_that_keeps_a_name = kind.default_amount
-            if record.amount > most_that_keeps_a_name:
-                yield kind.blurred_factor
+        if kind.blurred_factor and record.amount > kind.name_fits_up_to:
+            yield kind.blurred_factor
 
 
 def _without_misnamed(factor: str, claim: Claim, scene: Sequence[Attributes]) -> Claim:
