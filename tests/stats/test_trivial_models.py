@@ -38,9 +38,10 @@ def controls(plus_and_tex):
 
 
 @pytest.mark.slow
-def test_no_control_has_the_best_value_of_a_figure_that_ranks(controls):
+def test_no_control_has_the_best_value_of_a_figure_that_ranks(controls, challenge):
     won, seen, metrics = [], set(), metrics_of(controls)
-    for result in controls:
+    on_the_challenge = [ec.run(fills_the_frame, challenge), ec.ask(always_says_moved, challenge)]
+    for result in controls + on_the_challenge:
         for suite, figures in result.suites.items():
             for name, estimate in figures.items():
                 seen.add(name)
