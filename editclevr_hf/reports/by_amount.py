@@ -140,6 +140,9 @@ def _figure(results: Sequence[Result], suites: Sequence[str]) -> Figure:
         for style, result in enumerate(results):
             if suite in result.thresholds:
                 _draw_model(axes, ScoredSuite(result, suite), style)
+        # Scaled to its curves alone, a panel would make a weak model look as good as a strong one.
+        bottom, top = axes.get_ylim()
+        axes.set_ylim(min(bottom, -0.05), max(top, 1.05))
     handles = [
         Line2D([], [], color=COLORS[style], marker=MARKERS[style], markersize=3, linewidth=1)
         for style in range(len(results))

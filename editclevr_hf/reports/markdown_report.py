@@ -16,7 +16,7 @@ from editclevr_hf.results.text import markdown_table, markdown_text, mean_of, wi
 from editclevr_hf.stats.metric import Metric
 from editclevr_hf.tasks.objects.task import TASK as PAPER_TASK
 
-_LABELS = {ID: "ID", OOD: "OOD", "no_edit": ""}
+_LABELS = {ID: "ID", OOD: "OOD-core", "no_edit": ""}
 # The columns of the paper's tables.
 _SGIA = ("sgia", "delta_sgia")
 _OVER_ALL_PAIRS = ("coverage", "sgia_all")
@@ -35,7 +35,10 @@ _Layout = tuple[str, list[_Column]]  # a table's title and columns
 def markdown(overviews: Sequence[Overview], sections: Sequence[Sequence[Result]]) -> str:
     blocks = ["# EditCLEVR results"]
     if any(_has_paper_suites(section[0]) for section in sections):
-        blocks.append(f"ID is `{ID}` and OOD is `{OOD}`.")
+        blocks.append(
+            f"ID is `{ID}` and OOD-core is `{OOD}`. A table keeps its number in every report, "
+            "and one that does not apply is left out."
+        )
     blocks.append("Each section holds results that are comparable.")
     for overview in overviews:
         blocks += _overview(overview)
