@@ -61,11 +61,14 @@ class ObjectsTask(Task[EncodedPair]):
         return setting
 
     def printed_blocks(self, result: Content) -> Iterator[str]:
-        covered = [
-            f"{figures['sgia']['n']} of {suite}"
-            for suite, figures in result["suites"].items()
-            if "sgia" in figures and figures["sgia"]["n"] < figures["sgia_all"]["n"]
-        ]
+        if result["masks"] == "true":
+            yield "The masks are the true ones, so the model did not have to find the objects."
+        covered = []
+        for suite, figures in result["suites"].items():
+            if "sgia" in figures and figures["sgia"]["n"] < figures["sgia_all"]["n"]:
+                covered.append(f"{figures['sgia']['n']} of {suite}")
+            elif "coverage" in figures and figures["coverage"]["mean"] == 0:
+                covered.append(f"none of {suite}")
         if covered:
             yield f"SGIA and ΔSGIA count only the pairs that are covered: {', '.join(covered)}."
         yield from _probe_accuracy("Probes", result)

@@ -87,9 +87,10 @@ def test_frames_without_proposals_are_misses(rows, tiny):
     nothing = {
         f"{kind}_{frame}": [] for kind in ("vectors", "masks") for frame in ("before", "after")
     }
-    scores = score(
-        [r | nothing if r["pair_id"].startswith("test") else r for r in rows], tiny
-    ).flat()
+    result = score([r | nothing if r["pair_id"].startswith("test") else r for r in rows], tiny)
+    assert "the pairs that are covered: none of atomic_id" in str(result)
+    assert "The masks are the true ones" not in str(result)
+    scores = result.flat()
     assert (
         scores["atomic_id/coverage"] == scores["atomic_id/sgia_all"] == scores["atomic_id/eoa"] == 0
     )
