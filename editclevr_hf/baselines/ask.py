@@ -10,10 +10,11 @@ from typing import Any
 from PIL.Image import Image
 
 from editclevr_hf.arguments import whole_number
+from editclevr_hf.data.source import Source
 from editclevr_hf.errors import InputError, needs_extra
 from editclevr_hf.files import StrPath, decode_image, exclusive
 from editclevr_hf.hub.download import Data, open_source
-from editclevr_hf.language.prompts import CHANGES
+from editclevr_hf.language.prompts import CHANGES, VQA
 from editclevr_hf.progress import logger
 from editclevr_hf.results.outputs import submission_for
 from editclevr_hf.results.result import Result, require_replaceable
@@ -38,7 +39,7 @@ from editclevr_hf.tasks.registry import all_tasks, reply_task_named
 def ask(
     model: Callable[[list[Image], str], Any] | StrPath,
     data: Data,
-    task: str = CHANGES,
+    task: str | None = None,
     *,
     prompt: Callable[[str], str] | str | None = None,
     limits: Limits | None = None,
@@ -63,6 +64,7 @@ def ask(
             text, or a client's response or message.
         data: A built folder, a Hub id, or pairs in a `Dataset` or a dict of them by split.
         task: "changes", on pairs; "vqa", on CLEVRTex; or the name of one that you registered.
+            The default is "changes", or "vqa" if the data has questions and no pairs.
         prompt: A function from the task's prompt to yours, or a text in which `{prompt}` stands for
             the task's. The result stores it, and is comparable only with others of that prompt.
         limits: The number of pairs or images to take, by split, suite or benchmark.
@@ -85,8 +87,9 @@ def ask(
     """
     batch_size = whole_number("batch_size", batch_size, 1)
     retries = whole_number("retries", retries, 0)
-    chosen = reply_task_named(task)
-    requests, header = chosen.prepare(open_source(data, revision), limits, prompt)
+    source = open_source(data, revision)
+    chosen = reply_task_named(default_task(source) if task is None else task)
+    requests, header = chosen.prepare(source, limits, prompt)
     if output:
         require_replaceable(output)
         submission = submission_for(Path(output), submission)
@@ -128,6 +131,11 @@ def ask(
     if same_model:
         _require_one_unfinished_run(header)
     return _in_cache(collect_and_score, header)
+
+
+def default_task(source: Source) -> str:
+    """Return the task that `ask` puts about this data when none is named."""
+    return VQA if source.has_only_questions else CHANGES
 
 
 def _require_one_unfinished_run(header: headers.Header) -> None:

@@ -20,7 +20,6 @@ from editclevr_hf.cli.options import (
 )
 from editclevr_hf.progress import logger
 
-_DEFAULT_TASK = "changes"
 _BASELINE_OPTIONS = (
     "checkpoint",
     "layer",
@@ -59,7 +58,11 @@ def add_to(commands: Any) -> None:
     add = command(commands, "ask", ask, "put a task to a vision-language model, and score it")
     add("model", metavar="MODEL", help="a checkpoint id, module:function, no-change or chance")
     add_dataset(add, "--data")
-    add("--task", help="changes (the default), vqa, pair_vqa, or module:TASK for one of yours")
+    add(
+        "--task",
+        help="changes, vqa, pair_vqa, or module:TASK for one of yours "
+        "(default: changes, or vqa if the data has no pairs)",
+    )
     add("--prompt", type=Path, metavar="FILE", help="your own; {prompt} in it is the task's")
     add_limits(add)
     add("-o", "--output", type=Path, metavar="FILE", help="default: runs/MODEL-TASK.json")
@@ -144,6 +147,8 @@ def _run_name(model: str, options: dict[str, Any]) -> str:
 
 
 def ask(model: str, output: Path | None = None, as_json: bool = False, **options: Any) -> None:
+    from editclevr_hf.baselines.ask import default_task
+    from editclevr_hf.hub.download import open_source
     from editclevr_hf.tasks.asking.own_prompt import read_template
 
     name = options.setdefault("name", model)
@@ -152,7 +157,10 @@ def ask(model: str, output: Path | None = None, as_json: bool = False, **options
         ending = f"-{options['prompt'].stem}"
         options["prompt"] = read_template(options["prompt"])
     with redirect_stdout(sys.stderr):  # the user's modules may print
-        task = options["task"] = task_name(options.get("task", _DEFAULT_TASK))
+        if "task" not in options:
+            options["data"] = open_source(options["data"], options.pop("revision", None))
+            options["task"] = default_task(options["data"])
+        task = options["task"] = task_name(options["task"])
         output = output or _default_output(f"{name}-{task}{ending}")
         asked = imported(model) if IMPORT_PATH.fullmatch(model) else model
         result = ec.ask(asked, output=output, **_with_limits(options))

@@ -209,6 +209,11 @@ class Manifest:
             if other.benchmark == spec.benchmark:
                 continue
             shared = _names_in(spec) & _names_in(other)
+            if shared and other.row_kind != spec.row_kind:
+                raise InputError(
+                    f"the folder holds {other.row_kind}, and this would add {spec.row_kind} under "
+                    f"the same name, {min(shared)}; build them in another folder"
+                )
             if shared:
                 raise InputError(
                     f"{min(shared)} is a name both in your spec and in a built-in benchmark, "

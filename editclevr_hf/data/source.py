@@ -54,12 +54,18 @@ class Source:
         splits = [name for spec in specs for name in spec.splits if name in self.manifest.splits]
         if splits:
             return splits
-        lacking = (
-            f"{self.name} holds no {ROW_KINDS[self.manifest.spec(benchmark).row_kind].title} data"
-        )
+        row_kind = self.manifest.spec(benchmark).row_kind
+        lacking = f"{self.name} holds no {ROW_KINDS[row_kind].title} data"
         if self.in_memory:
             raise InputError(lacking)
-        raise InputError(f"{lacking}; `editclevr build --benchmark {benchmark}` adds it")
+        if self.has_only_questions:
+            lacking += ", only single images with questions, which `ask` scores as the task vqa"
+        raise InputError(f"{lacking}; `editclevr build DIR --benchmark {benchmark}` makes it")
+
+    @property
+    def has_only_questions(self) -> bool:
+        """Whether all rows are single images with questions, and none is a pair."""
+        return {spec.row_kind for spec in self.manifest.present} == {"images"}
 
     def parts_named(self, name: str) -> list[str]:
         """Return the splits or subsets behind a config. Any other name stands for itself."""

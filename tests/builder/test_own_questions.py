@@ -120,6 +120,20 @@ def test_the_textured_world_takes_its_own_values():
     assert answers_of(spec)[15:19] == ("blue denim", "red fabric", "cone", "torus")
 
 
+def test_ask_takes_the_task_that_the_folder_has(folder, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert editclevr("ask", "chance", "--data", folder) == 0
+    assert "Scoring the column" not in capsys.readouterr().err
+    assert ec.Result.load("runs/chance-vqa.json").task == ec.ask("chance", folder).task == "vqa"
+    with pytest.raises(ec.InputError, match="only single images with questions"):
+        ec.ask("chance", folder, "changes")
+
+
+def test_pairs_are_sent_to_another_folder(folder):
+    with pytest.raises(ec.InputError, match=r"holds images, and this would add pairs.*another"):
+        ec.build(folder, spec=ec.Spec(splits={"train": {"size": 1}}), workers=1)
+
+
 def test_ask_scores_each_suite_and_their_gap(folder, spec, tmp_path):
     names = answers_of(spec)
     rows = [row for split in ("known", "new") for row in stored_rows(folder, split)]

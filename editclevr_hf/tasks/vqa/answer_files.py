@@ -101,7 +101,7 @@ class AnswerFile:
                     raise self._ambiguous(chosen, other)
         elif chosen == "answer" and len(self.columns) > 1 and answer_is_true():
             self._require_no_other_answers(choices)
-        if chosen != "answer":
+        if chosen != "answer" and len(self.columns) > 1:
             logger.info(f"Scoring the column {chosen} of {self.path}.")
         return [{name: _reply(rows[name], chosen, name) for name in truth} for rows in repeats]
 
