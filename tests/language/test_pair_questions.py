@@ -148,13 +148,21 @@ def test_the_wording_does_not_tell_which_questions_flip(monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.floors
-def test_every_form_of_rows_gets_the_same_seeded_questions(tiny_original):
+def test_a_stream_and_a_list_get_the_same_seeded_questions(tiny_original):
     rows = load_dataset(str(tiny_original), split="train")
     expected = list(ec.with_questions(rows)["questions"])
     stream = load_dataset(str(tiny_original), split="train", streaming=True)
-    for form in (stream, list(rows), list(rows.with_format("numpy"))):
+    for form in (stream, list(rows)):
         assert [row["questions"] for row in ec.with_questions(form)] == expected
     assert list(ec.with_questions(rows, seed=1)["questions"]) != expected
+
+
+# Not at the floors: there, that format imports a class that the newest torchvision has dropped.
+@pytest.mark.slow
+def test_rows_in_numpy_format_get_the_same_questions(tiny_original):
+    rows = load_dataset(str(tiny_original), split="train")
+    formatted = ec.with_questions(list(rows.with_format("numpy")))
+    assert [row["questions"] for row in formatted] == list(ec.with_questions(rows)["questions"])
 
 
 def test_the_words_stay_as_stored_replies_know_them():
