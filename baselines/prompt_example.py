@@ -37,7 +37,7 @@ def main() -> None:
     """Ask with both prompts, and print both results."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="a built folder, or a Hub id")
-    parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-256M-Instruct")
+    parser.add_argument("--model", default="HuggingFaceTB/SmolVLM2-500M-Video-Instruct")
     parser.add_argument("--pairs", type=int, default=50, help="the first so many of `val`")
     parser.add_argument("--max-new-tokens", type=int, help="default: as in `ask`")
     parser.add_argument("--precision", help="bfloat16 is fast on recent CPUs too")

@@ -9,15 +9,15 @@ import jinja2
 import editclevr_hf as ec
 from editclevr_hf.reports.published import ID, OOD, published
 from editclevr_hf.results.layers import best_layer
-from editclevr_hf.results.registry import metrics_of
-from editclevr_hf.results.text import markdown_table, with_interval
-from editclevr_hf.tasks.vqa.questions import COOD_SUITE
+from editclevr_hf.results.registry import metrics_of, task_of
+from editclevr_hf.results.text import markdown_table, mean_of, with_interval
+from editclevr_hf.results.thresholds import thresholds_of
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "baseline_results.md"
 RESULTS = {
     path.relative_to(HERE / "results").with_suffix("").as_posix(): ec.Result.load(path)
-    for folder in (".", "further", "replies")
+    for folder in (".", "further", "challenge", "minimal_pairs", "replies")
     for path in sorted((HERE / "results" / folder).glob("*.json"))
 }
 READOUT_RESULTS = HERE / "results" / "readouts"
@@ -30,7 +30,6 @@ IN_THE_PAPER = {
     "slot-attention-cpu": "slot-attention",
 }
 SUITES = {"ID": ID, "OOD": OOD}
-SHORT_NAMES = SUITES | {"COOD": COOD_SUITE}
 
 
 def paper_figures(name: str) -> dict[tuple[str, str], float]:
@@ -42,26 +41,51 @@ def paper_figures(name: str) -> dict[tuple[str, str], float]:
     return published(setting).get(IN_THE_PAPER.get(model, model), {})
 
 
-def table(names: list[str], *columns: str) -> str:
-    """Lay out a row for each result, with the paper's figures. A column is "SUITE METRIC"."""
+def table(names: list[str] | dict[str, str], *columns: str) -> str:
+    """Lay out a row for each result, with the paper's figures.
+
+    `names` may give each result a label. A column is "SUITE METRIC".
+    """
+    labels = names if isinstance(names, dict) else {name: name for name in names}
     titled = [column.split() for column in columns]
     rows = [["Model", *(f"{suite} {METRICS[metric].title}" for suite, metric in titled)]]
-    for name in names:
-        if name not in RESULTS:
-            continue
+    for name, label in labels.items():
         paper, cells = paper_figures(name), []
         for title, metric in titled:
-            suite = SHORT_NAMES.get(title, title)
+            suite = SUITES.get(title, title)
             cell = with_interval(RESULTS[name].estimate(suite, metric))
             if (suite, metric) in paper:
                 cell += f"<br>paper: {paper[suite, metric]:.3f}"
             cells.append(cell)
-        rows.append([Path(name).name, *cells])
+        rows.append([label, *cells])
     return markdown_table(rows)
 
 
-def replies(models: list[str], task: str) -> list[str]:
-    return [f"replies/{model}-{task}" for model in models]
+def challenge(titles: dict[str, str]) -> str:
+    """Lay out each model's SGIA on `mixed`, and its threshold on each graded suite."""
+    results = {title: RESULTS[f"challenge/{name}"] for name, title in titles.items()}
+    graded = thresholds_of(next(iter(results.values())))
+    units = (f"`{suite}`, in {threshold.unit}" for suite, threshold in graded.items())
+    rows = [["Model", "`mixed`, SGIA (all)", *units]]
+    for title, result in results.items():
+        cells = [with_interval(result.estimate("mixed", "sgia_all"))]
+        for suite, threshold in thresholds_of(result).items():
+            picked = mean_of(result.estimate(suite, "which_object"))
+            cells.append(f"{threshold.in_brief()}<br>picked: {picked}")
+        rows.append([title, *cells])
+    return markdown_table(rows)
+
+
+def suites_of(name: str, suites: list[str]) -> str:
+    """Lay out one result's main figures, with a row for each suite."""
+    result = RESULTS[name]
+    metrics = task_of(result).main_metrics
+    rows = [["Suite", "Pairs", *(METRICS[metric].title for metric in metrics)]]
+    for suite in suites:
+        figures = result.suites[suite]
+        cells = [with_interval(figures[metric]) for metric in metrics]
+        rows.append([suite, str(figures[metrics[0]]["n"]), *cells])
+    return markdown_table(rows)
 
 
 def table_by_suite(models: dict[str, str], **rows_by_benchmark: list[str]) -> str:
@@ -76,9 +100,11 @@ def table_by_suite(models: dict[str, str], **rows_by_benchmark: list[str]) -> st
 
 
 def sizes() -> str:
+    """Lay out the sizes of the runs by the paper's matchings. The page's text has the others'."""
     rows = [["Run", "Training pairs", "Test pairs", "Precision", "Noise"]]
     for name, result in RESULTS.items():
-        if not name.endswith(("-mlp", "-soft")) and result.task == "objects":
+        is_another_scoring = name.endswith(("-mlp", "-soft"))
+        if not is_another_scoring and Path(name).parent.name in ("", "further"):
             counts = result["split_sizes"].items()
             train = sum(size for split, size in counts if split.endswith("train"))
             tests = {
@@ -91,16 +117,16 @@ def sizes() -> str:
     return markdown_table(rows)
 
 
-def readouts(titles: dict[str, str]) -> str:
-    """Lay out each model's kept layers, with both suites under each readout."""
-    columns = [(suite, readout) for suite in SUITES for readout in READOUTS]
+def readouts(titles: dict[str, str], suites: dict[str, str] = SUITES) -> str:
+    """Lay out each model's kept layers, with each suite under each readout."""
+    columns = [(suite, readout) for suite in suites for readout in READOUTS]
     rows = [["Model", *(f"{suite}, {readout}" for suite, readout in columns)]]
     for name, title in titles.items():
         for label, stem in _layers_of(name, title).items():
             cells = []
             for suite, readout in columns:
                 result = ec.Result.load(READOUT_RESULTS / f"{stem}-{readout}.json")
-                cells.append(with_interval(result.estimate(SUITES[suite], "sgia_all")))
+                cells.append(with_interval(result.estimate(suites[suite], "sgia_all")))
             rows.append([label, *cells])
     return markdown_table(rows)
 
@@ -144,8 +170,8 @@ def page() -> str:
     environment.filters["figure"] = lambda name, metric: RESULTS[name].suites[ID][metric]["mean"]
     template = environment.from_string(text)
     parts = {"table": table, "sizes": sizes, "readouts": readouts, "interval": with_interval}
-    parts |= {"replies": replies, "table_by_suite": table_by_suite, "overfit": overfit}
-    parts |= {"new_look": new_look}
+    parts |= {"table_by_suite": table_by_suite, "overfit": overfit}
+    parts |= {"new_look": new_look, "challenge": challenge, "suites_of": suites_of}
     kmeans = ec.Result.load(READOUT_RESULTS / "kmeans-linear.json")
     kmeans_fg_ari = kmeans.suites[ID]["fg_ari"]["mean"]
     return str(template.render(results=RESULTS, kmeans_fg_ari=kmeans_fg_ari, **parts))
