@@ -12,6 +12,7 @@ from editclevr_hf.results.layers import best_layer
 from editclevr_hf.results.registry import metrics_of, task_of
 from editclevr_hf.results.text import markdown_table, mean_of, with_interval
 from editclevr_hf.results.thresholds import thresholds_of
+from editclevr_hf.tasks.vqa.questions import COOD_SUITE
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "baseline_results.md"
@@ -30,6 +31,7 @@ IN_THE_PAPER = {
     "slot-attention-cpu": "slot-attention",
 }
 SUITES = {"ID": ID, "OOD": OOD}
+SHORT_NAMES = SUITES | {"COOD": COOD_SUITE}
 
 
 def paper_figures(name: str) -> dict[tuple[str, str], float]:
@@ -52,7 +54,7 @@ def table(names: list[str] | dict[str, str], *columns: str) -> str:
     for name, label in labels.items():
         paper, cells = paper_figures(name), []
         for title, metric in titled:
-            suite = SUITES.get(title, title)
+            suite = SHORT_NAMES.get(title, title)
             cell = with_interval(RESULTS[name].estimate(suite, metric))
             if (suite, metric) in paper:
                 cell += f"<br>paper: {paper[suite, metric]:.3f}"
