@@ -14,7 +14,12 @@ from editclevr_hf.results.layers import best_layer
 STORED = Path(__file__).parent / "results" / "readouts"
 PICTURE = Path(__file__).parent.parent / "docs" / "pictures" / "readouts.png"
 # The start of each model's file names, and its title.
-MODELS = {"dinov2": "DINOv2-B", "dinov2-small": "DINOv2-small", "resnet18": "ResNet-18"}
+MODELS = {
+    "dinov2": "DINOv2-B",
+    "dinov2-small": "DINOv2-small",
+    "siglip2-224": "SigLIP 2, 224 px",
+    "resnet18": "ResNet-18",
+}
 # Each bar's label, suite, readout and colour.
 BARS = (
     ("Familiar combinations, linear probes", "atomic_id", "linear", "#b0b0b0"),
@@ -39,7 +44,7 @@ def groups() -> dict[str, str]:
 def draw() -> Figure:
     """Draw a group of bars for each layer, with their 95% intervals."""
     stems = groups()
-    figure = Figure((8, 2.6), layout="constrained")
+    figure = Figure((9, 2.8), layout="constrained")
     axes = figure.subplots()
     places = np.arange(len(stems))
     for offset, (label, suite, readout, color) in enumerate(BARS, start=-1):
