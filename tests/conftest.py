@@ -2,7 +2,9 @@
 
 import atexit
 import os
+import runpy
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -88,6 +90,20 @@ def plus_and_tex(tiny_original, tmp_path_factory):
     for benchmark in ("editclevr_plus", "editclevr_tex"):
         ec.build(folder, benchmark=benchmark, scale=0.002, samples=1)
     return Path(folder)
+
+
+@pytest.fixture
+def run_script(monkeypatch, tmp_path):
+    """Give a function that runs a script in an empty folder, and returns its variables."""
+    from support import ROOT
+
+    def run(script, *arguments):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.syspath_prepend((ROOT / script).parent)
+        monkeypatch.setattr(sys, "argv", [script, *map(str, arguments)])
+        return runpy.run_path(str(ROOT / script), run_name="__main__")
+
+    return run
 
 
 @pytest.fixture(scope="session")

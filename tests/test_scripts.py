@@ -1,8 +1,6 @@
 """The scripts beside the package."""
 
 import json
-import runpy
-import sys
 
 import pytest
 from support import ROOT
@@ -20,35 +18,22 @@ def list_scripts():
     return scripts
 
 
-@pytest.fixture
-def run(monkeypatch, tmp_path):
-    """Give a function that runs a script in this process, in an empty folder."""
-
-    def run_script(script, *arguments):
-        monkeypatch.chdir(tmp_path)
-        monkeypatch.syspath_prepend((ROOT / script).parent)
-        monkeypatch.setattr(sys, "argv", [script, *map(str, arguments)])
-        runpy.run_path(str(ROOT / script), run_name="__main__")
-
-    return run_script
-
-
 @pytest.mark.parametrize("script", list_scripts())
-def test_help_is_given_before_any_work(run, script, capsys):
+def test_help_is_given_before_any_work(run_script, script, capsys):
     with pytest.raises(SystemExit, match="0"):
-        run(script, "--help")
+        run_script(script, "--help")
     assert capsys.readouterr().out.startswith("usage:")
 
 
-def test_the_scene_script_draws_its_example(run, tmp_path):
-    run("render/render_scene.py", ROOT / "render/scene.json", "scene.png", "fast")
+def test_the_scene_script_draws_its_example(run_script, tmp_path):
+    run_script("render/render_scene.py", ROOT / "render/scene.json", "scene.png", "fast")
     assert (tmp_path / "scene.png").stat().st_size > 10_000
 
 
-def test_an_unknown_colour_in_a_scene_is_named(run, tmp_path, capsys):
+def test_an_unknown_colour_in_a_scene_is_named(run_script, tmp_path, capsys):
     objects = json.loads((ROOT / "render/scene.json").read_bytes())
     objects[1]["color"] = "pink"
     (tmp_path / "scene.json").write_text(json.dumps(objects))
     with pytest.raises(SystemExit, match="1"):
-        run("render/render_scene.py", "scene.json", "scene.png", "fast")
+        run_script("render/render_scene.py", "scene.json", "scene.png", "fast")
     assert "object 1: unknown color 'pink'" in capsys.readouterr().err

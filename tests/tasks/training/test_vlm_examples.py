@@ -1,14 +1,11 @@
 """The examples and the script that train a vision-language model, with a tiny one."""
 
 import json
-import runpy
-import sys
 
 import pytest
 import tiny_vlms
 import torch
 from safetensors.torch import load_file
-from support import ROOT
 
 import editclevr_hf as ec
 from editclevr_hf.baselines.vlm.placement import weights_digest
@@ -22,43 +19,30 @@ def smolvlm(tmp_path_factory):
     return tiny_vlms.smolvlm(tmp_path_factory.mktemp("smolvlm"))
 
 
-@pytest.fixture
-def run(monkeypatch, tmp_path):
-    """Give a function that runs a script in this process, and returns its variables."""
-
-    def run_script(script, *arguments):
-        monkeypatch.chdir(tmp_path)
-        monkeypatch.syspath_prepend((ROOT / script).parent)
-        monkeypatch.setattr(sys, "argv", [script, *map(str, arguments)])
-        return runpy.run_path(str(ROOT / script), run_name="__main__")
-
-    return run_script
-
-
 def differ(first, second):
     old, new = (load_file(f"{folder}/model.safetensors") for folder in (first, second))
     return any(not torch.equal(old[name].float(), new[name].float()) for name in old)
 
 
-def test_fine_tuning_with_trl(run, smolvlm, tiny_original, capsys):
+def test_fine_tuning_with_trl(run_script, smolvlm, tiny_original, capsys):
     sizes = ["--steps", 1, "--batch-size", 2, "--asked", 1]
-    run("examples/fine_tune_vlm.py", "--model", smolvlm, "--data", tiny_original, *sizes)
+    run_script("examples/fine_tune_vlm.py", "--model", smolvlm, "--data", tiny_original, *sizes)
     assert differ(smolvlm, "runs/fine-tuned")
     assert "no_edit" in capsys.readouterr().out
 
 
-def test_grpo_with_trl(run, smolvlm):
-    found = run("examples/grpo_vlm.py", "--model", smolvlm, "--steps", 1, "--generations", 2)
+def test_grpo_with_trl(run_script, smolvlm):
+    found = run_script("examples/grpo_vlm.py", "--model", smolvlm, "--steps", 1, "--generations", 2)
     log = found["trainer"].state.log_history
     assert [entry["reward"] for entry in log if "reward" in entry] == [0.0]  # it writes noise
 
 
 def test_the_cpu_recipe_keeps_its_replies_resumes_and_has_the_true_loss(
-    run, smolvlm, tiny_original
+    run_script, smolvlm, tiny_original
 ):
     sizes = ["--steps", 1, "--pairs", 4, "--asked", 1]
     arguments = [tiny_original, "--checkpoint", smolvlm, "--model", "after", *sizes]
-    script = run("baselines/fine_tuning.py", *arguments)
+    script = run_script("baselines/fine_tuning.py", *arguments)
     assert differ(smolvlm, script["checkpoint_of"]("after"))
     [replies] = script["options"].results.glob("replies/*.submission")
     saved = json.loads(replies.with_suffix(".json").read_bytes())
