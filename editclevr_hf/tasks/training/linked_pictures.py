@@ -4,6 +4,7 @@ Arrow cannot put two columns of pictures into one column of lists without copyin
 has the path "FINGERPRINT/COLUMN/ROW", and a transform follows that link when the row is read.
 """
 
+import pickle
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,8 +13,9 @@ import datasets
 LINK = datasets.Image(decode=False)  # the feature of such a cell
 
 # The columns that links lead to, by "FINGERPRINT/COLUMN". All transforms share them, so that
-# datasets of links can be concatenated.
-_COLUMNS: dict[str, datasets.Dataset] = {}
+# datasets of links can be concatenated. A worker gets them all, but each stays pickled until a link
+# leads to it: the files of one that is no longer used may be gone.
+_COLUMNS: dict[str, datasets.Dataset | bytes] = {}
 
 
 def links_to(dataset: datasets.Dataset, column: str) -> list[dict[str, Any]]:
@@ -26,8 +28,9 @@ def links_to(dataset: datasets.Dataset, column: str) -> list[dict[str, Any]]:
 class FollowLinks:
     """A transform that replaces the links in a batch by their pictures."""
 
-    def __init__(self, columns: Mapping[str, datasets.Dataset] | None = None) -> None:
-        _COLUMNS.update(columns or {})
+    def __init__(self, pickled_columns: Mapping[str, bytes] | None = None) -> None:
+        for key, column in (pickled_columns or {}).items():
+            _COLUMNS.setdefault(key, column)
 
     def __call__(self, batch: Mapping[str, list[Any]]) -> dict[str, list[Any]]:
         return {name: [_followed(cell) for cell in cells] for name, cells in batch.items()}
@@ -39,7 +42,11 @@ class FollowLinks:
         return hash(FollowLinks)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FollowLinks, (_COLUMNS,)  # a spawned worker starts without them
+        pickled_columns = {
+            key: column if isinstance(column, bytes) else pickle.dumps(column)
+            for key, column in _COLUMNS.items()
+        }
+        return FollowLinks, (pickled_columns,)  # a spawned worker starts without them
 
     def __deepcopy__(self, memo: Any) -> "FollowLinks":
         return self
@@ -53,5 +60,12 @@ def _followed(cell: Any) -> Any:
     key, _, index = (cell["path"] or "").rpartition("/")
     if key not in _COLUMNS:  # `map` has stored the picture itself
         return datasets.Image().decode_example(cell)
-    [picture] = _COLUMNS[key][int(index)].values()
+    [picture] = _opened(key)[int(index)].values()
     return picture
+
+
+def _opened(key: str) -> datasets.Dataset:
+    column = _COLUMNS[key]
+    if isinstance(column, bytes):
+        column = _COLUMNS[key] = pickle.loads(column)
+    return column

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import shutil
 
 import datasets
 import pytest
@@ -86,6 +87,19 @@ def test_pictures_are_not_copied_and_follow_their_rows(splits, monkeypatch):
     for chat in [*chats, *chats.select([0]).map(), *stored]:
         row = rows[chat["pair_id"]]
         assert shown(chat["images"], "") == shown([row["image_before"], row["image_after"]], "")
+
+
+def test_a_worker_needs_only_the_datasets_whose_pictures_it_reads(splits, tmp_path, monkeypatch):
+    splits["val"].save_to_disk(tmp_path / "earlier")
+    ec.as_chat(datasets.load_from_disk(tmp_path / "earlier"))
+    shutil.rmtree(tmp_path / "earlier")
+    chats = ec.as_chat(splits["test_id"])
+    expected = shown(chats[0]["images"], "")
+    for _ in ("a worker", "that worker's worker"):
+        pickled = pickle.dumps(chats)
+        monkeypatch.setattr(linked_pictures, "_COLUMNS", {})
+        chats = pickle.loads(pickled)
+        assert shown(chats[0]["images"], "") == expected
 
 
 def test_only_a_right_reply_earns(splits):
