@@ -48,6 +48,7 @@ MEASURING_SCRIPT = re.compile(r"^python (baselines|benchmarks)/", re.MULTILINE)
 OTHER_PROGRAMS = ("apt-get", "hf", "inspect", "pip", "pytest", "source", "python -m lmms_eval")
 SAVED_AS = re.compile(r"# ([\w.]+\.(?:py|toml))\n")
 LANGUAGES = {"python", "sh", "toml", "json", "text", "{eval-rst}", "{toctree}"}
+RUN_BY_TEST_VLM_EXAMPLES = {"fine_tune_vlm.py", "grpo_vlm.py"}
 
 ROWS_OF_LARGEST_SPLIT = 6
 ADDED_OPTIONS = {
@@ -208,9 +209,8 @@ def has_examples(page):
 
 def files_without_a_test():
     """Return the files of examples/, but for those that another test runs with its own options."""
-    tests = "".join(path.read_text("utf-8") for path in ROOT.glob("tests/**/test_*.py"))
     files = sorted(path for path in (ROOT / "examples").iterdir() if path.is_file())
-    return [path for path in files if f'run("examples/{path.name}"' not in tests]
+    return [path for path in files if path.name not in RUN_BY_TEST_VLM_EXAMPLES]
 
 
 def test_every_block_is_of_a_known_language():
