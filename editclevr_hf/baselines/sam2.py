@@ -33,7 +33,7 @@ _MAX_BOX_OVERLAP = 0.7
 _MAX_POINTS_PER_SIDE = 128
 # The images that are encoded at once, and the points that are prompted at once.
 _GPU_BATCHES = {"cuda": (4, 128), "mps": (1, 64)}
-_CPU_BATCHES = 1, 8
+_CPU_BATCHES = 1, 2  # with more points, a CPU spends a third of its time on allocating memory
 
 Proposer = Callable[[Image], NDArray[Any]]  # boolean masks [K, H, W]; `details` names its settings
 
@@ -52,8 +52,8 @@ class Sam2Masks:
     transformers' own pipeline is not used. It scales the grid as if frames were padded, and so
     never prompts the bottom quarter of ours, and its NMS refuses scores in half precision.
 
-    With `skip_floor`, it departs from Meta's: once a good mask covers most of a frame, the other
-    points on that mask are not prompted.
+    With `skip_floor`, it departs from Meta's: once a mask of good quality covers most of a frame,
+    the other points on that mask are not prompted.
     """
 
     def __init__(
@@ -130,7 +130,7 @@ class Sam2Masks:
             parts.append(found)
             points_left = points_left[step:]
             if self._skip_floor:
-                points_left = self._off_the_floor(points_left, *found)
+                points_left = self._off_the_floor(points_left, found)
         return Candidates(
             masks=torch.cat([part.masks for part in parts]),
             quality=torch.cat([part.quality for part in parts]),
@@ -150,15 +150,14 @@ class Sam2Masks:
             stability=strict_area / lenient_area.clamp(min=1),
         )
 
-    def _off_the_floor(
-        self, points: Tensor, masks: Tensor, quality: Tensor, stability: Tensor
-    ) -> Tensor:
-        """Drop the points that lie on the floor, which is a good mask over most of the frame."""
-        covers_most = masks.float().mean(dim=(1, 2)) > 0.5
-        floors = masks[_is_good(quality, stability) & covers_most]
+    def _off_the_floor(self, points: Tensor, found: Candidates) -> Tensor:
+        """Drop the points on the floor, which is a mask of good quality over most of the frame."""
+        covers_most = found.masks.float().mean(dim=(1, 2)) > 0.5
+        # Stability is not asked for: in some frames, no point gives a stable mask of the floor.
+        floors = found.masks[(found.quality > _MIN_QUALITY) & covers_most]
         if not len(floors):
             return points
-        scale = points.new_tensor(masks.shape[1:]) / points.new_tensor(self._preprocessing.size)
+        scale = points.new_tensor(floors.shape[1:]) / points.new_tensor(self._preprocessing.size)
         rows, columns = (points.flip(1) * scale).long().T
         return points[~floors[:, rows, columns].all(dim=0)]
 
@@ -173,13 +172,9 @@ def _channels_last(_: Any, args: Any, kwargs: dict[str, Any]) -> tuple[Any, dict
     return args, kwargs | maps
 
 
-def _is_good(quality: Tensor, stability: Tensor) -> Tensor:
-    return (quality > _MIN_QUALITY) & (stability > _MIN_STABILITY)
-
-
 def select_masks(masks: Tensor, quality: Tensor, stability: Tensor) -> NDArray[Any]:
     """Keep the good and stable candidates, but none whose box repeats that of a better one."""
-    good = _is_good(quality, stability)
+    good = (quality > _MIN_QUALITY) & (stability > _MIN_STABILITY)
     masks, quality = masks[good], quality[good]
     left, right = _first_and_last(masks.any(dim=1))
     top, bottom = _first_and_last(masks.any(dim=2))

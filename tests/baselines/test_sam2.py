@@ -6,7 +6,13 @@ from PIL import Image, ImageDraw
 import editclevr_hf as ec
 from editclevr_hf.baselines.backbones import Backbone
 from editclevr_hf.baselines.doctor import tiny_models
-from editclevr_hf.baselines.sam2 import MetaMasks, PooledUnderProposals, Sam2Masks, select_masks
+from editclevr_hf.baselines.sam2 import (
+    Candidates,
+    MetaMasks,
+    PooledUnderProposals,
+    Sam2Masks,
+    select_masks,
+)
 
 
 class Generator:
@@ -30,6 +36,21 @@ def test_the_real_sam2_finds_an_object_in_the_bottom_quarter(skip_floor):
     disc, masks = np.asarray(image)[..., 0] == 255, select_masks(*candidates)
     assert masks.dtype == bool and masks.mean(axis=(1, 2)).max() > 0.5  # the floor
     assert max((mask & disc).sum() / (mask | disc).sum() for mask in masks) > 0.9
+
+
+@pytest.mark.parametrize(("quality", "prompted"), [(0.9, 2 + 4), (0.5, 16)])
+def test_a_floor_is_skipped_if_it_is_of_good_quality_though_unstable(
+    tmp_path, monkeypatch, quality, prompted
+):
+    def all_but_the_last_row(_embeddings, points, size):
+        masks = torch.zeros(len(points), *size, dtype=bool)
+        masks[:, : size[0] * 3 // 4] = True
+        return Candidates(masks, torch.full([len(points)], quality), torch.zeros(len(points)))
+
+    proposer = Sam2Masks(tiny_models.save_sam2(tmp_path), 4, device="cpu", skip_floor=True)
+    monkeypatch.setattr(proposer, "_prompt", all_but_the_last_row)
+    [candidates] = proposer.candidates(tiny_models.frames(1))
+    assert len(candidates.masks) == prompted
 
 
 @pytest.mark.floors
