@@ -7,7 +7,7 @@ so it is fitted at the layers that are kept in RESULTS/readouts: the best on `va
 from pathlib import Path
 from typing import Any
 
-from settings import NO_PAIRS, SMALL_SIGLIP2, dinosaur_on_a_cpu, encoded, limits, parse
+from settings import NO_PAIRS, SAM2_LIMITS, SMALL_SIGLIP2, dinosaur_on_a_cpu, encoded, limits, parse
 
 import editclevr_hf as ec
 from editclevr_hf.baselines.backbones import Backbone
@@ -24,7 +24,6 @@ TEXTURED: dict[str, int | None] = {
     "tex_id": 500,
     "tex_cood": 300,
 }
-SAM2 = limits(train=400, test_id=100, core=60, no_edit=0)
 
 # Each run's model, its options, and the pairs that it takes with --reduced.
 RUNS: dict[str, tuple[str, dict[str, Any], dict[str, int | None]]] = {
@@ -36,7 +35,8 @@ RUNS: dict[str, tuple[str, dict[str, Any], dict[str, int | None]]] = {
     "dinov2": ("dinov2-oracle", {"layer": "all"}, PLAIN),
     "siglip2": ("siglip2-oracle", {"layer": "all"}, PLAIN),
     "siglip2-224": (SMALL_SIGLIP2, {"layer": "all"}, PLAIN),
-    "sam2": ("sam2-dinov2", {"layer": "all"}, SAM2),
+    "sam2": ("sam2-dinov2", {"layer": "all"}, SAM2_LIMITS),
+    "sam2-true-masks": ("dinov2-oracle", {"layer": "all"}, SAM2_LIMITS),
     "dinov2-small-textured": ("facebook/dinov2-small", {"layer": "all"}, TEXTURED),
 }
 

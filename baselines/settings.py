@@ -78,7 +78,7 @@ def limits(train: int, test_id: int, core: int | None, no_edit: int) -> dict[str
 
 
 SLOT_LIMITS = limits(train=1000, test_id=300, core=200, no_edit=100)
-SAM2_LIMITS = limits(train=60, test_id=30, core=12, no_edit=6)
+SAM2_LIMITS = limits(train=400, test_id=100, core=60, no_edit=0)
 CPU_RECIPE_LIMITS = limits(train=1000, test_id=500, core=200, no_edit=100)
 
 
