@@ -109,6 +109,8 @@ def test_fresh_pairs_resume_without_rendering_earlier_rows(monkeypatch):
     )  # older `datasets` goes back a little
 
 
+# On any dataset, torch's spawned worker may abort if its loader is dropped with tensors on the way.
+@pytest.mark.filterwarnings("ignore:.*_MultiProcessingDataLoaderIter.__del__")
 @pytest.mark.slow
 def test_spawned_workers_and_ranks_get_fresh_pairs_of_their_own():
     ids, options = [], {"num_workers": 2, "multiprocessing_context": "spawn"}
