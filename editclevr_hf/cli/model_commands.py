@@ -18,6 +18,7 @@ from editclevr_hf.cli.options import (
     command,
     layer_choice,
 )
+from editclevr_hf.errors import error_context
 from editclevr_hf.progress import logger
 
 _BASELINE_OPTIONS = (
@@ -206,8 +207,10 @@ def score(output: Path | None = None, as_json: bool = False, **options: Any) -> 
 
 def _score_layers(output: Path | None, as_json: bool, **options: Any) -> None:
     from editclevr_hf.tasks.pipeline import layer_path
+    from editclevr_hf.tasks.submitted_task import stated_task
 
-    options.pop("task", None)  # only an encoder has layers
+    with error_context(str(options["submission"])):
+        stated_task(Path(options["submission"]), options.pop("task", None))
     results = ec.score_layers(**_with_limits(options))
     paths = []
     if output:

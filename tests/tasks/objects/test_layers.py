@@ -46,6 +46,8 @@ def test_each_layer_gets_the_result_of_a_run_of_its_own(
     assert [(r["details"]["layer"], r["probe"]) for r in again] == [
         (n, "additive") for n in (1, 2, 3)
     ]
+    assert editclevr("score", submission, "--data", tiny_original, "--task=vqa") != 0
+    assert "a submission to the task objects, not vqa" in capsys.readouterr().err
 
 
 def test_several_layers_are_never_scored_as_one_vector(three_blocks, tiny_original, tmp_path):
