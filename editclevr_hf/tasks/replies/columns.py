@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Any
 
 from editclevr_hf.errors import InputError
-from editclevr_hf.tasks.replies.failures import FailedCallError, is_error_body
+from editclevr_hf.tasks.replies.failures import BlankCellError, FailedCallError, is_error_body
 from editclevr_hf.tasks.replies.text import STOP_FIELDS, ended_by
 
 Record = Mapping[str, Any]  # a row of a file
@@ -43,6 +43,12 @@ _TRUE = ("true", "1", "1.0", "yes")
 _NO_ERROR = ("", "none", "null", "nan", "false", "0", "0.0", "no")
 
 
+class BlankCell(str):
+    """An empty cell of a CSV or .xlsx file, where None and an empty text look alike."""
+
+    __slots__ = ()
+
+
 def columns_with_replies(
     columns: Container[str], answer_is_true: Callable[[], bool] | None = None
 ) -> list[str]:
@@ -66,7 +72,10 @@ def reply_in(record: Record, fallback: str | None = None) -> str:
     columns = columns_with_replies(record)
     if not columns and fallback not in record and not has_error(record):
         raise InputError(f"expected the columns pair_id and reply, not: {', '.join(record):.200}")
-    given = [reply_of_cell(record[name], record) for name in columns if record[name] is not None]
+    filled = [name for name in columns if record[name] is not None]
+    if filled == ["answer"] and len(columns) > 1:
+        raise FailedCallError(None)  # `answer` may be the truth, which is there even then
+    given = [reply_of_cell(record[name], record) for name in filled]
     if len(set(given)) > 1:
         names = " and ".join(columns)
         raise InputError(f"{names} differ; keep only the model's, under the name reply")
@@ -93,8 +102,10 @@ def reply_of_cell(cell: Any, record: Record) -> str:
             raise FailedCallError(failure)
     if TRUNCATED_COLUMN in record and _lowered(record[TRUNCATED_COLUMN]) in _TRUE:
         return ended_by("length", cell)
-    reasons = (record[name] for name in STOP_FIELDS if record.get(name))
-    return ended_by(next(reasons, None), cell)
+    reason = next((record[name] for name in STOP_FIELDS if record.get(name)), None)
+    if isinstance(cell, BlankCell) and not reason and _ERROR_COLUMN not in record:
+        raise BlankCellError
+    return ended_by(reason, cell)
 
 
 def has_error(record: Record) -> bool:

@@ -51,6 +51,14 @@ class FailedCallError(InputError):
         return f"a reply is text, not {self.trace}; a call that failed cannot be scored"
 
 
+class BlankCellError(FailedCallError):
+    """A table's cell is blank, and nothing in its row says that the call worked."""
+
+    def __init__(self) -> None:
+        super().__init__("")
+        self.trace = "a blank cell (if such replies were truly empty, add an empty column `error`)"
+
+
 def is_failure_text(text: str) -> bool:
     """Say whether a text is the error message of a client, a server or a harness."""
     start = text.strip()[:_CHARACTERS_READ]

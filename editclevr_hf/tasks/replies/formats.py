@@ -15,6 +15,7 @@ from editclevr_hf.errors import InputError, error_context
 from editclevr_hf.tasks.replies.columns import (
     REPLY_OR_CHANGES_COLUMNS,
     STATUS_COLUMNS,
+    BlankCell,
     Record,
     column_name,
     column_names,
@@ -117,5 +118,5 @@ def _records_under(
         surplus = cells[len(names) :]
         if any(cell is not None and str(cell).strip() for cell in surplus):
             raise InputError(f"line {number} has more cells than the header")
-        filled = ["" if cell is None else cell for cell in cells[: len(names)]]
-        yield dict(itertools.zip_longest(names, filled, fillvalue=""))
+        filled = [BlankCell() if cell in (None, "") else cell for cell in cells[: len(names)]]
+        yield dict(itertools.zip_longest(names, filled, fillvalue=BlankCell()))

@@ -289,6 +289,36 @@ def test_a_file_with_failed_calls_scores_once_they_are_made_up_for(asked, tmp_pa
         score(*repeated[1:])
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_a_blank_cell_is_a_failed_call_unless_its_row_says_otherwise(asked, tmp_path, suffix):
+    ec.ask(Scripted("4"), submission=tmp_path / "replies", **asked)
+    id_column = task_named(asked["task"]).id_column
+    table = pd.read_parquet(tmp_path / "replies")[[id_column]].assign(reply="4")
+    table.loc[0, "reply"] = None
+
+    def score(table):
+        save = table.to_csv if suffix == ".csv" else table.to_excel
+        save(tmp_path / f"own{suffix}", index=False)
+        return ec.score(tmp_path / f"own{suffix}", **asked).suites
+
+    for outage in (table, table.assign(finish_reason=None)):
+        with pytest.raises(ec.InputError, match=r"call that failed.*has 1.*a blank cell"):
+            score(outage)
+    table.fillna("").to_json(tmp_path / "empty.json")
+    with_an_empty_reply = ec.score(tmp_path / "empty.json", **asked).suites
+    assert score(table.assign(error=None)) == with_an_empty_reply
+    assert score(table.assign(finish_reason="stop")) == with_an_empty_reply
+
+
+def test_a_column_of_true_answers_never_stands_in_for_a_failed_call(asked, tmp_path):
+    ec.ask(Scripted("4"), submission=tmp_path / "replies", **asked)
+    id_column = task_named(asked["task"]).id_column
+    table = pd.read_parquet(tmp_path / "replies")[[id_column]].assign(answer="4", reply=None)
+    table.to_json(tmp_path / "own.json")
+    with pytest.raises(ec.InputError, match="call that failed"):
+        ec.score(tmp_path / "own.json", **asked)
+
+
 def test_repeats_are_averaged_within_each_pair(frame, tiny_original, tmp_path):
     both = pd.concat([frame.assign(repeat=0), frame.assign(repeat=1, reply=NO_CHANGE)])
     both.to_csv(tmp_path / "r.csv")
