@@ -45,8 +45,9 @@ READOUTS: dict[str, dict[str, Any]] = {
     "additive": {"probe": "additive"},
     "ceiling": {"probe_on": "all"},
 }
-# The layer that DINOSAUR's CPU recipe and k-means read, to set beside them.
-ALSO_KEPT = {"dinov2-small": {6}}
+# Layers to set beside other runs: the one that DINOSAUR's CPU recipe and k-means read, and the
+# best of "dinov2", which has ten times as many pairs of `val` to choose by as SAM 2's runs.
+ALSO_KEPT = {"dinov2-small": {6}, "sam2": {6}, "sam2-true-masks": {6}}
 
 options = parse(__doc__, list(RUNS))
 

@@ -17,7 +17,7 @@ PICTURE = Path(__file__).parent.parent / "docs" / "pictures" / "readouts.png"
 MODELS = {
     "dinov2": "DINOv2-B",
     "dinov2-small": "DINOv2-small",
-    "siglip2-224": "SigLIP 2, 224 px",
+    "siglip2": "SigLIP 2",
     "resnet18": "ResNet-18",
 }
 # Each bar's label, suite, readout and colour.
