@@ -8,6 +8,8 @@ from released.samples import RELEASED, look_up, samples_of
 from released.tiny_models import checkpoint_output, train_tiny_slots
 from safetensors.torch import load_file
 
+from editclevr_hf.baselines import devices
+
 pytestmark = pytest.mark.floors
 
 
@@ -21,7 +23,11 @@ def test_a_checkpoint_computes_what_it_did(sample):
     ("commit", "data", "recipe"),
     [("3817934", "editclevr", "small"), ("2f3115f", "shared-noise", "cpu")],
 )
-def test_an_unfinished_run_ends_where_the_release_ended_it(commit, data, recipe, tmp_path):
+def test_an_unfinished_run_ends_where_the_release_ended_it(
+    commit, data, recipe, tmp_path, monkeypatch
+):
+    # The samples were trained on a processor without bfloat16, in which Muon would round otherwise.
+    monkeypatch.setattr(devices, "_has_native_bfloat16", lambda: False)
     release = RELEASED / commit
     folder = shutil.copytree(release / "unfinished-run", tmp_path / "run")
     resumed = load_file(train_tiny_slots(release / data, folder, recipe) / "model.safetensors")
