@@ -24,6 +24,8 @@ TEXTURED: dict[str, int | None] = {
     "tex_id": 500,
     "tex_cood": 300,
 }
+# DINOv2-B's best under the true masks, and its last. SAM 2 has too few `val` pairs to choose by.
+SAM2_LAYERS = [6, 12]
 
 # Each run's model, its options, and the pairs that it takes with --reduced.
 RUNS: dict[str, tuple[str, dict[str, Any], dict[str, int | None]]] = {
@@ -35,8 +37,8 @@ RUNS: dict[str, tuple[str, dict[str, Any], dict[str, int | None]]] = {
     "dinov2": ("dinov2-oracle", {"layer": "all"}, PLAIN),
     "siglip2": ("siglip2-oracle", {"layer": "all"}, PLAIN),
     "siglip2-224": (SMALL_SIGLIP2, {"layer": "all"}, PLAIN),
-    "sam2": ("sam2-dinov2", {"layer": "all"}, SAM2_LIMITS),
-    "sam2-true-masks": ("dinov2-oracle", {"layer": "all"}, SAM2_LIMITS),
+    "sam2": ("sam2-dinov2", {"layer": SAM2_LAYERS}, SAM2_LIMITS),
+    "sam2-true-masks": ("dinov2-oracle", {"layer": SAM2_LAYERS}, SAM2_LIMITS),
     "dinov2-small-textured": ("facebook/dinov2-small", {"layer": "all"}, TEXTURED),
 }
 
@@ -45,9 +47,8 @@ READOUTS: dict[str, dict[str, Any]] = {
     "additive": {"probe": "additive"},
     "ceiling": {"probe_on": "all"},
 }
-# Layers to set beside other runs: the one that DINOSAUR's CPU recipe and k-means read, and the
-# best of "dinov2", which has ten times as many pairs of `val` to choose by as SAM 2's runs.
-ALSO_KEPT = {"dinov2-small": {6}, "sam2": {6}, "sam2-true-masks": {6}}
+# The layer that DINOSAUR's CPU recipe and k-means read, to set beside them.
+ALSO_KEPT = {"dinov2-small": {6}}
 
 options = parse(__doc__, list(RUNS))
 

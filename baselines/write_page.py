@@ -119,6 +119,11 @@ def sizes() -> str:
     return markdown_table(rows)
 
 
+def readout_result(name: str) -> ec.Result:
+    """Load one of the results under the readouts, by its file's name."""
+    return ec.Result.load(READOUT_RESULTS / f"{name}.json")
+
+
 def readouts(titles: dict[str, str], suites: dict[str, str] = SUITES) -> str:
     """Lay out each model's kept layers, with each suite under each readout."""
     columns = [(suite, readout) for suite in suites for readout in READOUTS]
@@ -127,7 +132,7 @@ def readouts(titles: dict[str, str], suites: dict[str, str] = SUITES) -> str:
         for label, stem in _layers_of(name, title).items():
             cells = []
             for suite, readout in columns:
-                result = ec.Result.load(READOUT_RESULTS / f"{stem}-{readout}.json")
+                result = readout_result(f"{stem}-{readout}")
                 cells.append(with_interval(result.estimate(suites[suite], "sgia_all")))
             rows.append([label, *cells])
     return markdown_table(rows)
@@ -149,9 +154,7 @@ def new_look(titles: dict[str, str]) -> str:
     for name, title in titles.items():
         cells = []
         for readout in ("linear", "additive"):
-            scores = ec.Result.load(READOUT_RESULTS / f"{name}-{readout}.json")["columns"][
-                "sgia_all"
-            ]
+            scores = readout_result(f"{name}-{readout}")["columns"]["sgia_all"]
             cells.append(f"{sum(scores):.0f} of {len(scores)}")
         rows.append([title, *cells])
     return markdown_table(rows)
@@ -174,9 +177,7 @@ def page() -> str:
     parts = {"table": table, "sizes": sizes, "readouts": readouts, "interval": with_interval}
     parts |= {"table_by_suite": table_by_suite, "overfit": overfit}
     parts |= {"new_look": new_look, "challenge": challenge, "suites_of": suites_of}
-    kmeans = ec.Result.load(READOUT_RESULTS / "kmeans-linear.json")
-    kmeans_fg_ari = kmeans.suites[ID]["fg_ari"]["mean"]
-    return str(template.render(results=RESULTS, kmeans_fg_ari=kmeans_fg_ari, **parts))
+    return str(template.render(results=RESULTS, readout_result=readout_result, **parts))
 
 
 if __name__ == "__main__":
