@@ -1,6 +1,7 @@
 """Generate docs/baseline_results.md from the result files in baselines/results."""
 
 import argparse
+import fnmatch
 import json
 from pathlib import Path
 
@@ -18,10 +19,9 @@ HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "baseline_results.md"
 RESULTS = {
     path.relative_to(HERE / "results").with_suffix("").as_posix(): ec.Result.load(path)
-    for folder in (".", "further", "challenge", "minimal_pairs", "replies")
+    for folder in (".", "readouts", "further", "challenge", "minimal_pairs", "replies")
     for path in sorted((HERE / "results" / folder).glob("*.json"))
 }
-READOUT_RESULTS = HERE / "results" / "readouts"
 READOUTS = ("linear", "additive", "ceiling")
 METRICS = metrics_of(RESULTS.values())
 # The CPU recipes stand beside the paper's models, whose backbone is DINO.
@@ -119,11 +119,6 @@ def sizes() -> str:
     return markdown_table(rows)
 
 
-def readout_result(name: str) -> ec.Result:
-    """Load one of the results under the readouts, by its file's name."""
-    return ec.Result.load(READOUT_RESULTS / f"{name}.json")
-
-
 def readouts(titles: dict[str, str], suites: dict[str, str] = SUITES) -> str:
     """Lay out each model's kept layers, with each suite under each readout."""
     columns = [(suite, readout) for suite in suites for readout in READOUTS]
@@ -132,7 +127,7 @@ def readouts(titles: dict[str, str], suites: dict[str, str] = SUITES) -> str:
         for label, stem in _layers_of(name, title).items():
             cells = []
             for suite, readout in columns:
-                result = readout_result(f"{stem}-{readout}")
+                result = RESULTS[f"readouts/{stem}-{readout}"]
                 cells.append(with_interval(result.estimate(suites[suite], "sgia_all")))
             rows.append([label, *cells])
     return markdown_table(rows)
@@ -140,7 +135,7 @@ def readouts(titles: dict[str, str], suites: dict[str, str] = SUITES) -> str:
 
 def _layers_of(name: str, title: str) -> dict[str, str]:
     """Return the start of the file names of each kept layer of a model, by the layer's label."""
-    results = [ec.Result.load(path) for path in READOUT_RESULTS.glob(f"{name}-layer*-linear.json")]
+    results = [RESULTS[key] for key in fnmatch.filter(RESULTS, f"readouts/{name}-layer*-linear")]
     if not results:
         return {title: name}
     layers = sorted(result["details"]["layer"] for result in results)
@@ -154,7 +149,7 @@ def new_look(titles: dict[str, str]) -> str:
     for name, title in titles.items():
         cells = []
         for readout in ("linear", "additive"):
-            scores = readout_result(f"{name}-{readout}")["columns"]["sgia_all"]
+            scores = RESULTS[f"readouts/{name}-{readout}"]["columns"]["sgia_all"]
             cells.append(f"{sum(scores):.0f} of {len(scores)}")
         rows.append([title, *cells])
     return markdown_table(rows)
@@ -177,7 +172,7 @@ def page() -> str:
     parts = {"table": table, "sizes": sizes, "readouts": readouts, "interval": with_interval}
     parts |= {"table_by_suite": table_by_suite, "overfit": overfit}
     parts |= {"new_look": new_look, "challenge": challenge, "suites_of": suites_of}
-    return str(template.render(results=RESULTS, readout_result=readout_result, **parts))
+    return str(template.render(results=RESULTS, **parts))
 
 
 if __name__ == "__main__":
