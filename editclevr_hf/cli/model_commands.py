@@ -18,7 +18,6 @@ from editclevr_hf.cli.options import (
     command,
     layer_choice,
 )
-from editclevr_hf.errors import error_context
 from editclevr_hf.progress import logger
 
 _BASELINE_OPTIONS = (
@@ -209,8 +208,7 @@ def _score_layers(output: Path | None, as_json: bool, **options: Any) -> None:
     from editclevr_hf.tasks.pipeline import layer_path
     from editclevr_hf.tasks.submitted_task import stated_task
 
-    with error_context(str(options["submission"])):
-        stated_task(Path(options["submission"]), options.pop("task", None))
+    stated_task(Path(options["submission"]), options.pop("task", None))  # refuses a wrong --task
     results = ec.score_layers(**_with_limits(options))
     paths = []
     if output:

@@ -22,16 +22,17 @@ def task_of_file(path: Path, source: Source, named: str | None) -> Task[Any]:
         raise InputError(f"{path} is a folder, not a submission")
     if not path.is_file():
         raise InputError(f"{path} does not exist")
+    name = stated_task(path, named) or named
     with error_context(str(path)):
-        name = stated_task(path, named) or named
         return task_named(name) if name else _task_with_its_ids(path, source)
 
 
 def stated_task(path: Path, named: str | None) -> str | None:
     """Return the task that the file's header states, if any. Refuse another that is `named`."""
-    stated = header_of(path).task
-    if stated and named and stated != named:
-        raise InputError(f"it is a submission to the task {stated}, not {named}")
+    with error_context(str(path)):
+        stated = header_of(path).task
+        if stated and named and stated != named:
+            raise InputError(f"it is a submission to the task {stated}, not {named}")
     return stated
 
 

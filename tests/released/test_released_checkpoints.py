@@ -26,7 +26,7 @@ def test_a_checkpoint_computes_what_it_did(sample):
 def test_an_unfinished_run_ends_where_the_release_ended_it(
     commit, data, recipe, tmp_path, monkeypatch
 ):
-    # The samples were trained on a processor without bfloat16, in which Muon would round otherwise.
+    # Muon computed the samples in float32. On a processor with bfloat16, it would take that.
     monkeypatch.setattr(devices, "_has_native_bfloat16", lambda: False)
     release = RELEASED / commit
     folder = shutil.copytree(release / "unfinished-run", tmp_path / "run")
